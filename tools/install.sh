@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Puts the programs that `make test` needs in .tools/bin.
+#
+# With micromamba they come from conda-forge, in seconds. Without it, or with TOOLS_FROM=go, they are built from
+# source. That takes a quarter of an hour, and gives newer versions, so the two ways test both ends of the range.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+home=$(dirname "$PWD")/.tools
+bin=$home/bin
+helm_version=4.2.0
+lint_version=2.12.2
+programs=(etcd kube-apiserver kube-controller-manager kubectl prometheus helm golangci-lint)
+
+from_conda() {
+  micromamba create --yes --quiet --prefix "$home/conda" --override-channels --channel conda-forge \
+    kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 prometheus=2.34.0 \
+    "kubernetes-helm=$helm_version" "golangci-lint=$lint_version" || return
+  for program in "${programs[@]}"; do ln -s "../conda/bin/$program" "$bin/"; done
+  # conda-forge has no promtool.
+  promtool_from_debian || go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/promtool
+}
+
+# Unpacks the package instead of installing it, which needs no root and starts no server.
+promtool_from_debian() (
+  command -v apt-get >/dev/null && mkdir "$home/debian" && cd "$home/debian" &&
+    apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus &&
+    dpkg-deb --extract prometheus_*.deb . && cp usr/bin/promtool "$bin/" && rm -r "$home/debian"
+)
+
+from_source() {
+  echo "Building the test tools from source. This is done once, and takes about 15 minutes." >&2
+  # Kubernetes' programs refuse to start without a version, which only its own build scripts set.
+  local version minor stamp=k8s.io/component-base/version
+  version=$(go -C kubernetes list -m -f '{{.Version}}' k8s.io/kubernetes)
+  minor=$(cut -d. -f2 <<<"$version")
+  go -C kubernetes build -o "$bin/" \
+    -ldflags "-X $stamp.gitVersion=$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=$minor" \
+    k8s.io/kubernetes/cmd/{kube-apiserver,kube-controller-manager,kubectl}
+  go -C kubernetes build -o "$bin/etcd" go.etcd.io/etcd/server/v3
+  go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/{prometheus,promtool}
+  GOBIN=$bin go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
+  GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+}
+
+start_afresh() {
+  rm -rf "$home"
+  mkdir -p "$bin"
+}
+
+start_afresh
+if [[ ${TOOLS_FROM:-} == go ]] || ! command -v micromamba >/dev/null; then
+  from_source
+elif ! from_conda; then
+  echo "conda-forge could not supply the test tools for this platform." >&2
+  start_afresh
+  from_source
+fi
+
+for program in "${programs[@]}" promtool; do
+  [[ -x $bin/$program ]] || { echo "$0: $program was not installed" >&2; exit 1; }
+done
+touch "$home/installed"
