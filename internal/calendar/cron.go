@@ -1,0 +1,78 @@
+package calendar
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// A Cron is a five-field cron expression on a zone's wall clock. A time in the hour that spring
+// skips still fires, and one in the hour that autumn repeats fires once.
+type Cron struct {
+	spec cron.Schedule
+	zone *time.Location
+}
+
+// reference is any date, from which to try an expression out.
+var reference = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// ParseCron reads an expression, in the zone unless it begins with CRON_TZ= or TZ=.
+func ParseCron(text string, zone *time.Location) (*Cron, error) {
+	fields := strings.Fields(text)
+	// The zone is taken off here, since the library panics on one that nothing follows.
+	if len(fields) > 0 {
+		if key, name, _ := strings.Cut(fields[0], "="); key == "CRON_TZ" || key == "TZ" {
+			var err error
+			if zone, err = ParseZone(name); err != nil {
+				return nil, err
+			}
+			fields = fields[1:]
+		}
+	}
+	expression := strings.Join(fields, " ")
+	if expression == "" || strings.Contains(expression, "=") || strings.HasPrefix(expression, "@every") {
+		return nil, fmt.Errorf("%q is not a cron expression; write five fields, such as 0 8 * * 1-5", text)
+	}
+	spec, err := cron.ParseStandard("CRON_TZ=UTC " + expression)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a cron expression (%w); write five fields, such as 0 8 * * 1-5", text, err)
+	}
+	if spec.Next(reference).IsZero() {
+		return nil, fmt.Errorf("%q never fires; check its day and month", text)
+	}
+	return &Cron{spec, zone}, nil
+}
+
+// Next returns the first firing after t, or the zero time if there is none within five years.
+func (c *Cron) Next(t time.Time) time.Time {
+	// Just after a jump, a skipped time that is behind the clock is still to come.
+	const widestJump = 2 * time.Hour
+	wall := wallClock(t, c.zone)
+	if earlier := wallClock(t.Add(-widestJump), c.zone).Add(widestJump); earlier.Before(wall) {
+		wall = earlier
+	}
+	for {
+		if wall = c.spec.Next(wall); wall.IsZero() {
+			return wall
+		}
+		if at := instant(wall, c.zone); at.After(t) {
+			return at
+		}
+	}
+}
+
+// Shortest returns the least time between two of the expression's first hundred firings.
+func (c *Cron) Shortest() time.Duration {
+	shortest := 365 * Day
+	at := c.spec.Next(reference)
+	for range 100 {
+		next := c.spec.Next(at)
+		if next.IsZero() {
+			break
+		}
+		shortest, at = min(shortest, next.Sub(at)), next
+	}
+	return shortest
+}

@@ -1,0 +1,120 @@
+package calendar
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxFactor = 100
+
+// A Window is a known event, during which the count has a floor or the forecast a multiplier.
+type Window struct {
+	// Text is the window as it was written.
+	Text string
+	// Exactly one of AtLeast and Factor is set.
+	AtLeast int32
+	Factor  float64
+
+	dated  Interval
+	starts *Cron
+	length time.Duration
+}
+
+var (
+	windowForm = regexp.MustCompile(`(?i)^(.+?)[,:]? (?:at least (\d{1,6})|x ?([\d.]+)|([\d.]+) ?(?:x|times))$`)
+	cronForm   = regexp.MustCompile(`(?i)^cron (.+) for (.+)$`)
+	weeklyForm = regexp.MustCompile(`(?i)^([a-z][a-z, -]*?)(?: (?:from |at )?(\d\S*) (to|for) (.+))?$`)
+	daysForm   = regexp.MustCompile(`(sun|mon|tue|wed|thu|fri|sat)[a-z]*`)
+	dateForm   = regexp.MustCompile(`^\d{4}-`)
+)
+
+// ParseWindows reads a list such as "weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3".
+func ParseWindows(text string, zone *time.Location) ([]Window, error) {
+	return parseList(text, func(entry string) (Window, error) { return parseWindow(entry, zone) })
+}
+
+func parseWindow(text string, zone *time.Location) (Window, error) {
+	match := windowForm.FindStringSubmatch(text)
+	if match == nil {
+		return Window{}, errors.New(`write when, then "at least 12" or "x3"`)
+	}
+	w, when := Window{Text: text}, match[1]
+	if match[2] != "" {
+		count, err := strconv.ParseInt(match[2], 10, 32)
+		if err != nil || count < 1 {
+			return Window{}, errors.New(`"at least" needs a count of 1 or more`)
+		}
+		w.AtLeast = int32(count)
+	} else {
+		factor, err := strconv.ParseFloat(match[3]+match[4], 64)
+		if err != nil || factor < 1 || factor > maxFactor {
+			return Window{}, fmt.Errorf("the multiplier must be from 1 to %d", maxFactor)
+		}
+		w.Factor = factor
+	}
+	var err error
+	if dateForm.MatchString(when) {
+		w.dated, err = parseInterval(when, zone)
+		return w, err
+	}
+	w.starts, w.length, err = parseRecurrence(when, zone)
+	if err == nil && (w.length <= 0 || w.length > 31*Day) {
+		err = errors.New("a recurring window must last more than 0s and at most 31d")
+	}
+	return w, err
+}
+
+func parseRecurrence(text string, zone *time.Location) (*Cron, time.Duration, error) {
+	if match := cronForm.FindStringSubmatch(text); match != nil {
+		starts, err := ParseCron(strings.Trim(match[1], `"'`), zone)
+		if err != nil {
+			return nil, 0, err
+		}
+		length, err := ParseDuration(match[2])
+		return starts, length, err
+	}
+	match := weeklyForm.FindStringSubmatch(text)
+	if match == nil {
+		return nil, 0, errors.New(`write when as "weekdays from 08:00 for 10h", "cron 0 8 1 * * for 2h" or "2026-11-27"`)
+	}
+	start, err := parseClock(cmp.Or(match[2], "00:00"))
+	if err != nil {
+		return nil, 0, err
+	}
+	starts, err := ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, cronDays(match[1])), zone)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri", match[1])
+	}
+	if strings.EqualFold(match[3], "for") {
+		length, err := ParseDuration(match[4])
+		return starts, length, err
+	}
+	end, err := parseClock(cmp.Or(match[4], "00:00"))
+	return starts, untilClock(start, end), err
+}
+
+// cronDays turns days in words into a cron field. Cron's week ends on Saturday, and people's on Sunday.
+func cronDays(words string) string {
+	days := strings.ReplaceAll(strings.ToLower(words), " ", "")
+	days = strings.NewReplacer("daily", "*", "everyday", "*", "weekdays", "mon-fri", "weekends", "sat,sun").Replace(days)
+	return strings.ReplaceAll(daysForm.ReplaceAllString(days, "$1"), "-sun", "-sat,sun")
+}
+
+// Dated returns the interval of a window that happens once, and false for a recurring one.
+func (w Window) Dated() (Interval, bool) {
+	return w.dated, w.starts == nil
+}
+
+// Next returns the occurrence that is under way at t, or else the next, and false if there is none.
+func (w Window) Next(t time.Time) (Interval, bool) {
+	if w.starts == nil {
+		return w.dated, w.dated.To.After(t)
+	}
+	start := w.starts.Next(t.Add(-w.length))
+	return Interval{start, start.Add(w.length)}, !start.IsZero()
+}

@@ -1,0 +1,75 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/schedule"
+)
+
+const (
+	// maxHistorySteps bounds what one Deployment can ask of Prometheus and of the planner.
+	maxHistorySteps = 130_000
+	fittedHistory   = 40_320
+	fittedHorizon   = 2880
+)
+
+// fitToStep shortens the default history and horizon, so that a short step needs no other setting.
+func (s *Settings) fitToStep(explicit map[string]string) {
+	if s.Step == 0 {
+		return
+	}
+	if explicit[keyHistory] == "" {
+		s.History = min(s.History, fittedHistory*s.Step)
+	}
+	if explicit[keyHorizon] == "" {
+		s.Horizon = min(s.Horizon, fittedHorizon*s.Step)
+	}
+}
+
+// conflict finds values that are each well formed, but cannot stand together or in this install.
+func (s Settings) conflict(install Install) *fault {
+	switch {
+	case s.MaxReplicas != 0 && s.MinReplicas > s.MaxReplicas:
+		return faultOf(fmt.Sprintf("%d is below min-replicas, %d; raise it or lower that", s.MaxReplicas, s.MinReplicas),
+			keyMaxReplicas, keyMinReplicas)
+	case s.Step != 0 && s.History/s.Step > maxHistorySteps:
+		return faultOf(fmt.Sprintf("history would hold %d steps, and the limit is %d; lengthen step or shorten history",
+			s.History/s.Step, maxHistorySteps), keyStep, keyHistory)
+	case s.Step != 0 && s.Horizon/s.Step >= schedule.MaxSlots:
+		return faultOf(fmt.Sprintf("horizon would hold %d steps, and must hold under %d; lengthen step or shorten horizon",
+			s.Horizon/s.Step, schedule.MaxSlots), keyStep, keyHorizon)
+	case s.Step > s.Horizon:
+		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
+	}
+	known := slices.Concat([]string{CPU, Memory, NetworkIn, NetworkOut}, install.Queries)
+	for _, target := range s.Targets {
+		if !slices.Contains(known, target.Name) {
+			return faultOf(fmt.Sprintf("this install has no measure %q; use one of %s", target.Name, strings.Join(known, ", ")), keyTargets)
+		}
+	}
+	return nil
+}
+
+func (s Settings) warnings(install Install) []Problem {
+	var warnings []Problem
+	if period := s.Period.shortest(); period > 0 && period < install.PlannerPeriod {
+		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true, Message: fmt.Sprintf(
+			"the planner runs only every %s; lengthen this, or shorten the chart's planner.schedule", brief(install.PlannerPeriod))})
+	}
+	if s.Period.shortest() > s.Horizon {
+		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true,
+			Message: "each schedule would expire before the next is planned; shorten this, or lengthen horizon"})
+	}
+	return warnings
+}
+
+// brief writes a duration as a person would.
+func brief(d time.Duration) string {
+	if day := 24 * time.Hour; d > day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return schedule.Duration{Duration: d}.String()
+}

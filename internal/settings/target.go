@@ -1,0 +1,91 @@
+package settings
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// The measures that every install has.
+const (
+	CPU        = "cpu"
+	Memory     = "memory"
+	NetworkIn  = "network-in"
+	NetworkOut = "network-out"
+)
+
+// standInShare is the share of a replica's capacity that an amount is taken to be, where no request says.
+const standInShare = 0.7
+
+// A Target is the usage of one measure to aim at. Exactly one of Share and Amount is set.
+type Target struct {
+	Name string
+	// Share is a fraction of the request.
+	Share float64
+	// Amount is per replica.
+	Amount float64
+}
+
+// Size returns the usage to aim at per replica, and the capacity that the upper bound must fit in.
+// request is zero where there is none. A target above the request says that pods may burst that far.
+func (t Target) Size(request float64) (amount, capacity float64) {
+	amount = t.Amount + t.Share*request
+	if request == 0 {
+		return amount, amount / standInShare
+	}
+	return amount, max(request, amount)
+}
+
+// quantityForm keeps exponents short, as the library would work 1e999999999 out in full.
+var quantityForm = regexp.MustCompile(`^[\d.]{1,20}([a-zA-Z]{0,2}|[eE][+-]?\d{1,2})$`)
+
+func parseTargets(text string) ([]Target, error) {
+	const most = 5
+	var targets []Target
+	for part := range strings.SplitSeq(text, ",") {
+		target, err := parseTarget(strings.TrimSpace(part))
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(targets, func(t Target) bool { return t.Name == target.Name }) {
+			return nil, fmt.Errorf("%s is given twice; keep one", target.Name)
+		}
+		if targets = append(targets, target); len(targets) > most {
+			return nil, fmt.Errorf("it has more than the limit of %d targets; remove some", most)
+		}
+	}
+	return targets, nil
+}
+
+func parseTarget(text string) (Target, error) {
+	name, value, ok := strings.Cut(text, "=")
+	if !ok {
+		return Target{}, fmt.Errorf("%q is not a target; write such as cpu=70%% or memory=400Mi", text)
+	}
+	name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if strings.HasSuffix(value, "%") {
+		if name != CPU && name != Memory {
+			return Target{}, fmt.Errorf("%q has no request to take a share of; give an amount per replica", name)
+		}
+		share, err := parsePercent(value, 1, 1000)
+		return Target{Name: name, Share: share}, err
+	}
+	bad := fmt.Errorf("%q is not an amount above 0; write such as 70%%, 500m, 400Mi or 100", value)
+	if !quantityForm.MatchString(value) {
+		return Target{}, bad
+	}
+	quantity, err := resource.ParseQuantity(value)
+	if err != nil || quantity.Sign() <= 0 {
+		return Target{}, bad
+	}
+	amount := quantity.AsApproximateFloat64()
+	// cpu=70 would be 70 cores a replica, and memory=80 would be 80 bytes.
+	bare := strings.Trim(value, "0123456789.") == ""
+	if name == CPU && bare && amount >= 20 || name == Memory && amount < 1<<20 {
+		return Target{}, fmt.Errorf("%s=%s looks like a missing unit; write such as 70%%, cpu=500m or memory=400Mi", name, value)
+	}
+	return Target{Name: name, Amount: amount}, nil
+}
