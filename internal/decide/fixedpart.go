@@ -1,0 +1,113 @@
+package decide
+
+import (
+	"math"
+
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+// idleCores is the most CPU that a pod is believed to idle at when that exceeds its request. A busy
+// single-threaded server also uses the same CPU however many pods are added, but it uses a whole core.
+const idleCores = 0.25
+
+// A fixedPart is what live usage has shown of the part that each pod uses whatever the load.
+// The planner estimates it from history. This covers the time before there is any.
+type fixedPart struct {
+	target string
+	// quietest is the lowest usage per pod seen, which the fixed part cannot exceed.
+	quietest float64
+	// start is the usage when it last went over its target, or zero while it is under.
+	start Usage
+	// learnt is set once added pods have each brought about a target's worth of usage with them.
+	learnt float64
+}
+
+// NearlyFills reports whether a fixed part leaves too little of a target for more pods to be of any help.
+func NearlyFills(fixed, amount float64) bool { return fixed >= 0.9*amount }
+
+// LeftOut returns the fixed part of a target that it nearly fills, and false for any other.
+func (s State) LeftOut(p Policy, u Usage) (float64, bool) {
+	fixed := s.fixedPart(p, u)
+	return fixed, u.sound() && !math.IsInf(fixed, 1) && NearlyFills(fixed, u.Amount)
+}
+
+// fixedPart is infinite for memory that has not been seen yet.
+func (s State) fixedPart(p Policy, u Usage) float64 {
+	part := findPart(s.parts, u.Target)
+	if p.Schedule != nil {
+		if target, ok := p.Schedule.Target(u.Target); ok && (target.Quietest != nil || u.Target != settings.Memory) {
+			return max(part.learnt, min(max(target.FixedPart, 0), part.quietest))
+		}
+	}
+	// A heap is mostly fixed, so memory starts from that assumption and CPU from the opposite.
+	if u.Target == settings.Memory {
+		return max(part.learnt, part.quietest)
+	}
+	return part.learnt
+}
+
+func findPart(parts []fixedPart, target string) fixedPart {
+	for _, part := range parts {
+		if part.target == target {
+			return part
+		}
+	}
+	return fixedPart{target: target, quietest: math.Inf(1)}
+}
+
+func learnFixedParts(p Policy, parts []fixedPart, o Observation) []fixedPart {
+	var next []fixedPart
+	for _, u := range o.Usage {
+		if u.Target != settings.CPU && u.Target != settings.Memory {
+			continue
+		}
+		part := findPart(parts, u.Target)
+		switch {
+		case o.RollingOut && u.Target == settings.CPU:
+			// A new version may idle higher.
+			part.quietest, part.start = math.Inf(1), Usage{}
+		case !u.unknown() && u.Pods >= 1:
+			part = part.observe(p, u)
+		}
+		next = append(next, part)
+	}
+	return next
+}
+
+func (f fixedPart) observe(p Policy, u Usage) fixedPart {
+	perPod := u.Total / u.Pods
+	f.quietest = min(f.quietest, perPod)
+	if perPod < 0.8*f.learnt {
+		f.learnt = 0
+	}
+	switch {
+	case perPod <= u.Amount || u.throttled():
+		f.start = Usage{}
+	case f.start.Pods == 0 || u.Pods < f.start.Pods:
+		f.start = u
+	case u.Pods >= 2*f.start.Pods:
+		perAddedPod := (u.Total - f.start.Total) / (u.Pods - f.start.Pods)
+		// Usage per pod that rose as well was a surge.
+		steady := perPod <= 1.05*f.start.Total/f.start.Pods
+		if fixed := min(perAddedPod, perPod); steady && NearlyFills(fixed, u.Amount) && f.plausible(p, u, fixed) {
+			f.learnt = fixed
+		}
+		f.start = u
+	}
+	return f
+}
+
+// plausible guards CPU against a surge that grows in step with the pods. Heaps grow, so for memory
+// a quieter past proves nothing.
+func (f fixedPart) plausible(p Policy, u Usage, fixed float64) bool {
+	if u.Target == settings.Memory {
+		return true
+	}
+	quietest := f.quietest
+	if p.Schedule != nil {
+		if target, ok := p.Schedule.Target(u.Target); ok && target.Quietest != nil {
+			quietest = min(quietest, *target.Quietest)
+		}
+	}
+	return NearlyFills(quietest, u.Amount) && fixed < max(u.Request, idleCores)
+}

@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// A pod this close to its CPU limit is throttled.
+	throttledShare = 0.95
+	// throttledGrowth is the least that throttled pods are taken to need, as their usage hides their demand.
+	throttledGrowth = 1.6
+)
+
+// live returns the count that live usage needs, after tolerance and the up limit, and the target that needs it.
+func live(now time.Time, p Policy, s State, o Observation, current int32, terms Terms) (int32, Reason, string) {
+	var need float64
+	var target string
+	for _, u := range o.Usage {
+		if !u.sound() {
+			continue
+		}
+		if own := u.need(s.fixedPart(p, u)); own > need {
+			need, target = own, u.Target
+		}
+	}
+	if target == "" {
+		return 0, "", ""
+	}
+	count := roundUp(need)
+	// Tolerance damps live usage, and must not keep the count above a schedule that covers that usage.
+	covered := terms.PlannedBy == Scheduled && count <= terms.Planned
+	if !covered && count != current && math.Abs(need-float64(current)) <= p.Settings.Tolerance*float64(current) {
+		return current, WithinTolerance, target
+	}
+	if ceiling := riseCeiling(now, p, s.moves, current); count > ceiling {
+		return ceiling, ScaleUpLimit, target
+	}
+	return count, LiveUsage, target
+}
+
+// need is the replicas that would put usage at its target, given the part of it that comes with each pod.
+func (u Usage) need(fixed float64) float64 {
+	load := max(0, u.Total-fixed*u.Pods)
+	var need float64
+	switch {
+	case math.IsInf(fixed, 1):
+	case NearlyFills(fixed, u.Amount):
+		// No count reaches this target, so it is left out. Load that overflows the request still counts.
+		need = load / (max(u.Request, 1.25*fixed) - fixed)
+	default:
+		// Usage has to fit in the requests even if the fixed part is overestimated.
+		need = max(load/(u.Amount-fixed), u.Total/u.Request)
+	}
+	if u.throttled() {
+		need = max(need, throttledGrowth*u.Pods)
+	}
+	return need
+}
+
+func (u Usage) throttled() bool {
+	return u.Limit > 0 && u.Pods > 0 && u.Total >= throttledShare*u.Limit*u.Pods
+}
