@@ -1,0 +1,91 @@
+{{- define "tidetable.rules.planner" -}}
+- {apiGroups: [apps], resources: [deployments], verbs: [list]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
+- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "tidetable.rules.applier" -}}
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+{{- end }}
+
+{{- /* In its own namespace the applier elects a leader, and is stopped before an uninstall. */}}
+{{- define "tidetable.rules.applier-self" -}}
+{{- $name := include "tidetable.name" (list . "applier") -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get, update]}
+- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $name }}], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, update, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- end }}
+
+{{- define "tidetable.rules.webhook" -}}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ include "tidetable.name" (list . "webhook") }}]
+  verbs: [list, watch, update]
+{{- end }}
+
+{{- define "tidetable.rules.webhook-self" -}}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "tidetable.name" (list . "webhook") }}]
+  verbs: [list, watch, update]
+{{- end }}
+
+{{- /* Grants the named rules to their component in a namespace, or in the whole cluster where that is empty. */}}
+{{- define "tidetable.grant" }}
+{{- $root := index . 0 }}{{ $rules := index . 1 }}{{ $namespace := index . 2 }}
+{{- $component := list $root (trimSuffix "-self" $rules) }}
+{{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
+{{- $name := include "tidetable.name" (list $root $rules) }}
+{{- range $object := list $kind (print $kind "Binding") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $object }}
+metadata:
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  name: {{ $name }}
+  labels:
+    {{- include "tidetable.labels" $component | nindent 4 }}
+{{- if eq $object $kind }}
+rules:
+  {{- include (print "tidetable.rules." $rules) $root | nindent 2 }}
+{{- else }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ quote $root.Release.Namespace }}, name: {{ include "tidetable.name" $component }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- range $component := ternary (list "planner" "applier" "webhook") (list "planner" "applier") .Values.webhook.enabled }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tidetable.metadata" (list $ $component) | nindent 2 }}
+  {{- with (get $.Values $component).serviceAccountAnnotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- range $namespace := .Values.namespaces | default (list "") }}
+{{- include "tidetable.grant" (list $ "planner" $namespace) }}
+{{- include "tidetable.grant" (list $ "applier" $namespace) }}
+{{- end }}
+{{- include "tidetable.grant" (list . "applier-self" .Release.Namespace) }}
+{{- if .Values.webhook.enabled }}
+{{- include "tidetable.grant" (list . "webhook" "") }}
+{{- include "tidetable.grant" (list . "webhook-self" .Release.Namespace) }}
+{{- end }}

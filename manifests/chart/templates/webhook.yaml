@@ -1,0 +1,97 @@
+{{- if .Values.webhook.enabled }}
+{{- $webhook := list . "webhook" }}
+{{- $name := include "tidetable.name" $webhook -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "tidetable.metadata" $webhook | nindent 2 }}
+spec:
+  replicas: {{ .Values.webhook.replicas }}
+  selector:
+    matchLabels:
+      {{- include "tidetable.labels" $webhook | nindent 6 }}
+  template:
+    metadata:
+      {{- include "tidetable.podMetadata" $webhook | nindent 6 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- include "tidetable.podSpec" . | nindent 6 }}
+      {{- include "tidetable.spread" $webhook | nindent 6 }}
+      containers:
+        - name: webhook
+          args:
+            - webhook
+            - --config=/etc/tidetable/config/config.yaml
+            - --namespace={{ .Release.Namespace }}
+            - --name={{ $name }}
+          ports:
+            - {name: https, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          resources:
+            {{- toYaml .Values.webhook.resources | nindent 12 }}
+          # Requests keep arriving until the Service has dropped this pod.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- include "tidetable.probes" . | nindent 10 }}
+          {{- include "tidetable.container" . | nindent 10 }}
+          volumeMounts:
+            {{- include "tidetable.configMount" . | nindent 12 }}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        {{- include "tidetable.configVolume" . | nindent 8 }}
+        - name: tmp
+          emptyDir: {sizeLimit: 1Mi}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "tidetable.metadata" $webhook | nindent 2 }}
+spec:
+  selector:
+    {{- include "tidetable.labels" $webhook | nindent 4 }}
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+{{ include "tidetable.disruptionBudget" $webhook }}
+---
+# The webhook fills in this Secret, and the caBundle below. Neither is given here, so an upgrade leaves both alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "tidetable.metadata" $webhook | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "tidetable.clusterMetadata" $webhook | nindent 2 }}
+webhooks:
+  - name: deployments.tidetable.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    clientConfig:
+      service:
+        namespace: {{ quote .Release.Namespace }}
+        name: {{ $name }}
+        path: /deployments
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    {{- with .Values.namespaces }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
+    matchConditions:
+      - name: has-or-had-a-setting
+        expression: >-
+          [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
+          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/')))
+{{- end }}

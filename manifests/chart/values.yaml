@@ -1,0 +1,94 @@
+image:
+  # No image is published. Build one with `make image`, and push it or load it into the cluster.
+  repository: tidetable
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+prometheus:
+  # Required. Where cAdvisor's metrics can be queried, with any path prefix.
+  url: ""
+  # Where live usage is read, if not at url.
+  liveURL: ""
+  # Labels that every query must match, such as {cluster: east}.
+  matchers: {}
+  # Parameters added to every request.
+  params: {}
+  # Empty means that it is detected.
+  scrapeInterval: ""
+  # Of one query. Empty means the built-in default, as does 0 below.
+  timeout: ""
+  maxConcurrentQueries: 0
+  # Authentication, TLS and headers, written as in Prometheus' own <http_config>. Secrets are given as files only.
+  http: {}
+  # For Amazon's managed Prometheus, add sigv4, written as in Prometheus' own configuration: {region: eu-west-1}.
+  # Secrets in this namespace, each mounted at /etc/tidetable/secrets/NAME in the planner and the applier.
+  secrets: []
+
+# Named queries that a Deployment may use as targets. ${namespace}, ${deployment}, ${pods} and ${matchers} are filled in.
+queries: {}
+
+# The least default-replicas of a newly opted-in Deployment. 0 means its count at opt-in.
+defaultReplicas: 0
+# How often a Deployment is replanned: a duration or a cron expression. Empty means at every run of the planner.
+trainEvaluatePeriod: ""
+# Install-wide defaults for any other setting, such as {scale-down-delay: 10m}.
+defaults: {}
+
+# The namespaces to serve, with Roles only. Empty means all of them.
+namespaces: []
+# How long a new pod's CPU counts as start-up, and not as load.
+warmUp: 1m
+
+planner:
+  # The CronJob's schedule. Empty means every 15 minutes, or trainEvaluatePeriod if that is shorter or a cron expression.
+  schedule: ""
+  # How many pods share one run.
+  shards: 1
+  # When a run stops taking up Deployments. The stalest go first.
+  deadline: 10m
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 512Mi}
+
+applier:
+  replicas: 2
+  # How often live usage is read.
+  interval: 15s
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+webhook:
+  # Without it, and with namespaces set, the install creates nothing cluster-wide.
+  enabled: true
+  replicas: 2
+  # The longest that a deploy waits for an unreachable webhook.
+  timeoutSeconds: 3
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 128Mi}
+
+# Hand every Deployment back before `helm uninstall` removes anything.
+releaseOnUninstall: true
+
+# For the planner and the applier, such as AWS credentials.
+extraEnv: []
+envFrom: []
+
+# For all pods.
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+# On OpenShift, set runAsUser, runAsGroup and fsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}

@@ -1,0 +1,561 @@
+---
+# Source: tidetable/templates/applier.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidetable
+      app.kubernetes.io/instance: "tidetable"
+      app.kubernetes.io/component: applier
+
+---
+# Source: tidetable/templates/webhook.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidetable
+      app.kubernetes.io/instance: "tidetable"
+      app.kubernetes.io/component: webhook
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "tidetable"
+  name: tidetable-planner
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+---
+# Source: tidetable/templates/webhook.yaml
+# The webhook fills in this Secret, and the caBundle below. Neither is given here, so an upgrade leaves both alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+---
+# Source: tidetable/templates/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: "tidetable"
+  name: tidetable-config
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: config
+data:
+  config.yaml: |
+    plannerSchedule: '*/15 * * * *'
+    prometheus:
+      url: http://prometheus-operated.monitoring.svc:9090
+    warmUp: 1m
+
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidetable-planner
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+rules:
+  - {apiGroups: [apps], resources: [deployments], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+rules:
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [tidetable-webhook]
+    verbs: [list, watch, update]
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidetable-planner
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidetable-planner}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-planner}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidetable-applier}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-applier}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidetable-webhook}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-webhook}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get, update]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [tidetable-applier], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [tidetable-applier], verbs: [get, update, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [tidetable-webhook]
+    verbs: [list, watch, update]
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidetable-applier-self}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-applier}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidetable-webhook-self}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-webhook}
+
+---
+# Source: tidetable/templates/applier.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+spec:
+  selector:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+# Source: tidetable/templates/webhook.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+spec:
+  selector:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+# Source: tidetable/templates/applier.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "tidetable"
+  name: tidetable-applier
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: applier
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidetable
+      app.kubernetes.io/instance: "tidetable"
+      app.kubernetes.io/component: applier
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: applier
+        app.kubernetes.io/instance: tidetable
+        app.kubernetes.io/name: tidetable
+      annotations:
+        checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+    spec:
+      serviceAccountName: tidetable-applier
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tidetable
+              app.kubernetes.io/instance: "tidetable"
+              app.kubernetes.io/component: applier
+      containers:
+        - name: applier
+          args:
+            - applier
+            - --config=/etc/tidetable/config/config.yaml
+            - --interval=15s
+            - --leader-elect
+            - --leader-election-namespace=tidetable
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            timeoutSeconds: 5
+            periodSeconds: 5
+          image: "tidetable:dev"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/tidetable/config, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: tidetable-config}
+---
+# Source: tidetable/templates/webhook.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "tidetable"
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidetable
+      app.kubernetes.io/instance: "tidetable"
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: webhook
+        app.kubernetes.io/instance: tidetable
+        app.kubernetes.io/name: tidetable
+      annotations:
+        checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+    spec:
+      serviceAccountName: tidetable-webhook
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tidetable
+              app.kubernetes.io/instance: "tidetable"
+              app.kubernetes.io/component: webhook
+      containers:
+        - name: webhook
+          args:
+            - webhook
+            - --config=/etc/tidetable/config/config.yaml
+            - --namespace=tidetable
+            - --name=tidetable-webhook
+          ports:
+            - {name: https, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          resources:
+            limits:
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          # Requests keep arriving until the Service has dropped this pod.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            timeoutSeconds: 5
+            periodSeconds: 5
+          image: "tidetable:dev"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/tidetable/config, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap: {name: tidetable-config}
+        - name: tmp
+          emptyDir: {sizeLimit: 1Mi}
+---
+# Source: tidetable/templates/planner.yaml
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  namespace: "tidetable"
+  name: tidetable-planner
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+spec:
+  schedule: "*/15 * * * *"
+  timeZone: "Etc/UTC"
+  concurrencyPolicy: Forbid
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 2
+  jobTemplate:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tidetable
+        app.kubernetes.io/instance: "tidetable"
+        app.kubernetes.io/component: planner
+    spec:
+      # A hung run would block all later ones.
+      activeDeadlineSeconds: 720
+      backoffLimit: 1
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/component: planner
+            app.kubernetes.io/instance: tidetable
+            app.kubernetes.io/name: tidetable
+          annotations:
+            checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+        spec:
+          serviceAccountName: tidetable-planner
+          restartPolicy: Never
+          securityContext:
+            fsGroup: 65532
+            runAsGroup: 65532
+            runAsNonRoot: true
+            runAsUser: 65532
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+            - name: planner
+              args:
+                - planner
+                - --config=/etc/tidetable/config/config.yaml
+                - --shards=1
+                - --deadline=10m
+              resources:
+                limits:
+                  memory: 512Mi
+                requests:
+                  cpu: 100m
+                  memory: 256Mi
+              image: "tidetable:dev"
+              imagePullPolicy: IfNotPresent
+              terminationMessagePolicy: FallbackToLogsOnError
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: {drop: [ALL]}
+              volumeMounts:
+                - {name: config, mountPath: /etc/tidetable/config, readOnly: true}
+          volumes:
+            - name: config
+              configMap: {name: tidetable-config}
+
+---
+# Source: tidetable/templates/webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: tidetable-webhook
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+webhooks:
+  - name: deployments.tidetable.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: "tidetable"
+        name: tidetable-webhook
+        path: /deployments
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: has-or-had-a-setting
+        expression: >-
+          [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
+          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/')))
