@@ -70,7 +70,9 @@ func newRoot(env Env) *cobra.Command {
 
 // offlineCommands need nothing installed in a cluster.
 func offlineCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newForecastCommand(env),
+	}
 }
 
 // operatorCommands inspect and control an install.
