@@ -2,7 +2,9 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -23,8 +25,9 @@ type Target struct {
 
 // Input is all that a plan depends on.
 type Input struct {
-	Now      time.Time
-	Targets  []Target
+	Now     time.Time
+	Targets []Target
+	// Forecast applies to every target. Its From is replaced by Now.
 	Forecast forecast.Options
 	// Confidence is the fraction that the validation MAPE must stay below. Zero sets no such gate.
 	Confidence float64
@@ -36,34 +39,62 @@ type Input struct {
 	LearnDelay bool
 }
 
-// Plan returns a schedule from Now onwards. Too little history is no error: the schedule is then
-// untrusted, and says why.
+// A fitted target has its forecast, unless the history is too short for one.
+type fitted struct {
+	Target
+	forecast forecast.Forecast
+}
+
+// Plan returns a schedule that starts with the slot in progress at Now. Short or stale history is
+// no error: the schedule is then untrusted, and says why. The caller sets the revision, the time
+// zone, the settings' hash and the time to start.
 func Plan(in Input) (schedule.Schedule, error) {
-	out := schedule.Schedule{PlannedAt: in.Now, Trusted: len(in.Targets) > 0, Why: "there is enough history"}
-	for n, target := range in.Targets {
-		f, err := forecast.Fit(target.History, in.Forecast)
-		if errors.Is(err, forecast.ErrShortHistory) {
-			return schedule.Schedule{PlannedAt: in.Now, Why: err.Error()}, nil
-		}
-		if err != nil {
+	out := schedule.Schedule{PlannedAt: in.Now}
+	if len(in.Targets) == 0 {
+		out.Why = "there is no target to size for"
+		return out, nil
+	}
+	opts := in.Forecast
+	opts.From = in.Now
+	if opts.Step > 0 {
+		opts.Horizon = min(cmp.Or(opts.Horizon, forecast.DefaultHorizon), schedule.MaxSlots*opts.Step)
+	}
+	var fits []fitted
+	for _, target := range in.Targets {
+		if err := target.check(); err != nil {
 			return schedule.Schedule{}, err
 		}
-		if n == 0 {
-			in.Forecast.Step = f.Step
-			out.Start, out.Step.Duration = f.Start.Add(-f.Step), f.Step
-			out.Replicas, out.Drivers = make([]int32, len(f.Expected)), make([]int, len(f.Expected))
+		f, err := forecast.Fit(target.History, opts)
+		if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
+			return schedule.Schedule{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 		}
-		for i := range out.Replicas {
-			j := min(max(0, int(out.SlotStart(i).Sub(f.Start)/f.Step)), len(f.Expected)-1)
-			need := int32(math.Ceil(max(f.Expected[j]/(target.Amount-target.FixedPart), f.Upper[j]/(target.Request-target.FixedPart))))
-			if need > out.Replicas[i] {
-				out.Replicas[i], out.Drivers[i] = need, n
-			}
-		}
-		out.Targets = append(out.Targets, schedule.Target{
-			Name: target.Name, Amount: target.Amount, Request: target.Request, FixedPart: target.FixedPart,
-			Model: f.Model, Expected: f.Expected, Upper: f.Upper,
-		})
+		fits = append(fits, fitted{target, f})
+		out.Targets = append(out.Targets, describe(target, f))
+	}
+	v := judge(in, fits)
+	out.Trusted, out.Outrun, out.Why = v.trusted, v.outrun, v.why
+	size(&out, fits, in.TimeToStart)
+	if in.LearnDelay {
+		out.ScaleDownDelay.Duration = learnDelay(in, fits)
 	}
 	return out, nil
+}
+
+func (t Target) check() error {
+	if room := min(t.Amount, t.Request) - t.FixedPart; !(room > 0) || math.IsInf(t.Amount+t.Request+t.FixedPart, 0) {
+		return fmt.Errorf("target %s leaves no room for load: its amount (%g) and request (%g) must be finite and above the fixed part (%g)",
+			t.Name, t.Amount, t.Request, t.FixedPart)
+	}
+	return nil
+}
+
+func describe(t Target, f forecast.Forecast) schedule.Target {
+	out := schedule.Target{
+		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart,
+		Model: f.Model, MAPE: f.Validation.MAPE, WAPE: f.Validation.WAPE, Coverage: f.Validation.Coverage,
+	}
+	for _, cycle := range f.Cycles {
+		out.Cycles = append(out.Cycles, schedule.Duration{Duration: cycle})
+	}
+	return out
 }

@@ -1,44 +1,29 @@
 // Package forecast turns past samples of load into expected values and bounds.
+//
+// Seasonal profiles and a flat level are blended by how well each forecast the last two weeks,
+// recent errors correct the hours ahead, and a quantile regression on past errors gives the
+// bounds. The same input always gives the same forecast.
 package forecast
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 )
 
-// ErrShortHistory means that there are too few samples to forecast from.
+// historySlots is the most history that a fit reads: a month of minutes.
+const historySlots = 31 * 1440
+
+// ErrShortHistory means that there are too few usable samples to forecast from.
 var ErrShortHistory = errors.New("too little history")
 
-// A Sample is the mean load from Time until the next sample is due.
+// A Sample is the mean load from Time until the next sample is due. A value that is NaN or
+// infinite is a gap, and a negative one counts as zero.
 type Sample struct {
 	Time  time.Time
 	Value float64
-}
-
-// An Interval is the time from From until just before To.
-type Interval struct{ From, To time.Time }
-
-// Options adjust a forecast. The zero value selects the defaults.
-type Options struct {
-	// Step is the length of a slot. Zero follows the shortest cycle.
-	Step time.Duration
-	// Horizon is how far to forecast. Zero means 48 hours.
-	Horizon time.Duration
-	// Seasonalities are the periods of the load's cycles. Nil finds them in the history.
-	Seasonalities []time.Duration
-	// Model is one of Models. Empty means "auto".
-	Model string
-	// Coverage is the share of slot peaks that the upper bound aims to hold. Zero means 0.95.
-	Coverage float64
-	// Location is the zone whose wall clock daily and weekly cycles follow. Nil means UTC.
-	Location *time.Location
-	// Holiday names the holiday on a local date, or returns "". It may be nil.
-	Holiday func(day time.Time) string
-	// Ignore lists intervals to leave out of training.
-	Ignore []Interval
 }
 
 // A Forecast gives the load in each slot [Start + i·Step, Start + (i+1)·Step).
@@ -47,66 +32,108 @@ type Forecast struct {
 	Step  time.Duration
 	// Expected is a slot's typical mean load, Lower bounds that mean, and Upper bounds the slot's peak.
 	Expected, Lower, Upper []float64
-	Model                  string
-	Cycles                 []time.Duration
-	Validation             Validation
+	// Model is the one asked for. For "auto" it is "profile" if a cycle beat the flat level, or else "level".
+	Model string
+	// Cycles are the periods that the forecast follows, shortest first.
+	Cycles     []time.Duration
+	Validation Validation
 }
 
-// Validation says how the model did on history that it had not seen. Its figures are fractions.
-type Validation struct {
-	MAPE, WAPE float64
-	// Coverage is the share of slot peaks that the upper bound held, and RecentCoverage that of the last hours.
-	Coverage, RecentCoverage float64
-}
-
-// Models lists the names that Options.Model accepts.
-func Models() []string { return []string{"auto", "prophet", "profile", "level"} }
-
-// AutoStep returns the slot length that the load calls for.
-func AutoStep(history []Sample, _ Options) time.Duration {
-	var gaps []time.Duration
-	for i := 1; i < len(history); i++ {
-		gaps = append(gaps, history[i].Time.Sub(history[i-1].Time))
-	}
-	if len(gaps) == 0 {
-		return 5 * time.Minute
-	}
-	slices.Sort(gaps)
-	return max(5*time.Minute, gaps[len(gaps)/2].Round(time.Minute))
-}
-
-// Fit forecasts from the step after the last sample. The history must be sorted by time.
+// Fit forecasts from the slot after the last sample, or from Options.From. Slots start at multiples of the step in Unix
+// time, and are never shorter than the samples' spacing. The history must be sorted by time.
 func Fit(history []Sample, opts Options) (Forecast, error) {
+	opts = opts.withDefaults()
+	if err := opts.check(); err != nil {
+		return Forecast{}, err
+	}
+	f, err := prepare(history, opts)
+	if err != nil {
+		return Forecast{}, err
+	}
+	out := Forecast{Start: f.time(f.start), Step: f.step, Model: opts.Model}
+	var base []float64
+	switch opts.Model {
+	case modelProphet:
+		if base, err = f.prophet(opts); err != nil {
+			return Forecast{}, err
+		}
+		out.Cycles = prophetCycles(f.series, opts)
+	case modelLevel:
+		base = f.level()
+	default:
+		level := f.level()
+		candidates := f.profiles(level)
+		out.Model, out.Cycles = modelProfile, f.provenCycles(candidates, level)
+		if opts.Model == modelAuto {
+			if candidates = append(candidates, candidate{values: level}); len(out.Cycles) == 0 {
+				out.Model = modelLevel
+			}
+		}
+		base = f.blend(candidates)
+	}
+	predict := func(_, target int) float64 { return max(0, base[target]) }
+	if opts.Model != modelProphet {
+		predict = newCorrection(f, base).predict
+	}
+	b := newBound(f, predict, opts.Coverage)
+	var lowerShare float64
+	out.Validation, lowerShare = f.validate(b, opts.Coverage)
+	latest := f.latest()
+	for target := f.start; target < f.total; target++ {
+		origin := latest
+		if target == latest {
+			origin = f.before(target)
+		}
+		expected, upper := b.at(origin, target)
+		out.Expected, out.Upper = append(out.Expected, expected), append(out.Upper, upper)
+		out.Lower = append(out.Lower, max(0, expected-lowerShare*(upper-expected)))
+	}
+	return out, nil
+}
+
+// prepare settles the step and the cycles, and puts the history on their grid.
+func prepare(history []Sample, opts Options) (frame, error) {
+	if !sorted(history) {
+		return frame{}, errors.New("the history is not sorted by time")
+	}
+	if !opts.From.IsZero() {
+		history = history[:indexAt(history, opts.From.Add(1))]
+	}
 	if len(history) < 2 {
-		return Forecast{}, fmt.Errorf("%w: %d samples", ErrShortHistory, len(history))
+		return frame{}, fmt.Errorf("%w: a forecast takes at least 2 samples", ErrShortHistory)
 	}
+	spacing := spacingOf(history)
+	var short repetition
+	if opts.Model != modelProphet || opts.Step == 0 {
+		short = shortCycle(history, spacing, opts)
+	}
+	step := max(cmp.Or(opts.Step, stepFor(short, spacing)), spacing)
+	ahead := int((opts.Horizon-1)/step) + 1
 	if opts.Step == 0 {
-		opts.Step = AutoStep(history, opts)
+		ahead = min(ahead, autoSlots)
 	}
-	if opts.Horizon == 0 {
-		opts.Horizon = 48 * time.Hour
+	s := newSeries(history, step, historySlots, opts.Ignore)
+	if s.observed() < 2*step {
+		return frame{}, fmt.Errorf("%w: a forecast takes usable samples in at least 2 steps of %s", ErrShortHistory, step)
 	}
-	step := max(1, int64(opts.Step/time.Second))
-	last := history[len(history)-1]
-	start := last.Time.Unix()/step + 1
-	perDay := max(1, 86400/step)
-	byPhase := map[int64][]float64{}
-	for _, s := range history {
-		if !math.IsNaN(s.Value) && last.Time.Sub(s.Time) < 7*24*time.Hour {
-			phase := s.Time.Unix() / step % perDay
-			byPhase[phase] = append(byPhase[phase], max(0, s.Value))
+	skipped := 0
+	if !opts.From.IsZero() {
+		if skipped = int(slotNumber(opts.From, step)-s.first) - s.len(); skipped > historySlots {
+			return frame{}, fmt.Errorf("%w: the last sample is from %s", ErrShortHistory, s.time(s.len()-1).Format(time.RFC3339))
 		}
 	}
-	f := Forecast{Start: time.Unix(start*step, 0).UTC(), Step: opts.Step, Model: "profile", Cycles: []time.Duration{24 * time.Hour}}
-	for i := range int64((opts.Horizon + opts.Step - 1) / opts.Step) {
-		values := byPhase[(start+i)%perDay]
-		if len(values) == 0 {
-			values = []float64{max(0, last.Value)}
-		}
-		slices.Sort(values)
-		f.Lower = append(f.Lower, values[0])
-		f.Expected = append(f.Expected, values[len(values)/2])
-		f.Upper = append(f.Upper, values[len(values)*95/100])
+	c := chooseCycles(s, short, history, opts)
+	if opts.Model == modelProphet {
+		return newFrame(s, c, skipped, ahead, opts), nil
 	}
+	if c.main < day && len(c.others) == 0 {
+		s = sinceOnset(s, float64(c.main)/float64(step))
+	}
+	f := newFrame(s, c, skipped, ahead, opts)
+	f.maskOutages()
 	return f, nil
+}
+
+func sorted(history []Sample) bool {
+	return slices.IsSortedFunc(history, func(a, b Sample) int { return a.Time.Compare(b.Time) })
 }

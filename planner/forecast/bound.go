@@ -1,0 +1,131 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A predictor returns the load expected in the slot target, from what was known at the slot origin.
+type predictor func(origin, target int) float64
+
+// A bound is how far a slot's peak may rise above the expected load. That margin is a quantile
+// regression, on errors out of sample, over the signs of a rough slot: a high load, high peaks at
+// this time in earlier cycles, and high peaks or large errors just now.
+type bound struct {
+	predict predictor
+	// earlier holds peaks by target slot. Lately holds peaks, and unrest errors, by origin from the slot from on.
+	earlier, lately, unrest [][]float64
+	from                    int
+	scale                   float64
+	weights                 ladder
+	row                     []float64
+}
+
+func newBound(f frame, predict predictor, coverage float64) *bound {
+	from := f.warmFrom()
+	b := &bound{predict: predict, from: from, scale: mean(f.mean[from:])}
+	reach := max(1, f.period/96)
+	near := widened(f.peak, reach)
+	highest := f.similar.profile(f.peak, f.validFrom, 7, slices.Max)
+	b.earlier = [][]float64{
+		f.recent.profile(f.peak, f.validFrom, 7, secondHighest),
+		f.similar.profile(near, f.validFrom, 5, median),
+		smoothed(highest, 2*reach),
+		f.weekly.profile(near, f.validFrom, 3, median),
+	}
+	peaks := f.peak[from:]
+	b.lately = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
+	misses := unknowns(len(peaks))
+	for i := max(f.validFrom, from+1); i < f.len(); i++ {
+		if known(f.mean[i-1]) {
+			misses[i-from] = math.Abs(f.peak[i] - predict(i-1, i))
+		}
+	}
+	b.unrest = [][]float64{trailingMean(misses, 12), trailingMean(misses, 144)}
+	b.row = make([]float64, 2+len(b.earlier)+len(b.lately)+len(b.unrest))
+	b.fit(f, coverage)
+	return b
+}
+
+func secondHighest(values []float64) float64 {
+	first, second := values[0], math.Inf(-1)
+	for _, v := range values[1:] {
+		first, second = max(first, v), max(second, min(first, v))
+	}
+	if len(values) < 3 {
+		return first
+	}
+	return second
+}
+
+// signs returns the terms of the margin. None is negative, and one that is unknown counts as zero.
+func (b *bound) signs(origin, target int, expected float64) []float64 {
+	positive := func(v float64) float64 {
+		if v > 0 {
+			return v
+		}
+		return 0
+	}
+	row := append(b.row[:0], b.scale, expected)
+	for _, peaks := range b.earlier {
+		row = append(row, positive(peaks[target]-expected))
+	}
+	for _, peaks := range b.lately {
+		row = append(row, positive(peaks[origin-b.from]-expected))
+	}
+	for _, misses := range b.unrest {
+		row = append(row, positive(misses[origin-b.from]))
+	}
+	return row
+}
+
+func (b *bound) fit(f frame, coverage float64) {
+	origins := f.sample(2500)
+	recency := make([]float64, len(origins))
+	for k, origin := range origins {
+		recency[k] = f.recency(origin, 7)
+	}
+	t := newTable(len(b.row), len(origins))
+	weights := make([]float64, len(b.row))
+	floats.AddConst(0.1, weights)
+	b.weights.distances = rungs(2, f.farthest(), 8)
+	for _, distance := range b.weights.distances {
+		t.reset()
+		for k, origin := range origins {
+			if target := origin + distance; target < f.len() && known(f.peak[target]) {
+				expected := b.predict(origin, target)
+				t.add(b.signs(origin, target, expected), f.peak[target]-expected, recency[k])
+			}
+		}
+		weights = slices.Clone(weights)
+		t.calibrate(weights, coverage)
+		t.fitQuantile(weights, coverage, 5)
+		t.calibrate(weights, coverage)
+		b.weights.weights = append(b.weights.weights, weights)
+	}
+}
+
+// calibrate scales the weights so that the share q of the targets lies within the columns' sum.
+func (t *table) calibrate(weights []float64, q float64) {
+	ratios := make([]float64, len(t.target))
+	t.combine(ratios, weights)
+	kept := ratios[:0]
+	for i, margin := range ratios {
+		if margin > 0 {
+			kept = append(kept, t.target[i]/margin)
+		} else if t.target[i] <= 0 {
+			kept = append(kept, 0)
+		}
+	}
+	if len(kept) > 0 {
+		floats.Scale(max(0, quantile(kept, q)), weights)
+	}
+}
+
+// at returns the expected load and the upper bound of the slot target, as known at the slot origin.
+func (b *bound) at(origin, target int) (expected, upper float64) {
+	expected = b.predict(origin, target)
+	return expected, expected + b.weights.apply(b.signs(origin, target, expected), target-origin)
+}

@@ -1,0 +1,116 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+)
+
+// A ladder holds weights fitted at a few distances ahead, and serves those between.
+type ladder struct {
+	distances []int
+	weights   [][]float64
+}
+
+// rungs returns distances from first up to last, growing by factor.
+func rungs(first, last, factor int) []int {
+	distances := []int{min(first, last)}
+	for d := first * factor; d < last*2/3; d *= factor {
+		distances = append(distances, d)
+	}
+	return slices.Compact(append(distances, last))
+}
+
+// apply returns the weighted sum of row for a slot that lies distance ahead.
+func (l ladder) apply(row []float64, distance int) float64 {
+	dot := func(k int) (sum float64) {
+		for j, w := range l.weights[k] {
+			sum += w * row[j]
+		}
+		return sum
+	}
+	k, exact := slices.BinarySearch(l.distances, distance)
+	if exact || k == 0 || k == len(l.distances) {
+		return dot(min(k, len(l.distances)-1))
+	}
+	below, above := float64(l.distances[k-1]), float64(l.distances[k])
+	share := math.Log(float64(distance)/below) / math.Log(above/below)
+	return (1-share)*dot(k-1) + share*dot(k)
+}
+
+// A correction bends a base forecast towards what the load has just been doing. Its rivals are
+// the base itself, the base shifted or scaled by recent errors, and recent levels held flat. Their
+// shares are fitted for each distance ahead, so an error fades as fast as such errors have faded before.
+type correction struct {
+	base                   []float64
+	shifts, scales, levels [][]float64
+	from                   int
+	shares                 ladder
+	row                    []float64
+}
+
+func newCorrection(f frame, base []float64) *correction {
+	from := f.warmFrom()
+	c := &correction{base: base, from: from}
+	actual := f.mean[from:]
+	errs := minus(actual, base[from:])
+	short, medium := 6, max(36, 0)
+	c.shifts = [][]float64{errs, trailingMean(errs, 4), trailingMedian(errs, medium), trailingMedian(errs, f.period)}
+	c.levels = [][]float64{actual, trailingMedian(actual, short), trailingMedian(actual, medium), trailingMedian(actual, f.period)}
+	cushion := 0.1*mean(actual) + minValue
+	for _, span := range []int{2, 24, f.period * 2 / 2} {
+		scales, loads := trailingMean(errs, span), trailingMean(actual, span)
+		for i, e := range scales {
+			scales[i] = min((loads[i]+cushion)/(max(0, loads[i]-e)+cushion), 3)
+		}
+		c.scales = append(c.scales, scales)
+	}
+	c.row = make([]float64, 1+len(c.shifts)+len(c.scales)+len(c.levels))
+	c.fit(f)
+	return c
+}
+
+// rivals returns each rival's forecast of the slot target, as made at the slot origin.
+func (c *correction) rivals(origin, target int) []float64 {
+	base, at := c.base[target], origin-c.from
+	row := append(c.row[:0], base)
+	for _, shift := range c.shifts {
+		row = append(row, max(0, base+shift[at]))
+	}
+	for _, scale := range c.scales {
+		row = append(row, base*scale[at])
+	}
+	for _, level := range c.levels {
+		row = append(row, level[at])
+	}
+	return row
+}
+
+func (c *correction) fit(f frame) {
+	origins := f.sample(1500)
+	weights := make([]float64, len(origins))
+	for k, origin := range origins {
+		weights[k] = f.recency(origin, 7)
+	}
+	t := newTable(len(c.row), len(origins))
+	shares := equalShares(len(c.row))
+	c.shares.distances = rungs(1, f.farthest(), 2)
+	for _, distance := range c.shares.distances {
+		t.reset()
+		for k, origin := range origins {
+			if target := origin + distance; target < f.len() && known(f.mean[target]) {
+				t.add(c.rivals(origin, target), f.mean[target], weights[k])
+			}
+		}
+		shares = t.mix(shares, 2, 0.02)
+		c.shares.weights = append(c.shares.weights, shares)
+	}
+}
+
+func (c *correction) predict(origin, target int) float64 {
+	return max(0, c.shares.apply(c.rivals(origin, target), target-origin))
+}
+
+// farthest returns the longest distance ahead that the validation slots can judge.
+func (f frame) farthest() int {
+	return max(1, min(f.period*3/4, (f.len()-f.validFrom)/3))
+}

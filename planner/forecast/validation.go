@@ -1,0 +1,74 @@
+package forecast
+
+import (
+	"math"
+	"time"
+)
+
+// Validation says how the model did on past slots, each forecast from earlier ones alone.
+type Validation struct {
+	// Observed is how much history the model learnt from, and Needed how much its main cycle takes.
+	Observed, Needed time.Duration
+	// MAPE is the mean error as a fraction of each slot's load, idle slots aside. WAPE is the total
+	// error as a fraction of the total load.
+	MAPE, WAPE float64
+	// Coverage is the share of slot peaks that the upper bound held, and RecentCoverage that of the
+	// last eighth of the main cycle, or at least the last 24 slots: 3 hours for daily load.
+	Coverage, RecentCoverage float64
+}
+
+// validate replays the forecast over the validation slots, a few slots ahead, as a schedule that
+// is renewed often is used. It also returns the share of the upper margin that makes a lower bound.
+func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare float64) {
+	const distance, rows = 3, 1500
+	recentFrom := f.latest() - max(24, f.period/8)
+	var all, recent score
+	var dips []float64
+	for _, origin := range f.sample(rows) {
+		if target := origin + distance; target < f.len() && known(f.mean[target]) {
+			expected, upper := b.at(origin, target)
+			all.add(f.mean[target], f.peak[target], expected, upper)
+			if upper > expected {
+				dips = append(dips, (expected-f.mean[target])/(upper-expected))
+			}
+		}
+	}
+	for target := max(recentFrom, f.validFrom+distance); target < f.len(); target++ {
+		if origin := target - distance; known(f.mean[origin]) && known(f.mean[target]) {
+			expected, upper := b.at(origin, target)
+			recent.add(f.mean[target], f.peak[target], expected, upper)
+		}
+	}
+	if len(dips) > 0 {
+		lowerShare = max(0, quantile(dips, coverage))
+	}
+	return Validation{
+		Observed: f.observed(), Needed: f.cycles.needed(),
+		MAPE: fraction(all.relativeError, all.busy), WAPE: fraction(all.absoluteError, all.load),
+		Coverage: 1 - fraction(all.exceeded, all.slots), RecentCoverage: 1 - fraction(recent.exceeded, recent.slots),
+	}, lowerShare
+}
+
+type score struct {
+	slots, busy, exceeded              float64
+	load, absoluteError, relativeError float64
+}
+
+func (s *score) add(actual, peak, expected, upper float64) {
+	miss := math.Abs(actual - expected)
+	s.slots, s.load, s.absoluteError = s.slots+1, s.load+actual, s.absoluteError+miss
+	if actual > 1e-6*expected {
+		s.busy, s.relativeError = s.busy+1, s.relativeError+miss/actual
+	}
+	// Rounding alone must not count as a miss on a constant load.
+	if peak > upper*(1+1e-6) {
+		s.exceeded++
+	}
+}
+
+func fraction(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}
