@@ -72,6 +72,7 @@ func newRoot(env Env) *cobra.Command {
 func offlineCommands(env Env) []*cobra.Command {
 	return []*cobra.Command{
 		newForecastCommand(env),
+		newBacktestCommand(env),
 	}
 }
 

@@ -1,0 +1,69 @@
+package backtest
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// negligible is a share of unserved demand too small to tell policies apart by.
+const negligible = 1e-4
+
+// Figures are what a policy cost and how well it served. Gaps in the history count in none of them.
+type Figures struct {
+	// PodHours and MeanPods count a pod from when it is asked for.
+	PodHours float64 `json:"podHours"`
+	MeanPods float64 `json:"meanPods"`
+	PeakPods int32   `json:"peakPods"`
+	// Unserved is the share of demand that was above the Ready pods' requests, and MinutesShort for how long any was.
+	Unserved     float64 `json:"unserved"`
+	MinutesShort float64 `json:"minutesShort"`
+	Changes      int     `json:"scaleChanges"`
+}
+
+func (w *world) score(r Replay) Figures {
+	var f Figures
+	var ticks, pods, demand, unserved float64
+	for tick := w.warmUp; tick < w.ticks; tick++ {
+		need := w.need[tick]
+		if math.IsNaN(need) {
+			continue
+		}
+		ticks, pods, demand = ticks+1, pods+float64(r.Replicas[tick]), demand+need
+		f.PeakPods = max(f.PeakPods, r.Replicas[tick])
+		if short := need - float64(r.Ready[tick]); short > 1e-9 {
+			unserved, f.MinutesShort = unserved+short, f.MinutesShort+Tick.Minutes()
+		}
+		if tick > 0 && r.Replicas[tick] != r.Replicas[tick-1] {
+			f.Changes++
+		}
+	}
+	f.PodHours, f.MeanPods, f.Unserved = pods*Tick.Hours(), pods/ticks, unserved/demand
+	return f
+}
+
+// A Trial is a policy's figures at another target.
+type Trial struct {
+	// Share is the first target, as a fraction of a replica's request.
+	Share float64 `json:"target"`
+	Figures
+}
+
+// unservedAt returns the least that the trials leave unserved for a cost, and false if none is that cheap.
+// Unserved demand falls about exponentially with cost, so it is interpolated in logarithms.
+func unservedAt(trials []Trial, podHours float64) (float64, bool) {
+	trials = slices.SortedFunc(slices.Values(trials), func(a, b Trial) int { return cmp.Compare(a.PodHours, b.PodHours) })
+	least := trials[0].Unserved
+	if podHours < trials[0].PodHours {
+		return least, false
+	}
+	for i := 1; i < len(trials); i++ {
+		next := min(least, trials[i].Unserved)
+		if cheaper, dearer := trials[i-1].PodHours, trials[i].PodHours; dearer > podHours {
+			fall := math.Pow((next+negligible)/(least+negligible), (podHours-cheaper)/(dearer-cheaper))
+			return max(0, (least+negligible)*fall-negligible), true
+		}
+		least = next
+	}
+	return least, true
+}

@@ -1,0 +1,158 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidetable/tidetable/internal/calendar"
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/planner"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+const (
+	defaultPlannerPeriod = 15 * time.Minute
+	maxPlans             = 20_000
+	// spareSlots are kept beyond those that a replay reads, as sizing a slot may look at later ones.
+	spareSlots = 36
+)
+
+// planTimes returns when the planner runs: at the start, and then whenever the CronJob finds the workload due.
+func (sc Scenario) planTimes(s span) ([]time.Time, error) {
+	period, times := sc.plannerPeriod(), []time.Time{s.start}
+	for now := s.start.Truncate(period).Add(period); now.Before(s.at(s.ticks)); now = now.Add(period) {
+		if sc.Settings.Period.Due(times[len(times)-1], now) {
+			times = append(times, now)
+		}
+		if len(times) > maxPlans {
+			return nil, fmt.Errorf("it would take more than the limit of %d plans; shorten --last or lengthen train-evaluate-period", maxPlans)
+		}
+	}
+	return times, nil
+}
+
+// plannerPeriod assumes that a CronJob yet to be installed will run often enough for the settings.
+func (sc Scenario) plannerPeriod() time.Duration {
+	given, ok := sc.Settings.Given["train-evaluate-period"]
+	if !ok || sc.PlannerPeriod > 0 {
+		return cmp.Or(sc.PlannerPeriod, defaultPlannerPeriod)
+	}
+	if every, err := calendar.ParseDuration(given); err == nil {
+		return max(every, Tick)
+	}
+	return time.Minute
+}
+
+// input is what the planner knows at a time.
+func (w *world) input(s settings.Settings, now time.Time, wasTrusted bool) planner.Input {
+	in := planner.Input{
+		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, WasTrusted: wasTrusted,
+		TimeToStart: w.timeToStart, LearnDelay: s.ScaleDownDelay == settings.Auto,
+	}
+	for _, target := range s.Targets {
+		m := w.measures[w.index(target.Name)]
+		amount, request := target.Size(m.Request)
+		in.Targets = append(in.Targets, planner.Target{
+			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, History: m.known(now.Add(-s.History), now),
+		})
+	}
+	return in
+}
+
+// plan runs the planner at each time. A plan depends on the one before only through its trust, so runs of
+// plans are made side by side on a guess of that, and the few whose guess was wrong are made again.
+func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time, planned func()) ([]schedule.Schedule, error) {
+	plans, assumed := make([]schedule.Schedule, len(times)), make([]bool, len(times))
+	planOne := func(i int, wasTrusted bool) (err error) {
+		assumed[i] = wasTrusted
+		if plans[i], err = planner.Plan(w.input(s, times[i], wasTrusted)); err != nil {
+			return fmt.Errorf("plan at %s: %w", times[i].UTC().Format(time.RFC3339), err)
+		}
+		w.keep(&plans[i], w.readUntil(times, i))
+		return ctx.Err()
+	}
+	const run = 48
+	err := inParallel(ctx, (len(times)+run-1)/run, func(n int) error {
+		wasTrusted := n > 0
+		for i := n * run; i < min((n+1)*run, len(times)); i++ {
+			if err := planOne(i, wasTrusted); err != nil {
+				return err
+			}
+			wasTrusted = plans[i].Trusted
+			planned()
+		}
+		return nil
+	})
+	for i := 1; i < len(times) && err == nil; i++ {
+		if assumed[i] != plans[i-1].Trusted {
+			err = planOne(i, plans[i-1].Trusted)
+		}
+	}
+	return plans, err
+}
+
+// readUntil is the last time that a policy looks up in the plan made at times[i].
+func (w *world) readUntil(times []time.Time, i int) time.Time {
+	replaced := w.at(w.ticks)
+	if i+1 < len(times) {
+		replaced = times[i+1]
+	}
+	return replaced.Add(w.timeToStart)
+}
+
+// keep completes a plan as the CronJob would, and frees the slots that are never read.
+func (w *world) keep(plan *schedule.Schedule, until time.Time) {
+	slots := len(plan.Replicas)
+	if last, ok := plan.Slot(until); ok {
+		slots = min(slots, last+1+spareSlots)
+	}
+	plan.Replicas, plan.Drivers = head(plan.Replicas, slots), head(plan.Drivers, slots)
+	for i := range plan.Targets {
+		target := &plan.Targets[i]
+		target.Expected, target.Upper = head(target.Expected, slots), head(target.Upper, slots)
+		target.Quietest = w.measures[w.index(target.Name)].Quietest
+	}
+}
+
+func head[T int | int32 | float64](values []T, n int) []T {
+	return slices.Clone(values[:min(n, len(values))])
+}
+
+// resize returns the plans for other targets of the same measures, from the forecasts that they hold.
+func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedule.Schedule {
+	resized := slices.Clone(plans)
+	for n := range resized {
+		plan := &resized[n]
+		plan.Targets, plan.Replicas = slices.Clone(plan.Targets), make([]int32, len(plan.Replicas))
+		for t := range plan.Targets {
+			target := &plan.Targets[t]
+			target.Amount, target.Request = s.Targets[t].Size(w.measures[w.index(target.Name)].Request)
+			for i := range target.Expected {
+				plan.Replicas[i] = max(plan.Replicas[i], roundUp(max(
+					target.Expected[i]/(target.Amount-target.FixedPart), target.Upper[i]/(target.Request-target.FixedPart))))
+			}
+		}
+	}
+	return resized
+}
+
+// inParallel runs jobs on every core, and stops at the first error.
+func inParallel(ctx context.Context, jobs int, job func(i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range jobs {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return job(i)
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,58 @@
+package backtest
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// The targets that are tried, in percent of the request.
+const (
+	lowestHPATarget = 10
+	lowestTarget    = 40
+	targetStep      = 5
+)
+
+func (w *world) sweep(ctx context.Context, lowest int, policy func(share float64) scaler) ([]Trial, error) {
+	trials := make([]Trial, (100-lowest)/targetStep+1)
+	return trials, inParallel(ctx, len(trials), func(i int) error {
+		share := float64(lowest+i*targetStep) / 100
+		trials[i] = Trial{share, w.score(w.replay(policy(share)))}
+		return nil
+	})
+}
+
+func (w *world) sweepHPA(ctx context.Context, spec Autoscaler) ([]Trial, error) {
+	return w.sweep(ctx, lowestHPATarget, func(share float64) scaler { return w.hpa(w.retargetHPA(spec, share)).scale })
+}
+
+// sweepTidetable moves the target of an HPA that it runs under too, or that one would hold the count up.
+func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedule.Schedule) ([]Trial, error) {
+	return w.sweep(ctx, lowestTarget, func(share float64) scaler {
+		s, under := sc.Settings, sc.HPA
+		s.Targets = w.retarget(s.Targets, share)
+		if under != nil {
+			under = new(w.retargetHPA(*under, share))
+		}
+		return w.tidetable(s, w.resize(plans, s), under)
+	})
+}
+
+func (w *world) retargetHPA(spec Autoscaler, share float64) Autoscaler {
+	spec.Targets = w.retarget(spec.Targets, share)
+	return spec
+}
+
+// retarget sets the first target to a share of a replica's capacity, in the form that it was written in.
+func (w *world) retarget(targets []settings.Target, share float64) []settings.Target {
+	targets = slices.Clone(targets)
+	if first := &targets[0]; first.Share > 0 {
+		first.Share = share
+	} else {
+		m := w.index(first.Name)
+		first.Amount = share * (w.room[m] + w.measures[m].FixedPart)
+	}
+	return targets
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/backtest"
+)
+
+// writeOne prints the result first, so that a file that cannot be written does not lose it.
+func (f *backtestFlags) writeOne(env Env, s *study) error {
+	var err error
+	if f.output == "json" {
+		encoder := json.NewEncoder(env.Out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(s)
+	} else {
+		_, err = io.WriteString(env.Out, s.text())
+	}
+	return errors.Join(err, saveAs(f.timeline, s.writeTimeline))
+}
+
+// saveAs writes a file, unless the path is empty.
+func saveAs(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	if err = write(out); err == nil {
+		err = out.Flush()
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (s *study) text() string {
+	var b strings.Builder
+	b.WriteString(fill("", s.Name+": "+s.summary()))
+	b.WriteString("\n" + s.table() + "\n" + fill("", s.Verdict.Text))
+	if len(s.Advice) > 0 {
+		b.WriteString("\nRecommended:\n")
+	}
+	for _, advice := range s.Advice {
+		if advice.Set != "" {
+			advice.Text = advice.Set + ". " + advice.Text
+		}
+		b.WriteString(fill("- ", advice.Text))
+	}
+	if len(s.Notes) > 0 {
+		b.WriteString("\nNotes:\n")
+	}
+	for _, note := range s.Notes {
+		b.WriteString(fill("- ", note))
+	}
+	return b.String()
+}
+
+func (s *study) summary() string {
+	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
+		backtest.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
+		s.Targets, s.TimeToStart, 100*s.Trusted)
+	if s.Gaps >= 0.005 {
+		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*s.Gaps)
+	}
+	return text
+}
+
+func (s *study) table() string {
+	const row = "%-16s %10s %10s %9s %14s %14s"
+	rows := []string{fmt.Sprintf(row, "POLICY", "POD-HOURS", "MEAN PODS", "UNSERVED", "MINUTES SHORT", "SCALE CHANGES")}
+	for _, o := range s.Outcomes {
+		rows = append(rows, fmt.Sprintf(row, o.Policy, backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
+			backtest.Percent(o.Unserved), backtest.Amount(o.MinutesShort), strconv.Itoa(o.Changes)))
+	}
+	if ours := s.Outcome(backtest.Tidetable); !s.SameCost.Dearer {
+		rows = append(rows, strings.TrimSpace(fmt.Sprintf(row, "hpa at same cost", backtest.Amount(ours.PodHours),
+			fmt.Sprintf("%.1f", ours.MeanPods), backtest.Percent(s.SameCost.Unserved), "", "")))
+	}
+	return strings.Join(rows, "\n") + "\n"
+}
+
+// fill breaks a paragraph into lines of 80 columns, which hang under a bullet.
+func fill(bullet, text string) string {
+	const width = 80
+	var lines string
+	line := bullet
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case len(line)+1+len(word) > width:
+			lines, line = lines+line+"\n", strings.Repeat(" ", len(bullet))+word
+		default:
+			line += " " + word
+		}
+	}
+	return lines + line + "\n"
+}
+
+func (s *study) writeTimeline(out io.Writer) error {
+	fmt.Fprintln(out, "timestamp,policy,demand,replicas,ready")
+	for tick, load := range s.Demand {
+		at, demand := s.At(tick).Format(time.RFC3339), ""
+		if !math.IsNaN(load) {
+			demand = strconv.FormatFloat(load, 'f', 4, 64)
+		}
+		for _, o := range s.Outcomes {
+			if _, err := fmt.Fprintf(out, "%s,%s,%s,%d,%d\n", at, o.Policy, demand, o.Replicas[tick], o.Ready[tick]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
