@@ -39,6 +39,8 @@ func mustFit(t testing.TB, times, values []float64, opts Options) Model {
 
 func workday(at float64) bool { return math.Mod(at-monday, 7*day.Seconds()) < 5*day.Seconds() }
 
+func dayOff(at float64) bool { return !workday(at) }
+
 func TestFitRecoversTheLoad(t *testing.T) {
 	cases := map[string]struct {
 		load func(d float64) float64
@@ -73,34 +75,36 @@ func TestFitRecoversTheLoad(t *testing.T) {
 			times, values := series(0, 21, 5*time.Minute, noisy(1, c.load))
 			future, want := series(21, 24, 7*time.Minute, c.load)
 			got := mustFit(t, times, values, c.opts).Predict(future)
-			if worst := floats.Distance(got, want, math.Inf(1)); !(worst < 1) {
+			if worst := floats.Distance(got, want, math.Inf(1)); floats.HasNaN(got) || worst > 1 {
 				t.Errorf("forecast is off by up to %.2f, want less than the noise, 1", worst)
 			}
 		})
 	}
 }
 
-// The cost is worked out here row by row from Predict, so this also checks the normal equations.
+// cost works out the negative log posterior row by row from Predict, as a check on the normal equations.
+func cost(m Model, times, values []float64, tau float64) float64 {
+	rss, rows := math.Pow(floats.Distance(m.Predict(times), values, 2)/m.scale, 2), float64(len(times))
+	variance := (math.Sqrt(rows*rows+16*rss) - rows) / 8
+	trend, beta := m.params[:m.trend.size()], m.params[m.trend.size():]
+	line, delta := trend[:min(2, len(trend))], trend[min(2, len(trend)):]
+	return rows*math.Log(variance)/2 + rss/(2*variance) + 2*variance +
+		floats.Dot(line, line)/50 + floats.Norm(delta, 1)/tau + floats.Dot(beta, beta)/200
+}
+
 func TestFitIsAtTheMaximumOfThePosterior(t *testing.T) {
 	times, values := series(0, 15, time.Hour, noisy(5, func(d float64) float64 {
 		return (60 + 20*wave(d/11)) * (1 + wave(d)/3)
 	}))
-	cost := func(m Model) float64 {
-		rss, rows := math.Pow(floats.Distance(m.Predict(times), values, 2)/m.scale, 2), float64(len(times))
-		variance := (math.Sqrt(rows*rows+16*rss) - rows) / 8
-		line, delta, beta := m.params[:2], m.params[2:m.trend.size()], m.params[m.trend.size():]
-		return rows*math.Log(variance)/2 + rss/(2*variance) + 2*variance +
-			floats.Dot(line, line)/50 + floats.Norm(delta, 1)/0.05 + floats.Dot(beta, beta)/200
-	}
 	for _, multiplicative := range []bool{false, true} {
 		m := mustFit(t, times, values, Options{Multiplicative: multiplicative})
-		best := cost(m)
+		best := cost(m, times, values, 0.05)
 		for i := range m.params {
 			for _, nudge := range []float64{-1e-4, 1e-4} {
 				moved := m
 				moved.params = slices.Clone(m.params)
 				moved.params[i] += nudge
-				if got := cost(moved); !(got > best-1e-7) {
+				if got := cost(moved, times, values, 0.05); !(got > best-1e-7) {
 					t.Errorf("multiplicative=%t: moving parameter %d by %g gains %g", multiplicative, i, nudge, best-got)
 				}
 			}
@@ -210,7 +214,6 @@ func BenchmarkFit(b *testing.B) {
 	times, values := series(0, 28, 5*time.Minute, noisy(5, func(d float64) float64 {
 		return (100 + d + 10*wave(d/17)) * (1 + wave(d)/3 + wave(d/7)/10)
 	}))
-	dayOff := func(at float64) bool { return !workday(at) }
 	for _, c := range []struct {
 		name string
 		opts Options
