@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 var (
@@ -64,7 +63,7 @@ func (r *reading) timeColumn(t table) (int, error) {
 		return offsets[0], nil
 	}
 	return 0, fmt.Errorf("cannot tell which column holds the times, in a first row of %s: write them as 2026-03-02T09:00:00Z, or select them with --time-column",
-		quote(strings.Join(t.rows[0].cells, string(t.separator))))
+		t.rows[0])
 }
 
 // valueColumns returns the columns to read, in rising order.
@@ -78,7 +77,7 @@ func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
 		return columns, err
 	}
 	columns := slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
-		return column == timeColumn || isTimeName(names[column]) || t.isIndex(column)
+		return column == timeColumn || isTimeName(names[column]) || len(t.header.cells) > 0 && t.isIndex(column)
 	})
 	if len(columns) > 1 && columns[0] == 0 && t.isCounter(0) {
 		columns = columns[1:]
@@ -91,6 +90,9 @@ func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
 	case len(columns) == 0:
 		return nil, errors.New("no column beside the times holds numbers: export the values too, or select them with --column")
 	case len(columns) > 1 && r.Combine == "":
+		if len(t.header.cells) == 0 {
+			copy(names, t.rows[0].cells)
+		}
 		return nil, fmt.Errorf("%d columns hold values (%s): select one with --column, or add them up with --combine sum",
 			len(columns), labels(names, columns))
 	case len(columns) > 1:
@@ -108,18 +110,15 @@ func (t table) varies(column int) bool {
 // isIndex reports whether a column numbers the rows. An index that was sorted or filtered no longer counts up,
 // but still comes first, under no name.
 func (t table) isIndex(column int) bool {
-	if column > 1 || column >= len(t.kinds) || t.kinds[column] != kindNumber || !indexName.MatchString(t.header.cell(column)) {
+	if column >= len(t.kinds) || t.kinds[column] != kindNumber || !indexName.MatchString(t.header.cell(column)) {
 		return false
 	}
-	if t.header.cell(column) != "" || column == 0 && len(t.header.cells) > 2 {
-		return true
-	}
-	return column == 0 && t.isCounter(column)
+	return t.header.cell(column) != "" || column == 0 && len(t.header.cells) > 2 || t.isCounter(column)
 }
 
 func (t table) isCounter(column int) bool {
 	values := t.plainValues(column)
-	return len(values) > 1 && (values[0] == 0 || values[0] == 1) && values[len(values)-1]-values[0] == float64(len(values)-1) &&
+	return len(values) > max(1, len(t.rows)/3) && (values[0] == 0 || values[0] == 1) && values[len(values)-1]-values[0] == float64(len(values)-1) &&
 		!slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) })
 }
 

@@ -2,8 +2,8 @@ package file
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -101,14 +101,11 @@ func (t table) findDecimal(columns []int) (byte, error) {
 	allMarked := true
 	for _, r := range t.rows {
 		for _, column := range columns {
-			if column >= len(r.cells) {
-				break
-			}
-			if !strings.ContainsAny(r.cells[column], ".,") {
-				allMarked = allMarked && isBlank(r.cells[column])
+			if !strings.ContainsAny(r.cell(column), ".,") {
+				allMarked = allMarked && isBlank(r.cell(column))
 				continue
 			}
-			digits, _ := cutUnit(r.cells[column])
+			digits, _ := cutUnit(r.cell(column))
 			withPoint, point := parseDigits(digits, '.')
 			withComma, comma := parseDigits(digits, ',')
 			switch {
@@ -131,6 +128,7 @@ func (t table) findDecimal(columns []int) (byte, error) {
 		line, quote(doubtful), withPoint, withComma)
 }
 
+// read returns the value in its unit without a prefix. An error continues a sentence that begins with the cell.
 func (n *numberReader) read(cell string) (float64, error) {
 	if n.decimal == '.' && n.hasUnit && n.unit == "" {
 		if value, err := strconv.ParseFloat(cell, 64); err == nil {
@@ -139,22 +137,22 @@ func (n *numberReader) read(cell string) (float64, error) {
 	}
 	digits, suffix := cutUnit(cell)
 	if digits == "" {
-		return 0, fmt.Errorf("%s is not a number: correct it, or leave the cell empty", quote(cell))
+		return 0, errors.New("is not a number: correct it, or leave the cell empty")
 	}
 	value, ok := parseDigits(digits, n.decimal)
 	if !ok {
-		return 0, fmt.Errorf("%s is not a number with the decimal mark %q: correct it, or set the mark with --decimal", quote(cell), n.decimal)
+		return 0, fmt.Errorf("is not a number with the decimal mark %q: correct it, or set the mark with --decimal", n.decimal)
 	}
 	factor, unit := parseUnit(suffix)
 	if value != 0 {
 		if n.hasUnit && unit != n.unit {
-			return 0, fmt.Errorf("%s is not in the unit of the values before it (%s): correct it, or export the values unformatted",
-				quote(cell), quote(cmp.Or(n.unit, "none")))
+			return 0, fmt.Errorf("is not in the unit of the values before it (%s): correct it, or export the values unformatted",
+				quote(cmp.Or(n.unit, "none")))
 		}
 		n.unit, n.hasUnit = unit, true
 	}
 	n.scaled = n.scaled || factor != 1
-	return math.Min(value*factor, math.MaxFloat64), nil
+	return value * factor, nil
 }
 
 func (n *numberReader) describe() string {

@@ -20,6 +20,11 @@ func unixUnit(n float64) time.Duration {
 	return 0
 }
 
+func isUnixTime(cell string) bool {
+	n, ok := parsePlain(cell)
+	return ok && unixUnit(n) != 0
+}
+
 // after returns the time some seconds after start, to the millisecond.
 func after(start time.Time, seconds float64) (time.Time, bool) {
 	at := time.UnixMilli(start.UnixMilli() + int64(math.Round(seconds*1000))).UTC()

@@ -18,7 +18,11 @@ var errTooManyCells = fmt.Errorf("the file has more than %d million cells: expor
 type row struct {
 	line  int
 	cells []string
+	// width also counts the empty cells at the end.
+	width int
 }
+
+func (r row) String() string { return quote(strings.Join(r.cells, " | ")) }
 
 func (r row) cell(column int) string {
 	if column >= len(r.cells) {
@@ -30,7 +34,7 @@ func (r row) cell(column int) string {
 // findSeparator returns the separator that Excel's "sep=" line names, or else the one
 // that cuts the most times and numbers out of the first lines.
 func findSeparator(text string) byte {
-	head := text[:min(len(text), 32<<10)]
+	head := text[:min(len(text), 1<<20)]
 	if named, ok := strings.CutPrefix(strings.TrimLeft(head, "\"\n"), "sep="); ok && strings.IndexAny(named, ",;\t|") == 0 {
 		return named[0]
 	}
@@ -62,7 +66,7 @@ func split(text string, separator byte, limit int) ([]row, error) {
 	records.Comma, records.FieldsPerRecord, records.LazyQuotes = rune(separator), -1, true
 	records.TrimLeadingSpace = separator != '\t'
 	rows := make([]row, 0, min(lines, limit))
-	for len(rows) < limit {
+	for widest := 0; len(rows) < limit; {
 		cells, err := records.Read()
 		if errors.Is(err, io.EOF) {
 			break
@@ -70,17 +74,20 @@ func split(text string, separator byte, limit int) ([]row, error) {
 			return rows, err
 		}
 		line, _ := records.FieldPos(0)
-		width := 0
+		filled := 0
 		for i, cell := range cells {
 			if swallowsRows(cell, separator) {
 				return rows, fmt.Errorf("line %d: a quotation mark is not closed: close or remove it", line)
 			}
 			if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
-				width = i + 1
+				filled = i + 1
 			}
 		}
-		if width > 0 {
-			rows = append(rows, row{line, cells[:width]})
+		if filled > 0 {
+			rows = append(rows, row{line: line, cells: cells[:filled], width: len(cells)})
+		}
+		if widest = max(widest, filled); widest*len(rows) > maxCells {
+			return rows, errTooManyCells
 		}
 	}
 	return rows, nil

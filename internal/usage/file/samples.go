@@ -14,12 +14,6 @@ import (
 // maxValue is far above any load, and far below where squares and sums overflow.
 const maxValue = 1e30
 
-// A point is a time and a value as the file has them. NaN stands for no value.
-type point struct {
-	at    time.Time
-	value float64
-}
-
 // samples sorts the points, and makes one sample of those that share a time.
 func (r *reading) samples(points []point) ([]forecast.Sample, error) {
 	points, err := r.usable(points)
@@ -56,7 +50,7 @@ func (r *reading) samples(points []point) ([]forecast.Sample, error) {
 		if len(shared) > 1 && len(shared) > len(samples)/20 {
 			return nil, fmt.Errorf("the file has %s: pass --combine sum if its rows are of several series, or --combine mean if its times were rounded", problem)
 		}
-		r.note("took the mean of " + problem)
+		r.note("took the mean of " + problem + ": --combine sum adds them up instead")
 	}
 	r.noteOddities(samples)
 	return samples, nil

@@ -54,7 +54,7 @@ func parseDate(text string) (s stamp, ok bool) {
 	fields, monthAt := 0, -1
 	dotted := strings.Count(text, ".") >= 2
 	for {
-		text = strings.TrimLeft(text, "-/., _@年月日")
+		text = strings.TrimLeftFunc(text, separatesDate)
 		if text == "" || text == "T" {
 			break
 		}
@@ -93,6 +93,14 @@ func parseDate(text string) (s stamp, ok bool) {
 		s.order = DayFirst
 	}
 	return s, true
+}
+
+func separatesDate(c rune) bool {
+	switch c {
+	case '-', '/', '.', ',', ' ', '_', '@', '年', '月', '日':
+		return true
+	}
+	return false
 }
 
 // dateWord returns the number of a month, or 0 for a word that adds nothing, such as a weekday.

@@ -3,7 +3,6 @@ package file
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 )
@@ -15,55 +14,8 @@ type table struct {
 	header row
 	rows   []row
 	kinds  []kind
-}
-
-func (r *reading) readTable(text string) ([]point, error) {
-	t, err := r.findTable(text)
-	if err != nil {
-		return nil, err
-	}
-	timeColumn, err := r.timeColumn(t)
-	if err != nil {
-		return nil, err
-	}
-	valueColumns, err := r.valueColumns(t, timeColumn)
-	if err != nil {
-		return nil, err
-	}
-	if r.Combine != "" {
-		t.dropRepeats()
-	}
-	times, err := r.times(t, timeColumn)
-	if err != nil {
-		return nil, err
-	}
-	points := make([]point, 0, len(times))
-	numbers, err := r.newNumberReader(t, valueColumns)
-	if err != nil {
-		return nil, err
-	}
-	for i, record := range t.rows {
-		found := len(points)
-		for _, column := range valueColumns {
-			if cell := record.cell(column); !isBlank(cell) {
-				value, err := numbers.read(cell)
-				if err != nil {
-					return nil, fmt.Errorf("line %d, column %s: %w", record.line, t.label(column), err)
-				}
-				points = append(points, point{times[i], value})
-			}
-			if column >= len(record.cells) {
-				break
-			}
-		}
-		if len(points) == found {
-			points = append(points, point{times[i], math.NaN()})
-		}
-	}
-	if numbers.scaled {
-		r.note(numbers.describe())
-	}
-	return points, nil
+	// timed are the columns that evidently hold times. Offsets are not evident.
+	timed []int
 }
 
 func (r *reading) findTable(text string) (table, error) {
@@ -72,27 +24,43 @@ func (r *reading) findTable(text string) (table, error) {
 	if err != nil {
 		return t, err
 	}
-	t.kinds = columnKinds(rows)
+	t.rows, t.kinds = rows, columnKinds(rows)
+	t.timed = t.timedColumns()
 	first := slices.IndexFunc(rows, t.fits)
 	if first < 0 {
-		return t, errors.New("no row holds a time and a number: the file needs rows such as 2026-03-02T09:00:00Z,12.5")
+		return t, errNoData(rows)
 	}
-	// A row just above with a bad cell is data too, and must be reported rather than taken for a title.
-	for first > 0 && t.hasTime(rows[first-1]) {
+	for first > 0 && t.isDamaged(rows[first-1]) {
 		first--
 	}
-	if at := findHeader(rows[:first]); at >= 0 {
-		t.header = rows[at]
-		if stray := slices.IndexFunc(rows[at+1:first], func(r row) bool { return r.readable() > 0 }); stray >= 0 {
+	titles, hasFigures := rows[:first], func(r row) bool { return r.readable() > 0 }
+	if at := findHeader(titles); at >= 0 {
+		t.header, titles = rows[at], rows[:at]
+		if stray := slices.IndexFunc(rows[at+1:first], hasFigures); stray >= 0 {
 			first = at + 1 + stray
 		}
+	}
+	if slices.ContainsFunc(titles, hasFigures) {
+		r.note(fmt.Sprintf("left out %s above the table, which begins on line %d", count(len(titles), "row"), rows[len(titles)].line))
 	}
 	t.rows = slices.DeleteFunc(rows[first:], func(r row) bool {
 		return strings.HasPrefix(r.cells[0], "#") && !isBlank(r.cells[0]) || slices.Equal(r.cells, t.header.cells)
 	})
 	r.dropFooter(&t)
+	if len(t.rows) == 0 {
+		return t, errNoData(nil)
+	}
 	t.kinds = columnKinds(t.rows)
 	return t, t.checkWidths()
+}
+
+func errNoData(rows []row) error {
+	const need = "no row holds both a time and a number, as 2026-03-02T09:00:00Z,12.5 does"
+	if len(rows) < 2 {
+		return errors.New(need + ": export the data again")
+	}
+	example := rows[len(rows)/2]
+	return fmt.Errorf("%s, and line %d is %s: export the times and the values in that form", need, example.line, example)
 }
 
 // fits reports whether a row is data: it has two readable cells, and none is out of place.
@@ -102,21 +70,32 @@ func (t table) fits(r row) bool {
 			return false
 		}
 	}
-	return r.readable() >= 2 && (t.hasTime(r) || !slices.Contains(t.kinds, kindDate) && !isNumberedHeader(r))
+	return r.readable() >= 2 && (t.hasTime(r) || len(t.timed) == 0 && !isNumberedHeader(r))
 }
 
-// hasTime reports whether a row has a date or a Unix time, in a column of its kind.
-func (t table) hasTime(r row) bool {
-	dated := slices.Contains(t.kinds, kindDate)
-	for column, cell := range r.cells {
-		if dated && t.kinds[column] == kindDate && kindOf(cell) == kindDate {
-			return true
-		}
-		if n, ok := parsePlain(cell); !dated && ok && unixUnit(n) != 0 {
-			return true
-		}
+// timedColumns returns the columns that hold dates, or else those that hold Unix times.
+func (t table) timedColumns() []int {
+	if dates := t.columnsOf(kindDate); len(dates) > 0 {
+		return dates
 	}
-	return false
+	return slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
+		return !isUnixTime(t.rows[len(t.rows)/2].cell(column)) ||
+			!isEvenlySpaced(slices.DeleteFunc(t.plainValues(column), func(n float64) bool { return unixUnit(n) == 0 }))
+	})
+}
+
+func (t table) hasTime(r row) bool {
+	return slices.ContainsFunc(t.timed, func(column int) bool {
+		return kindOf(r.cell(column)) == kindDate || t.kinds[column] == kindNumber && isUnixTime(r.cell(column))
+	})
+}
+
+// isDamaged reports whether a row is data with a bad cell, which must be reported rather than taken for a title.
+func (t table) isDamaged(r row) bool {
+	return t.hasTime(r) || r.readable() > 0 && slices.ContainsFunc(t.timed, func(column int) bool {
+		cell := r.cell(column)
+		return len(cell) >= len("1.1.26") && isDigit(cell[0])
+	})
 }
 
 // isNumberedHeader recognises the ",0,1" that pandas writes above columns that have no names.
@@ -149,17 +128,14 @@ func (r *reading) dropFooter(t *table) {
 	}
 	if footer := t.rows[end:]; len(footer) > 0 && end > 0 {
 		r.note(fmt.Sprintf("left out %s below the table, from line %d: %s",
-			count(len(footer), "row"), footer[0].line, quote(strings.Join(footer[0].cells, string(t.separator)))))
+			count(len(footer), "row"), footer[0].line, footer[0]))
 		t.rows = t.rows[:end]
 	}
 }
 
 // checkWidths catches a number that its own comma has cut in two.
 func (t table) checkWidths() error {
-	if len(t.rows) == 0 {
-		return errors.New("the file has no rows of data: export it again")
-	}
-	width := len(t.header.cells)
+	width := t.header.width
 	if width == 0 || t.separator == ' ' {
 		return nil
 	}
