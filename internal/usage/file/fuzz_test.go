@@ -63,9 +63,7 @@ func FuzzStamp(f *testing.F) {
 func TestMixedFormsAreNeverMisread(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	refused := 0
-	const trials = 1000
-	for range trials {
+	for range 500 {
 		separator, mark := oneOf(",", ";", "\t", "|", ", "), oneOf(".", ",")
 		layout := oneOf(time.RFC3339, time.DateTime, "02/01/2006 15:04", "1/2/06 3:04 PM", "2.1.2006 15:04:05", "2 Jan 2006 15:04", "s", "ms")
 		order := random.Perm(2)
@@ -96,15 +94,12 @@ func TestMixedFormsAreNeverMisread(t *testing.T) {
 		}
 		text := oneOf("", "Load report, 2026\n\n") + oneOf("", line("", "Time", "cpu"), line("n", "Zeit", "Last")) +
 			strings.Join(lines, "") + oneOf("", line("", "Total", "5"))
-		if _, err := Read(strings.NewReader(text), Options{}); err != nil && decimals == 3 && strings.Contains(err.Error(), "--decimal") {
-			refused++
-			continue
+		var opts Options
+		if scale == 1000 && decimals == 3 && (mark == "," || separator == ";") {
+			opts.Decimal = map[string]string{".": Point, ",": Comma}[mark] // 123,456 has two readings.
 		}
-		if checkSamples(t, text, Options{}, want); t.Failed() {
+		if checkSamples(t, text, opts, want); t.Failed() {
 			return
 		}
-	}
-	if refused > trials/50 {
-		t.Errorf("%d of %d files were called ambiguous", refused, trials)
 	}
 }

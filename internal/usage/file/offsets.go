@@ -40,8 +40,9 @@ func (r *reading) numericTimes(t table, column int, zone *time.Location) ([]time
 			return nil, t.badCell(i, column, "is not a time: correct it, or remove the row")
 		}
 	}
-	lowest, highest := slices.Min(numbers), slices.Max(numbers)
-	start, unit := time.Unix(0, 0), unixUnit(numbers[len(numbers)/2])
+	sorted := slices.Sorted(slices.Values(numbers))
+	lowest, median, highest := sorted[0], sorted[len(sorted)/2], sorted[len(sorted)-1]
+	start, unit := time.Unix(0, 0), unixUnit(median)
 	switch {
 	case r.Start != "" && r.TimeUnit == 0 && unixUnit(lowest) != 0:
 		return nil, t.badCell(0, column, "looks like a Unix time: leave out --start, or add --time-unit if it is an offset")

@@ -34,7 +34,7 @@ func (r *reading) findTable(text string) (table, error) {
 		first--
 	}
 	titles, hasFigures := rows[:first], func(r row) bool { return r.readable() > 0 }
-	if at := findHeader(titles); at >= 0 {
+	if at := findHeader(titles, rows[first]); at >= 0 {
 		t.header, titles = rows[at], rows[:at]
 		if stray := slices.IndexFunc(rows[at+1:first], hasFigures); stray >= 0 {
 			first = at + 1 + stray
@@ -103,13 +103,15 @@ func isNumberedHeader(r row) bool { return r.cell(0) == "" && r.cell(1) == "0" &
 
 // findHeader returns which of the rows above the data names the columns, or -1. It may have a row of groups
 // above it, and one of units below.
-func findHeader(above []row) int {
+func findHeader(above []row, data row) int {
 	best, highest := -1, 0
 	for i := len(above) - 1; i >= max(0, len(above)-3); i-- {
 		cells := above[i].cells
 		score := len(cells)
 		if slices.ContainsFunc(cells, isTimeName) {
 			score++
+		} else if above[i].width < len(data.cells) && above[i].line < data.line-1 {
+			continue // A title with a comma in it.
 		}
 		if len(cells) >= 2 && score > highest && !strings.HasPrefix(cells[0], "sep=") &&
 			!slices.ContainsFunc(cells, func(cell string) bool { return kindOf(cell) == kindDate }) {
