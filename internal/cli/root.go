@@ -83,5 +83,7 @@ func operatorCommands(env Env) []*cobra.Command {
 
 // componentCommands run inside the cluster.
 func componentCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newWebhookCommand(env),
+	}
 }

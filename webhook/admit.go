@@ -1,0 +1,133 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"gomodules.xyz/jsonpatch/v2"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+// A deployment is the part of one that admission reads. Nothing is marshalled back, so unknown fields are safe.
+type deployment struct {
+	Metadata struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		Replicas int32           `json:"replicas"`
+		Template json.RawMessage `json:"template"`
+	} `json:"spec"`
+}
+
+// A verdict is what to change in a Deployment, and what to tell its author. Zero counts change nothing.
+type verdict struct {
+	replicas, defaultReplicas int32
+	warnings                  []string
+}
+
+// failOpen turns a review into a handler that admits every request, unchanged where the review fails.
+func failOpen(review func(admission.Request) (verdict, error)) admission.HandlerFunc {
+	unchanged := func(cause error) admission.Response {
+		return verdict{warnings: []string{"Tidetable left this Deployment as it is: " + cause.Error()}}.response()
+	}
+	return func(_ context.Context, request admission.Request) (response admission.Response) {
+		// The library would answer a panic with a denial, which no failure policy overrides.
+		defer func() {
+			if cause := recover(); cause != nil {
+				response = unchanged(fmt.Errorf("panic: %v", cause))
+			}
+		}()
+		v, err := review(request)
+		if err != nil {
+			return unchanged(err)
+		}
+		return v.response()
+	}
+}
+
+type reviewer struct{ install settings.Install }
+
+func (r reviewer) review(request admission.Request) (verdict, error) {
+	// On create, before stays empty: no settings, and no replicas running.
+	var before, after deployment
+	after.Spec.Replicas = 1
+	if err := json.Unmarshal(request.Object.Raw, &after); err != nil {
+		return verdict{}, err
+	}
+	created := len(request.OldObject.Raw) == 0
+	if !created {
+		if err := json.Unmarshal(request.OldObject.Raw, &before); err != nil {
+			return verdict{}, err
+		}
+	}
+	was := settings.Parse(before.Metadata.Annotations, r.install)
+	is := settings.Reparse(after.Metadata.Annotations, was.Given, r.install)
+	running, asked := before.Spec.Replicas, after.Spec.Replicas
+
+	var v verdict
+	if active(is) && !active(was) {
+		v = stamp(is, created, running, asked)
+	}
+	if active(is) && asked > 0 && asked < running {
+		v.replicas = max(v.replicas, running)
+		v.warnings = append(v.warnings, fmt.Sprintf(
+			"Tidetable kept %d replicas, not %d. Leave replicas out of manifests, and use kubectl scale to scale by hand.", v.replicas, asked))
+	}
+	if !created {
+		v.warnings = append(v.warnings, undoWarnings(request.Namespace, request.Name, before, after)...)
+	}
+	for _, problem := range is.Problems {
+		v.warnings = append(v.warnings, problem.String())
+	}
+	return v, nil
+}
+
+func active(s settings.Settings) bool { return s.Enabled && !s.Observe }
+
+// stamp records and applies the default count of a Deployment that has just opted in.
+func stamp(s settings.Settings, created bool, running, asked int32) verdict {
+	var v verdict
+	count := max(running, asked)
+	s = s.OptedInWith(count)
+	// At 0 there is no count worth keeping as a floor.
+	if count > 0 && !mentions(s, settings.KeyDefaultReplicas) {
+		v.defaultReplicas = s.DefaultReplicas
+	}
+	replicas := min(max(s.DefaultReplicas, s.MinReplicas), s.MaxReplicas)
+	if !created || s.Invalid() {
+		replicas = max(replicas, count)
+	}
+	if asked > 0 && replicas != asked {
+		v.replicas = replicas
+	}
+	return v
+}
+
+// mentions reports whether a key is written in any spelling, even with a bad value, which is its author's to mend.
+func mentions(s settings.Settings, key string) bool {
+	_, given := s.Given[key]
+	return given || slices.ContainsFunc(s.Problems, func(p settings.Problem) bool { return p.Key == key })
+}
+
+func (v verdict) response() admission.Response {
+	response := admission.Allowed("")
+	if v.defaultReplicas > 0 {
+		path := "/metadata/annotations/" + strings.ReplaceAll(settings.Prefix+settings.KeyDefaultReplicas, "/", "~1")
+		response.Patches = append(response.Patches, jsonpatch.NewOperation("add", path, strconv.Itoa(int(v.defaultReplicas))))
+	}
+	if v.replicas > 0 {
+		response.Patches = append(response.Patches, jsonpatch.NewOperation("add", "/spec/replicas", v.replicas))
+	}
+	for _, warning := range v.warnings {
+		// A warning travels in a header, and is dropped whole if it holds a control character.
+		response.Warnings = append(response.Warnings, strings.Join(strings.FieldsFunc(warning, unicode.IsControl), " "))
+	}
+	return response
+}

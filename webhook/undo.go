@@ -1,0 +1,67 @@
+package webhook
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+// maxCommandBytes leaves room for other warnings: past 4,096 in all, the API server cuts each one short.
+const maxCommandBytes = 2048
+
+// undoWarnings tells how to put back settings that changed along with the pod template.
+// `kubectl rollout undo` does that unasked, as it restores an old revision's annotations too.
+func undoWarnings(namespace, name string, before, after deployment) []string {
+	edits := editsBack(before.Metadata.Annotations, after.Metadata.Annotations)
+	if len(edits) == 0 || bytes.Equal(before.Spec.Template, after.Spec.Template) {
+		return nil
+	}
+	const cause = "Tidetable's settings changed along with the pod template, as they do in a rollout undo."
+	command := fmt.Sprintf("kubectl -n %s annotate deployment %s --overwrite %s", namespace, name, strings.Join(edits, " "))
+	if len(command) > maxCommandBytes {
+		return []string{cause + " The last ReplicaSet's annotations show what they were."}
+	}
+	return []string{cause + " To put them back:", command}
+}
+
+// editsBack returns the arguments with which `kubectl annotate` turns our annotations back to what they were.
+func editsBack(before, after map[string]string) []string {
+	both := map[string]string{}
+	maps.Copy(both, before)
+	maps.Copy(both, after)
+	var edits []string
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		old, had := before[key]
+		now, has := after[key]
+		switch {
+		case !strings.HasPrefix(key, settings.Prefix):
+		case !had:
+			edits = append(edits, shellQuote(key+"-"))
+		case !has || now != old:
+			edits = append(edits, shellQuote(key+"="+old))
+		}
+	}
+	return edits
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=%,:-]+$`)
+
+// shellQuote makes a text one word of a command on one line.
+func shellQuote(text string) string {
+	switch {
+	case plainWord.MatchString(text):
+		return text
+	case strings.ContainsFunc(text, unicode.IsControl):
+		// Go's escapes are those of the shell's $'...'.
+		quoted := strconv.Quote(text)
+		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
