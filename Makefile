@@ -1,8 +1,9 @@
 TOOLS := $(CURDIR)/.tools/bin
 IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
+PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test lint tools build image manifests e2e
+.PHONY: test lint tools build image app-image manifests e2e
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint
@@ -13,9 +14,8 @@ lint: tools
 	go vet -tags e2e ./...
 	$(TOOLS)/golangci-lint run
 
-tools: .tools/installed
-.tools/installed: tools/install.sh $(wildcard tools/*/go.mod)
-	tools/install.sh
+tools:
+	@tools/install.sh
 
 build:
 	go build -o bin/ ./cmd/...
@@ -23,10 +23,14 @@ build:
 image:
 	docker build --tag $(IMAGE) .
 
+app-image:
+	docker build --tag $(APP_IMAGE) --build-arg PACKAGE=./test/app .
+
 # The plain YAML is rendered from the chart. A test fails when the two differ.
 manifests: tools
 	go test ./test/integration -run TestPlainManifestsMatchTheChart -update
 
 # Runs against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
 e2e: tools
-	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e -image $(IMAGE) -app-image $(APP_IMAGE) $(E2E_FLAGS)
+	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e -image $(IMAGE) -app-image $(APP_IMAGE) \
+		-prometheus-url $(PROMETHEUS_URL) $(E2E_FLAGS)

@@ -48,6 +48,11 @@ start_afresh() {
   mkdir -p "$bin"
 }
 
+wanted=$(cat install.sh ./*/go.mod | cksum)
+if [[ -z ${TOOLS_FROM:-} && -e $home/installed && $(<"$home/installed") == "$wanted" ]]; then
+  exit 0
+fi
+
 start_afresh
 if [[ ${TOOLS_FROM:-} == go ]] || ! command -v micromamba >/dev/null; then
   from_source
@@ -60,4 +65,4 @@ fi
 for program in "${programs[@]}" promtool; do
   [[ -x $bin/$program ]] || { echo "$0: $program was not installed" >&2; exit 1; }
 done
-touch "$home/installed"
+echo "$wanted" >"$home/installed"

@@ -1,3 +1,4 @@
+# Rendered from the chart by `make manifests`. Do not edit.
 ---
 # Source: tidetable/templates/applier.yaml
 apiVersion: policy/v1
