@@ -65,6 +65,15 @@ func (w *world) input(s settings.Settings, now time.Time, wasTrusted bool) plann
 	return in
 }
 
+// Plan returns the whole schedule that the planner would write at a time.
+func (sc Scenario) Plan(now time.Time) (schedule.Schedule, error) {
+	w, err := newWorld(sc)
+	if err != nil {
+		return schedule.Schedule{}, err
+	}
+	return planner.Plan(w.input(sc.Settings, now, false))
+}
+
 // plan runs the planner at each time. A plan depends on the one before only through its trust, so runs of
 // plans are made side by side on a guess of that, and the few whose guess was wrong are made again.
 func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time, planned func()) ([]schedule.Schedule, error) {

@@ -64,6 +64,7 @@ FILE is a table of times and values, as for forecast. "-" is standard input.`,
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
 	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json`")
 	flags.StringVar(&f.timeline, "timeline", "", "write each policy's replicas every 15 s to this CSV `file`")
+	flags.StringVar(&f.report, "report", "", "write a report with charts to this HTML `file`")
 	return cmd
 }
 

@@ -26,7 +26,7 @@ func (f *backtestFlags) writeOne(env Env, s *study) error {
 	} else {
 		_, err = io.WriteString(env.Out, s.text())
 	}
-	return errors.Join(err, saveAs(f.timeline, s.writeTimeline))
+	return errors.Join(err, saveAs(f.timeline, s.writeTimeline), saveAs(f.report, s.writeReport))
 }
 
 // saveAs writes a file, unless the path is empty.
@@ -77,18 +77,28 @@ func (s *study) summary() string {
 	return text
 }
 
-func (s *study) table() string {
-	const row = "%-16s %10s %10s %9s %14s %14s"
-	rows := []string{fmt.Sprintf(row, "POLICY", "POD-HOURS", "MEAN PODS", "UNSERVED", "MINUTES SHORT", "SCALE CHANGES")}
+var outcomeHeader = []string{"Policy", "Pod-hours", "Mean pods", "Unserved", "Minutes short", "Scale changes"}
+
+func (s *study) outcomeRows() (rows [][]string) {
 	for _, o := range s.Outcomes {
-		rows = append(rows, fmt.Sprintf(row, o.Policy, backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
-			backtest.Percent(o.Unserved), backtest.Amount(o.MinutesShort), strconv.Itoa(o.Changes)))
+		rows = append(rows, []string{string(o.Policy), backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
+			backtest.Percent(o.Unserved), backtest.Amount(o.MinutesShort), strconv.Itoa(o.Changes)})
 	}
-	if ours := s.Outcome(backtest.Tidetable); !s.SameCost.Dearer {
-		rows = append(rows, strings.TrimSpace(fmt.Sprintf(row, "hpa at same cost", backtest.Amount(ours.PodHours),
-			fmt.Sprintf("%.1f", ours.MeanPods), backtest.Percent(s.SameCost.Unserved), "", "")))
+	if !s.SameCost.Dearer {
+		rows = append(rows, []string{"hpa at same cost", rows[0][1], rows[0][2], backtest.Percent(s.SameCost.Unserved), "", ""})
 	}
-	return strings.Join(rows, "\n") + "\n"
+	return rows
+}
+
+func (s *study) table() string {
+	format := func(row []string) string {
+		return strings.TrimSpace(fmt.Sprintf("%-16s %10s %10s %9s %14s %14s", row[0], row[1], row[2], row[3], row[4], row[5])) + "\n"
+	}
+	table := strings.ToUpper(format(outcomeHeader))
+	for _, row := range s.outcomeRows() {
+		table += format(row)
+	}
+	return table
 }
 
 // fill breaks a paragraph into lines of 80 columns, which hang under a bullet.

@@ -71,6 +71,7 @@ func newRoot(env Env) *cobra.Command {
 // offlineCommands need nothing installed in a cluster.
 func offlineCommands(env Env) []*cobra.Command {
 	return []*cobra.Command{
+		newDemoCommand(env),
 		newForecastCommand(env),
 		newBacktestCommand(env),
 	}
