@@ -35,9 +35,15 @@ type Options struct {
 
 // The values that Options take.
 const (
-	Sum, Mean                       = "sum", "mean"
-	DayFirst, MonthFirst, YearFirst = "dmy", "mdy", "ymd"
-	Point, Comma                    = "point", "comma"
+	Sum  = "sum"
+	Mean = "mean"
+
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
+	YearFirst  = "ymd"
+
+	Point = "point"
+	Comma = "comma"
 )
 
 // A History is what a file held.

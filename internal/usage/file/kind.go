@@ -67,7 +67,7 @@ func columnKinds(rows []row) []kind {
 			if t.total >= first && i%stride != 0 || isBlank(cell) {
 				continue
 			}
-			if hasSay = hasSay || r.readable() > 0; !hasSay {
+			if hasSay = hasSay || r.hasFigures(); !hasSay {
 				break
 			}
 			t.byKind[kindOf(cell)]++

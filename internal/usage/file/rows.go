@@ -113,3 +113,7 @@ func (r row) readable() int {
 	}
 	return n
 }
+
+func (r row) hasFigures() bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return kindOf(cell).readable() })
+}

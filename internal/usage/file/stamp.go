@@ -105,8 +105,9 @@ func separatesDate(c rune) bool {
 
 // dateWord returns the number of a month, or 0 for a word that adds nothing, such as a weekday.
 func dateWord(word string) (month int, known bool) {
-	word = strings.ToLower(word)
-	abbreviates := func(name string) bool { return len(word) >= 3 && strings.HasPrefix(strings.ToLower(name), word) }
+	abbreviates := func(name string) bool {
+		return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(name[:len(word)], word)
+	}
 	for m := time.January; m <= time.December; m++ {
 		if abbreviates(m.String()) {
 			return int(m), true
@@ -117,7 +118,7 @@ func dateWord(word string) (month int, known bool) {
 			return 0, true
 		}
 	}
-	return 0, word == "at" || word == "t"
+	return 0, word == "at" || word == "T" || word == "t"
 }
 
 func leadingNumber(text string) (value, width int) {

@@ -24,6 +24,10 @@ func (r *reading) findTable(text string) (table, error) {
 	if err != nil {
 		return t, err
 	}
+	// A large file of something else is refused without a look at every cell.
+	if !slices.ContainsFunc(rows[:min(len(rows), 1000)], row.hasFigures) {
+		return t, errNoData(rows)
+	}
 	t.rows, t.kinds = rows, columnKinds(rows)
 	t.timed = t.timedColumns()
 	first := slices.IndexFunc(rows, t.fits)
@@ -33,14 +37,14 @@ func (r *reading) findTable(text string) (table, error) {
 	for first > 0 && t.isDamaged(rows[first-1]) {
 		first--
 	}
-	titles, hasFigures := rows[:first], func(r row) bool { return r.readable() > 0 }
+	titles := rows[:first]
 	if at := findHeader(titles, rows[first]); at >= 0 {
 		t.header, titles = rows[at], rows[:at]
-		if stray := slices.IndexFunc(rows[at+1:first], hasFigures); stray >= 0 {
+		if stray := slices.IndexFunc(rows[at+1:first], row.hasFigures); stray >= 0 {
 			first = at + 1 + stray
 		}
 	}
-	if slices.ContainsFunc(titles, hasFigures) {
+	if slices.ContainsFunc(titles, row.hasFigures) {
 		r.note(fmt.Sprintf("left out %s above the table, which begins on line %d", count(len(titles), "row"), rows[len(titles)].line))
 	}
 	t.rows = slices.DeleteFunc(rows[first:], func(r row) bool {
@@ -92,7 +96,7 @@ func (t table) hasTime(r row) bool {
 
 // isDamaged reports whether a row is data with a bad cell, which must be reported rather than taken for a title.
 func (t table) isDamaged(r row) bool {
-	return t.hasTime(r) || r.readable() > 0 && slices.ContainsFunc(t.timed, func(column int) bool {
+	return t.hasTime(r) || r.hasFigures() && slices.ContainsFunc(t.timed, func(column int) bool {
 		cell := r.cell(column)
 		return len(cell) >= len("1.1.26") && isDigit(cell[0])
 	})
