@@ -1,0 +1,108 @@
+//go:build unix
+
+// Command app is both ends of the tests on real pods: `app serve` spends CPU on each request, and `app load` sends them.
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tidetable/tidetable/test/internal/load"
+)
+
+const port = ":8080"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := errors.New("usage: app serve|load [flags]")
+	switch args := os.Args[1:]; {
+	case len(args) > 0 && args[0] == "serve":
+		err = serve(ctx, args[1:])
+	case len(args) > 0 && args[0] == "load":
+		err = generate(ctx, args[1:])
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func serve(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("serve", flag.ExitOnError)
+	work := flags.Duration("work", 11*time.Millisecond, "the CPU time that a request takes")
+	start := flags.Duration("start", 5*time.Second, "how long to wait before listening")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	time.Sleep(*start)
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/work", func(w http.ResponseWriter, _ *http.Request) {
+		if err := burn(*work); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+	server := &http.Server{Addr: port, Handler: mux}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ListenAndServe() }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.Background())
+	}
+}
+
+// burn spins on the thread's CPU clock, so that the work is the same on any machine, and throttling lengthens it.
+func burn(work time.Duration) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var began, now unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &began)
+	for err == nil && now.Nano()-began.Nano() < work.Nanoseconds() {
+		err = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now)
+	}
+	return err
+}
+
+// serviceName admits no address and no domain, which keeps the load in the generator's own namespace.
+var serviceName = regexp.MustCompile(`^[a-z][-a-z0-9]*$`)
+
+// generate prints a line of JSON for each second.
+func generate(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("load", flag.ExitOnError)
+	var wave load.Wave
+	service := flags.String("service", "", "the name of a Service in this namespace")
+	length := flags.Duration("duration", 0, "when to stop")
+	flags.StringVar((*string)(&wave.Shape), "shape", string(load.Sine), "sine or square")
+	flags.Float64Var(&wave.Low, "low", 10, "requests a second at the trough")
+	flags.Float64Var(&wave.High, "high", 50, "requests a second at the peak")
+	flags.DurationVar(&wave.Period, "period", 300*time.Second, "the length of a cycle")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if !serviceName.MatchString(*service) {
+		return fmt.Errorf("-service: %q is not the name of a Service", *service)
+	}
+	out := json.NewEncoder(os.Stdout)
+	var writeErr error
+	err := load.Send(ctx, "http://"+*service+port+"/work", wave, *length, func(second load.Second) {
+		writeErr = cmp.Or(writeErr, out.Encode(second))
+	})
+	return errors.Join(err, writeErr)
+}
