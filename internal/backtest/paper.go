@@ -25,7 +25,7 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 		defer planned()
 		prophecies[i].at = times[i]
 		in := w.input(s, times[i], false)
-		in.Forecast.Model, in.Forecast.From = "prophet", in.Now
+		in.Forecast.Model = "prophet"
 		var forecasts []forecast.Forecast
 		for _, target := range in.Targets {
 			f, err := forecast.Fit(target.History, in.Forecast)

@@ -23,6 +23,7 @@ var (
 	Orange    = color.NRGBA{0xe0, 0x8a, 0x00, 0xff}
 	Purple    = color.NRGBA{0x8e, 0x5b, 0xb5, 0xff}
 	Red       = color.NRGBA{0xd1, 0x1f, 0x3a, 0xff}
+	PaleRed   = color.NRGBA{0xe8, 0x6a, 0x7c, 0xff}
 	Grey      = color.NRGBA{0x5b, 0x66, 0x73, 0xff}
 	PaleGrey  = color.NRGBA{0xd5, 0xdb, 0xe2, 0xff}
 	ink       = color.NRGBA{0x1b, 0x24, 0x30, 0xff}
@@ -128,15 +129,21 @@ func (f Figure) draw(c draw.Canvas) {
 func (f Figure) drawLegend(c draw.Canvas, top vg.Length) {
 	const swatch, gap vg.Length = 16, 5
 	label, left, middle := style(10, ink), margin, top-6
-	var shown []string
+	var keys []key
 	for _, panel := range slices.Concat(f.Rows...) {
 		for _, k := range panel.keys() {
-			if k.name == "" || slices.Contains(shown, k.name) {
-				continue
+			if k.name != "" && !slices.ContainsFunc(keys, func(other key) bool { return other.name == k.name }) {
+				keys = append(keys, k)
 			}
-			c.StrokeLine2(k.shape.stroke(k.color), left, middle, left+swatch, middle)
-			c.FillText(label, vg.Point{X: left + swatch + gap, Y: top}, k.name)
-			left, shown = left+swatch+label.Width(k.name)+4*gap, append(shown, k.name)
+		}
+	}
+	for _, filled := range []bool{true, false} {
+		for _, k := range keys {
+			if k.shape.filled() == filled {
+				c.StrokeLine2(k.shape.stroke(k.color), left, middle, left+swatch, middle)
+				c.FillText(label, vg.Point{X: left + swatch + gap, Y: top}, k.name)
+				left += swatch + label.Width(k.name) + 4*gap
+			}
 		}
 	}
 }

@@ -27,10 +27,10 @@ type Curve struct {
 	Points []Point
 }
 
-// A Point that has a Label is drawn larger.
+// A Point that is Marked is drawn larger.
 type Point struct {
 	X, Percent float64
-	Label      string
+	Marked     bool
 }
 
 func (s Scatter) heading() string { return s.Heading }
@@ -71,9 +71,8 @@ func (curve Curve) Plot(c draw.Canvas, p *plot.Plot) {
 	var line []vg.Point
 	for _, point := range curve.Points {
 		at, dot := vg.Point{X: x(point.X), Y: y(max(point.Percent, leastPercent))}, draw.GlyphStyle{Color: curve.Color, Radius: 2, Shape: draw.CircleGlyph{}}
-		if point.Label != "" {
-			dot.Radius = 4
-			c.FillText(style(9.5, curve.Color), at.Add(vg.Point{X: 5, Y: 14}), point.Label)
+		if point.Marked {
+			dot.Radius = 4.5
 		}
 		c.DrawGlyph(dot, at)
 		line = append(line, at)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"image/color"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/backtest"
@@ -44,21 +43,15 @@ func (s *study) writeReport(out io.Writer) error {
 		Heading: "Demand and Ready pods", Figure: &chart.Figure{Rows: whole},
 		Description: "Demand and each policy's Ready pods over the whole span, with unserved demand marked.",
 	})
-	closeUps := &chart.Figure{}
-	for _, policy := range []backtest.Policy{backtest.HPA, backtest.Tidetable} {
-		if row := s.closeUp(policy); row != nil {
-			closeUps.Rows = append(closeUps.Rows, row)
-		}
-	}
-	if len(closeUps.Rows) > 0 {
+	if rows := s.closeUps(); len(rows) > 0 {
 		sections = append(sections, report.Section{
-			Heading: "The worst moments", Figure: closeUps,
-			Description: "Tidetable and the HPA side by side, around the time when each was furthest short.",
+			Heading: "Up close", Figure: &chart.Figure{Rows: rows},
+			Description: "The HPA and Tidetable side by side, where Tidetable gained most and where it was furthest short.",
 		})
 	}
 	sections = append(sections, report.Section{
 		Heading: "Cost against service", Figure: s.tradeOff(),
-		Paragraphs:  []string{"Each dot is a replay at another target. Lower and further left is better."},
+		Paragraphs:  []string{"A large dot is a row of the table, and a small one the same policy at another target. Lower and further left is better."},
 		Description: "Unserved demand against pod-hours, for Tidetable and the HPA at each target.",
 	}, report.Section{
 		Heading: "The forecast", Figure: s.forecastFigure(),
@@ -103,15 +96,15 @@ func (s *study) panels(from, to time.Time, policies ...backtest.Policy) []chart.
 		panel := chart.Timeline{
 			Heading: fmt.Sprintf("%s: %s pod-hours, %s unserved", look.name, backtest.Amount(o.PodHours), backtest.Percent(o.Unserved)),
 			Unit:    "replicas", From: from, To: to, Zone: s.scenario.Settings.Zone,
-			Series: []chart.Series{
-				s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil),
-				s.series("Ready pods: "+look.name, chart.Steps, look.color, ready, nil),
-				s.series("Unserved", chart.Excess, chart.Red, s.Demand, ready),
-			},
 		}
-		// Only a close look can tell the pods asked for from those that are Ready.
+		demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
+		unserved := s.series("Unserved", chart.Excess, chart.Red, s.Demand, ready)
+		pods := s.series("Ready pods: "+look.name, chart.Steps, look.color, ready, nil)
+		// From afar a shortfall is as thin as a line, so it goes on top. Up close there is room for the pods that are starting.
+		panel.Series = []chart.Series{demand, pods, unserved}
 		if to.Sub(from) <= 30*s.TimeToStart.Duration {
-			panel.Series = slices.Insert(panel.Series, 1, s.series("Pods asked for", chart.Dashes, chart.Grey, chart.Counts(o.Replicas), nil))
+			unserved.Color = chart.PaleRed
+			panel.Series = []chart.Series{demand, unserved, s.series("Pods asked for", chart.Dashes, chart.Grey, chart.Counts(o.Replicas), nil), pods}
 		}
 		panels, top = append(panels, panel), max(top, panel.Highest())
 	}
@@ -121,34 +114,38 @@ func (s *study) panels(from, to time.Time, policies ...backtest.Policy) []chart.
 	return panels
 }
 
-// closeUp shows the HPA and Tidetable around a policy's largest shortfall, and is nil if it had none.
-func (s *study) closeUp(policy backtest.Policy) []chart.Panel {
-	worst, most := 0, 0.0
-	for tick, ready := range s.Outcome(policy).Ready {
-		if short := s.Demand[tick] - float64(ready); short > most {
-			worst, most = tick, short
+// closeUps show the HPA beside Tidetable where Tidetable gained most, and where it did worst.
+func (s *study) closeUps() (rows [][]chart.Panel) {
+	ours, theirs := s.Outcome(backtest.Tidetable).Ready, s.Outcome(backtest.HPA).Ready
+	short := func(ready []int32, tick int) float64 { return max(0, s.Demand[tick]-float64(ready[tick])) }
+	around := min(max(20*time.Minute, 5*s.TimeToStart.Duration), s.To.Sub(s.From)/8)
+	for _, moment := range []struct {
+		name  string
+		score func(tick int) float64
+	}{
+		{"its largest gain", func(tick int) float64 { return short(theirs, tick) - short(ours, tick) }},
+		{"its worst shortfall", func(tick int) float64 { return short(ours, tick) }},
+	} {
+		at, most := s.From, 0.0
+		for tick := range s.Demand {
+			if score := moment.score(tick); score > most {
+				at, most = s.At(tick), score
+			}
+		}
+		if most > 0 {
+			panels := s.panels(at.Add(-around), at.Add(around), backtest.HPA, backtest.Tidetable)
+			panels[0].Heading = "The HPA on " + at.In(panels[0].Zone).Format("Mon 2 Jan at 15:04")
+			panels[1].Heading = "Tidetable then: " + moment.name
+			rows = append(rows, []chart.Panel{panels[0], panels[1]})
 		}
 	}
-	if most == 0 {
-		return nil
-	}
-	at, around := s.At(worst), min(max(20*time.Minute, 5*s.TimeToStart.Duration), s.To.Sub(s.From)/8)
-	var row []chart.Panel
-	policies := []backtest.Policy{backtest.HPA, backtest.Tidetable}
-	for i, panel := range s.panels(at.Add(-around), at.Add(around), policies...) {
-		panel.Heading = policyLooks[policies[i]].name + " at the same time"
-		if policies[i] == policy {
-			panel.Heading = policyLooks[policy].name + " at its worst, " + at.In(panel.Zone).Format("Mon 2 Jan 15:04")
-		}
-		row = append(row, panel)
-	}
-	return row
+	return rows
 }
 
 func (s *study) tradeOff() *chart.Figure {
 	// The HPA's lowest targets cost many times the rest, and would squeeze them into a corner.
 	dearest := 1.6 * max(s.Outcome(backtest.Tidetable).PodHours, s.Outcome(backtest.HPA).PodHours)
-	scatter := chart.Scatter{XLabel: "pod-hours", YLabel: "unserved demand"}
+	scatter := chart.Scatter{Heading: "Unserved demand for the pod-hours spent", XLabel: "pod-hours", YLabel: "unserved demand"}
 	trials := map[backtest.Policy][]backtest.Trial{backtest.Tidetable: s.TidetableTrials, backtest.HPA: s.HPATrials}
 	for _, o := range s.Outcomes {
 		look := policyLooks[o.Policy]
@@ -161,7 +158,7 @@ func (s *study) tradeOff() *chart.Figure {
 				swept.Points = append(swept.Points, chart.Point{X: trial.PodHours, Percent: 100 * trial.Unserved})
 			}
 		}
-		own := chart.Point{X: o.PodHours, Percent: 100 * o.Unserved, Label: string(o.Policy)}
+		own := chart.Point{X: o.PodHours, Percent: 100 * o.Unserved, Marked: true}
 		scatter.Curves = append(scatter.Curves, swept, chart.Curve{Name: look.name, Color: look.color, Points: []chart.Point{own}})
 	}
 	return &chart.Figure{Rows: [][]chart.Panel{{scatter}}, RowHeight: 270}
@@ -169,7 +166,7 @@ func (s *study) tradeOff() *chart.Figure {
 
 func (s *study) forecastFigure() *chart.Figure {
 	demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
-	panel := chart.Timeline{Unit: "replicas", From: s.From, To: s.To, Zone: s.scenario.Settings.Zone, Series: []chart.Series{
+	panel := chart.Timeline{Heading: "Demand and its forecast", Unit: "replicas", From: s.From, To: s.To, Zone: s.scenario.Settings.Zone, Series: []chart.Series{
 		demand,
 		s.series("Expected", chart.Line, chart.Blue, s.Expected, nil),
 		s.series("Up to the upper bound", chart.Area, chart.PaleBlue, s.Upper, s.Expected),

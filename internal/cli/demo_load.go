@@ -23,9 +23,9 @@ func demoLoad() []forecast.Sample {
 		surge := func(start, hours, cores float64) float64 {
 			return cores * min(1, max(0, (hour-start)*30)) * math.Exp(-8*max(0, hour-start-hours))
 		}
-		cores := 1.1 + 2.4*math.Pow(math.Sin(math.Pi*(hour-3)/24), 4) + surge(19.1, 0.75, 4.5)
+		cores := 1.1 + 2.4*math.Pow(math.Sin(math.Pi*(hour-3)/24), 4) + surge(19, 0.75, 4.5)
 		if day := at.Weekday(); day != time.Saturday && day != time.Sunday {
-			cores += surge(9.02, 1.25, 3.5) + surge(12.55, 0.5, 4)
+			cores += surge(9, 1.25, 3.5) + surge(12.5, 0.5, 4)
 		}
 		// No history foretells this one, so live usage has to catch it.
 		if !at.Before(demoDay) {
