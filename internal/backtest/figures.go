@@ -49,6 +49,11 @@ type Trial struct {
 	Figures
 }
 
+func compare(ours Figures, rivals []Trial) SameCost {
+	unserved, ok := unservedAt(rivals, ours.PodHours)
+	return SameCost{Unserved: unserved, Ratio: (ours.Unserved + negligible) / (unserved + negligible), Dearer: !ok}
+}
+
 // unservedAt returns the least that the trials leave unserved for a cost, and false if none is that cheap.
 // Unserved demand falls about exponentially with cost, so it is interpolated in logarithms.
 func unservedAt(trials []Trial, podHours float64) (float64, bool) {

@@ -109,7 +109,8 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	if r.TidetableTrials, err = w.sweepTidetable(ctx, sc, plans); err != nil {
 		return nil, err
 	}
-	r.SameCost = r.compare()
+	// The HPA's own target may lie between those tried.
+	r.SameCost = compare(r.Outcome(Tidetable).Figures, append([]Trial{{Figures: r.Outcome(HPA).Figures}}, r.HPATrials...))
 	r.Verdict, r.Advice = r.judge(sc), w.advise(sc, r)
 	return r, nil
 }
@@ -129,13 +130,6 @@ func counter(total int, progress func(done, total int)) func() {
 func (w *world) outcome(policy Policy, decide scaler) Outcome {
 	r := w.replay(decide)
 	return Outcome{policy, w.score(r), Replay{r.Replicas[w.warmUp:], r.Ready[w.warmUp:]}}
-}
-
-func (r *Result) compare() SameCost {
-	ours := r.Outcome(Tidetable)
-	// The HPA's own target may lie between those tried.
-	unserved, ok := unservedAt(append([]Trial{{Figures: r.Outcome(HPA).Figures}}, r.HPATrials...), ours.PodHours)
-	return SameCost{Unserved: unserved, Ratio: (ours.Unserved + negligible) / (unserved + negligible), Dearer: !ok}
 }
 
 // describe returns the part of a Result that is the same for every policy.

@@ -28,6 +28,23 @@ func (w *world) sweepHPA(ctx context.Context, spec Autoscaler) ([]Trial, error) 
 	return w.sweep(ctx, lowestHPATarget, func(share float64) scaler { return w.hpa(w.retargetHPA(spec, share)).scale })
 }
 
+// AgainstBestOf compares a Result of this scenario with whichever HPA does best at its cost, in hindsight:
+// one of specs, or one that the Result tried.
+func (sc Scenario) AgainstBestOf(ctx context.Context, r *Result, specs []Autoscaler) (SameCost, error) {
+	w, err := newWorld(sc)
+	if err != nil {
+		return SameCost{}, err
+	}
+	trials := make([]Trial, len(specs))
+	if err := inParallel(ctx, len(specs), func(i int) error {
+		trials[i].Figures = w.score(w.replay(w.hpa(specs[i]).scale))
+		return nil
+	}); err != nil {
+		return SameCost{}, err
+	}
+	return compare(r.Outcome(Tidetable).Figures, append(trials, r.HPATrials...)), nil
+}
+
 // sweepTidetable moves the target of an HPA that it runs under too, or that one would hold the count up.
 func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedule.Schedule) ([]Trial, error) {
 	return w.sweep(ctx, lowestTarget, func(share float64) scaler {

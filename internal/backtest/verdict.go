@@ -5,8 +5,8 @@ import (
 )
 
 const (
-	// enough is the share of unserved demand below which an HPA leaves little to win.
-	enough = 5e-4
+	// Enough is the share of unserved demand below which an HPA leaves little to win.
+	Enough = 5e-4
 	// A ratio to the HPA between these is a draw.
 	clearWin, clearLoss = 0.8, 1.25
 	// seldom is the share of the time under a trusted schedule below which a backtest says little about prediction.
@@ -43,7 +43,7 @@ func (r *Result) judge(sc Scenario) Verdict {
 	case r.Trusted < seldom:
 		return Verdict{Untrusted, fmt.Sprintf("Prediction had no chance to help: the forecast was trusted %.0f%% of the time (%s). "+
 			"Without it Tidetable keeps at least default-replicas, %d.", 100*r.Trusted, r.lastDoubt(), sc.Settings.DefaultReplicas)}
-	case theirs.Unserved < enough:
+	case theirs.Unserved < Enough:
 		return Verdict{NotNeeded, fmt.Sprintf("Prediction will not help much at this target: the HPA already keeps up, and leaves %s "+
 			"of demand unserved. Tidetable uses %s.", Percent(theirs.Unserved), costAgainst(ours.Figures, theirs.Figures))}
 	case r.SameCost.Ratio <= clearWin:
