@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test lint tools build image app-image manifests e2e
+.PHONY: test lint tools build image app-image manifests e2e bench
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint
@@ -34,3 +34,7 @@ manifests: tools
 e2e: tools
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e -image $(IMAGE) -app-image $(APP_IMAGE) \
 		-prometheus-url $(PROMETHEUS_URL) $(E2E_FLAGS)
+
+# The figures of docs/benchmarks.md, from a folder of history files.
+bench:
+	go run ./test/bench $(TRACES)
