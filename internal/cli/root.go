@@ -79,12 +79,16 @@ func offlineCommands(env Env) []*cobra.Command {
 
 // operatorCommands inspect and control an install.
 func operatorCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newReleaseCommand(env),
+	}
 }
 
 // componentCommands run inside the cluster.
 func componentCommands(env Env) []*cobra.Command {
 	return []*cobra.Command{
+		newPlannerCommand(env),
+		newApplierCommand(env),
 		newWebhookCommand(env),
 	}
 }

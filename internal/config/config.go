@@ -95,6 +95,26 @@ func Parse(data []byte) (Config, error) {
 	return c, c.check()
 }
 
+// ParsePublic is Parse for a file that was found in the cluster, on a person's own machine. It drops
+// the login, whose files are not there. Anyone can label a ConfigMap, and must not get a local file sent to them.
+func ParsePublic(data []byte) (Config, error) {
+	c, err := Parse(data)
+	headers := c.Prometheus.HTTP.HTTPHeaders
+	c.Prometheus.HTTP, c.Prometheus.SigV4 = promconfig.DefaultHTTPClientConfig, nil
+	if headers != nil {
+		c.Prometheus.HTTP.HTTPHeaders = &promconfig.Headers{Headers: map[string]promconfig.Header{}}
+		for name, header := range headers.Headers {
+			c.Prometheus.HTTP.HTTPHeaders.Headers[name] = promconfig.Header{Values: header.Values}
+		}
+	}
+	return c, err
+}
+
+// Serves reports whether the install covers a namespace, or for "" any.
+func (c Config) Serves(namespace string) bool {
+	return namespace == "" || len(c.Namespaces) == 0 || slices.Contains(c.Namespaces, namespace)
+}
+
 // Install returns what settings are read against.
 func (c Config) Install() settings.Install {
 	return settings.Install{Defaults: c.Defaults, Queries: slices.Sorted(maps.Keys(c.Queries)), PlannerPeriod: c.plannerPeriod}
@@ -124,4 +144,12 @@ func (c Config) check() error {
 		return fmt.Errorf("defaults: %w", err)
 	}
 	return nil
+}
+
+// Watched returns the namespaces to list, where "" stands for all.
+func (c Config) Watched() []string {
+	if len(c.Namespaces) == 0 {
+		return []string{""}
+	}
+	return c.Namespaces
 }

@@ -39,8 +39,8 @@ func (s State) fixedPart(p Policy, u Usage) float64 {
 			return max(part.learnt, min(max(target.FixedPart, 0), part.quietest))
 		}
 	}
-	// A heap is mostly fixed, so memory starts from that assumption and CPU from the opposite.
-	if u.Target == settings.Memory {
+	// Memory that has never been under its target is taken for a heap. CPU gets the benefit of the doubt.
+	if u.Target == settings.Memory && NearlyFills(part.quietest, u.Amount) {
 		return max(part.learnt, part.quietest)
 	}
 	return part.learnt

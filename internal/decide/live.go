@@ -20,7 +20,7 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 		if !u.sound() {
 			continue
 		}
-		if own := u.need(s.fixedPart(p, u)); own > need {
+		if own := u.need(s.fixedPart(p, u), len(o.Usage) == 1); own > need {
 			need, target = own, u.Target
 		}
 	}
@@ -40,14 +40,19 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 }
 
 // need is the replicas that would put usage at its target, given the part of it that comes with each pod.
-func (u Usage) need(fixed float64) float64 {
+func (u Usage) need(fixed float64, alone bool) float64 {
 	load := max(0, u.Total-fixed*u.Pods)
 	var need float64
 	switch {
 	case math.IsInf(fixed, 1):
 	case NearlyFills(fixed, u.Amount):
 		// No count reaches this target, so it is left out. Load that overflows the request still counts.
-		need = load / (max(u.Request, 1.25*fixed) - fixed)
+		room := max(u.Request, 1.25*fixed)
+		need = load / (room - fixed)
+		if alone {
+			// With nothing else to go by, the count falls by steps, which show whether the part is fixed.
+			need = max(need, u.Total/room)
+		}
 	default:
 		// Usage has to fit in the requests even if the fixed part is overestimated.
 		need = max(load/(u.Amount-fixed), u.Total/u.Request)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/calendar"
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
@@ -41,6 +42,18 @@ func (p Policy) window(now time.Time) int32 {
 		highest = max(highest, window.AtLeast, roundUp(window.Factor*float64(planned)))
 	}
 	return highest
+}
+
+// WindowPeak returns the most that a window will ask for the next time, and false if it is over.
+// Beyond the schedule, a multiplier is applied to the schedule's highest slot.
+func (p Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) {
+	span, ok := window.Next(now)
+	from, to := later(now, span.From), span.To.Add(-time.Nanosecond)
+	if p.follows(now) && p.Schedule.Expired(from) {
+		from = now
+	}
+	planned, _ := p.plannedBetween(from, to)
+	return max(window.AtLeast, roundUp(window.Factor*float64(planned))), ok
 }
 
 // Floor returns the count that the schedule and the windows ask for at t, before bounds and live usage.

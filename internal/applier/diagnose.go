@@ -1,0 +1,104 @@
+package applier
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A problemKey tells one problem from another, whatever numbers their messages hold.
+type problemKey struct{ reason, subject string }
+
+type problem struct {
+	problemKey
+	message string
+}
+
+func (t *tick) warn(reason, subject, message string) {
+	key := problemKey{reason, subject}
+	if !slices.ContainsFunc(t.problems, func(p problem) bool { return p.problemKey == key }) {
+		t.problems = append(t.problems, problem{key, message})
+	}
+}
+
+// diagnose adds what a person should know about a decision.
+func (t *tick) diagnose() {
+	t.diagnoseSettings()
+	if !t.policy.Settings.Enabled {
+		return
+	}
+	t.diagnoseSchedule()
+	t.diagnoseUsage()
+	d, controls := t.status.Decision, t.status.Controls.Each()
+	for _, key := range slices.Sorted(maps.Keys(controls)) {
+		if written := controls[key]; written.Problem != "" {
+			t.warn("InvalidControl", key+written.Text, key+": "+written.Problem)
+		}
+	}
+	maximum := "max-replicas"
+	if t.hpa != nil {
+		maximum = "the maxReplicas of HPA " + t.hpa.Name
+	}
+	if d.Reason == decide.AtMaximum {
+		t.warn(string(d.Reason), "", fmt.Sprintf("more than the maximum of %d is wanted; raise %s", d.Max, maximum))
+	}
+	for _, window := range t.policy.Settings.Windows {
+		if peak, ok := t.policy.WindowPeak(t.now, window); ok && peak > d.Max {
+			t.warn("WindowClipped", window.Text, fmt.Sprintf("the window %q will ask for %d replicas, and the maximum is %d; raise %s", window.Text, peak, d.Max, maximum))
+		}
+	}
+	if t.observation.Failing {
+		t.warn(string(decide.PodsFailing), "", decide.PodsFailing.Meaning()+"; see kubectl describe pod")
+	}
+	if t.hpa != nil && t.policy.Pin > 0 {
+		t.warn("PinIsAFloor", "", fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", t.hpa.Name))
+	}
+}
+
+func (t *tick) diagnoseSettings() {
+	for _, problem := range t.settings.Problems {
+		reason := string(decide.InvalidSetting)
+		if problem.Warning {
+			reason = "DoubtfulSetting"
+		}
+		t.warn(reason, problem.String(), problem.String())
+	}
+}
+
+func (t *tick) diagnoseSchedule() {
+	s, rollback := t.policy.Schedule, t.status.Controls.Rollback
+	rolledBack := rollback != nil && rollback.InForce()
+	switch {
+	case t.scheduleErr != nil:
+		t.warn(string(decide.ScheduleUnreadable), "", t.scheduleErr.Error())
+	case s == nil && rolledBack && rollback.Revision != 0:
+		t.warn("RevisionGone", "", fmt.Sprintf("revision %d is no longer stored, so default-replicas is the floor; remove the rollback to follow the newest", rollback.Revision))
+	case s != nil && s.Expired(t.now):
+		t.warn("ScheduleExpired", "", fmt.Sprintf("the schedule expired at %s, so default-replicas is the floor; check that the planner's CronJob runs",
+			s.End().UTC().Format(time.RFC3339)))
+	case t.status.Decision.Hold == decide.RequestsChanged && rolledBack:
+		t.warn(string(decide.RequestsChanged), "rollback", decide.RequestsChanged.Meaning()+"; remove the rollback to follow a new plan")
+	case t.status.Decision.Hold == decide.RequestsChanged:
+		t.warn(string(decide.RequestsChanged), "", decide.RequestsChanged.Meaning()+"; the planner's next run replans it")
+	}
+}
+
+// diagnoseUsage also puts usage in the status.
+func (t *tick) diagnoseUsage() {
+	t.status.Usage = nil
+	for _, u := range t.observation.Usage {
+		status := store.UsageStatus{Target: u.Target, Known: u.Known, Total: u.Total, Pods: u.Pods, Amount: u.Amount, Request: u.Request}
+		if fixed, leftOut := t.state.LeftOut(t.policy, u); leftOut {
+			status.LeftOutAt = fixed
+			unit := schedule.Target{Name: u.Target}
+			t.warn("TargetLeftOut", u.Target, fmt.Sprintf("each pod uses %s of %s whatever the load, which nearly fills the target of %s, "+
+				"so more pods would not help and it is left out; raise the request or the target", unit.Format(fixed), u.Target, unit.Format(u.Amount)))
+		}
+		t.status.Usage = append(t.status.Usage, status)
+	}
+}

@@ -1,0 +1,163 @@
+package applier
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A snapshot is what the metrics show of a Deployment's last tick.
+type snapshot struct {
+	decision decide.Decision
+	controls control.Controls
+	// newest is the planner's last result, which it lives too briefly to export.
+	newest                  *schedule.Schedule
+	applied, floor, pending int32
+}
+
+func newSnapshot(t *tick) *snapshot {
+	s := &snapshot{decision: t.status.Decision, controls: t.status.Controls, newest: t.schedule, applied: t.observation.Replicas}
+	switch d := s.decision; {
+	case d.Write && t.hpa != nil:
+		t.floor = d.Replicas
+	case d.Reason != decide.Paused:
+		t.floor = 0
+	}
+	s.floor = t.floor
+	for i := range t.Pods {
+		if t.Pods[i].Status.Phase == corev1.PodPending {
+			s.pending++
+		}
+	}
+	return s
+}
+
+func (a *Applier) export(t *tracker, s *snapshot) {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	t.exported = s
+}
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("tidetable_"+name, help, append([]string{"namespace", "deployment"}, labels...), nil)
+}
+
+var (
+	plannedGauge   = gauge("planned_replicas", "The schedule's peak within the lookahead, or default-replicas.")
+	liveGauge      = gauge("live_replicas", "The count that live usage needs.")
+	desiredGauge   = gauge("desired_replicas", "The count that was decided, or in observe mode would be.")
+	appliedGauge   = gauge("applied_replicas", "The Deployment's spec.replicas.")
+	maxGauge       = gauge("max_replicas", "The highest count allowed.")
+	floorGauge     = gauge("floor_replicas", "The minimum for the Deployment's HPA.")
+	pendingGauge   = gauge("pending_pods", "The Deployment's pods that are Pending.")
+	reasonGauge    = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
+	holdGauge      = gauge("hold", "1 for what keeps the count from falling.", "reason")
+	trustedGauge   = gauge("schedule_trusted", "1 if the newest schedule is trusted, and else 0.")
+	ageGauge       = gauge("schedule_age_seconds", "The time since the newest schedule was planned.")
+	remainingGauge = gauge("schedule_remaining_seconds", "The time until the newest schedule expires.")
+	errorGauge     = gauge("forecast_error_ratio", "The forecast's weighted absolute error on validation data.", "target")
+	coverageGauge  = gauge("forecast_coverage_ratio", "The share of slot peaks that the upper bound held on validation data.", "target")
+	controlGauge   = gauge("control_age_seconds", "The time for which a control has been in force.", "control")
+)
+
+// metrics is a collector that reads the trackers, so that a Deployment's series end with its opt-in.
+type metrics struct {
+	applier *Applier
+	writes  *prometheus.CounterVec
+	queries *prometheus.HistogramVec
+	leader  prometheus.Gauge
+}
+
+func newMetrics(a *Applier) *metrics {
+	return &metrics{
+		applier: a,
+		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tidetable_scale_writes_total", Help: "Changes of a count or of an HPA's minimum."}, []string{"reason"}),
+		queries: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "tidetable_query_duration_seconds", Help: "The time that a query for live usage took."}, []string{"result"}),
+		leader: prometheus.NewGauge(prometheus.GaugeOpts{Name: "tidetable_applier_leader", Help: "1 on the replica that is applying."}),
+	}
+}
+
+func (m *metrics) observe(request usage.Request) {
+	result := "success"
+	if request.Err != nil {
+		result = "error"
+	}
+	m.queries.WithLabelValues(result).Observe(request.Took.Seconds())
+}
+
+// Describe implements prometheus.Collector. It describes nothing, since the series come and go.
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	m.writes.Collect(out)
+	m.queries.Collect(out)
+	m.leader.Collect(out)
+	snapshots := map[client.ObjectKey]*snapshot{}
+	m.applier.lock.Lock()
+	for key, t := range m.applier.trackers {
+		if t.exported != nil {
+			snapshots[key] = t.exported
+		}
+	}
+	m.applier.lock.Unlock()
+	for key, s := range snapshots {
+		m.collect(s, func(desc *prometheus.Desc, value float64, labels ...string) {
+			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, append([]string{key.Namespace, key.Name}, labels...)...); err == nil {
+				out <- metric
+			}
+		})
+	}
+}
+
+func (m *metrics) collect(s *snapshot, set func(*prometheus.Desc, float64, ...string)) {
+	now, d := m.applier.Now(), s.decision
+	set(plannedGauge, float64(d.Planned))
+	set(liveGauge, float64(d.Live))
+	set(desiredGauge, float64(d.Replicas))
+	set(appliedGauge, float64(s.applied))
+	set(maxGauge, float64(d.Max))
+	set(pendingGauge, float64(s.pending))
+	set(reasonGauge, 1, string(d.Reason))
+	if d.Hold != "" {
+		set(holdGauge, 1, string(d.Hold))
+	}
+	if s.floor > 0 {
+		set(floorGauge, float64(s.floor))
+	}
+	for key, written := range s.controls.Each() {
+		if written.InForce() {
+			set(controlGauge, now.Sub(written.Since).Seconds(), strings.TrimPrefix(key, settings.Prefix))
+		}
+	}
+	var trusted float64
+	if s.newest != nil && s.newest.Trusted {
+		trusted = 1
+	}
+	if set(trustedGauge, trusted); s.newest == nil {
+		return
+	}
+	set(ageGauge, now.Sub(s.newest.PlannedAt).Seconds())
+	if len(s.newest.Replicas) > 0 {
+		set(remainingGauge, s.newest.End().Sub(now).Seconds())
+	}
+	// A hand-edited schedule may name a target twice, which would fail the whole scrape.
+	seen := map[string]bool{}
+	for _, target := range s.newest.Targets {
+		if target.Model != "" && !seen[target.Name] {
+			set(errorGauge, target.WAPE, target.Name)
+			set(coverageGauge, target.Coverage, target.Name)
+		}
+		seen[target.Name] = true
+	}
+}

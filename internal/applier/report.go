@@ -1,0 +1,142 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+// retell repeats a Warning before the API server, by default after an hour, drops the last.
+const retell = 45 * time.Minute
+
+// told is a problem that has had its Event. The first message is kept, so that the status stays as it is.
+type told struct {
+	message     string
+	at, lastHad time.Time
+}
+
+// report puts a tick's result in Events, the status and the metrics.
+func (a *Applier) report(ctx context.Context, t *tick) error {
+	a.tellProblems(ctx, t)
+	t.status.Lookahead.Duration, t.status.Delay.Duration = t.policy.Lookahead(), t.policy.Delay()
+	a.export(t.tracker, newSnapshot(t))
+	if !a.statusDue(t) {
+		return nil
+	}
+	return a.saveStatus(ctx, t)
+}
+
+func (a *Applier) tellProblems(ctx context.Context, t *tick) {
+	t.status.Problems = nil
+	for _, p := range t.problems {
+		earlier, ok := t.told[p.problemKey]
+		if !ok || t.now.Sub(earlier.at) > retell {
+			a.announce(ctx, t, corev1.EventTypeWarning, p.reason, p.message)
+			earlier = told{message: p.message, at: t.now}
+		}
+		earlier.lastHad = t.now
+		t.told[p.problemKey] = earlier
+		t.status.Problems = append(t.status.Problems, store.Problem{Reason: p.reason, Message: earlier.message})
+	}
+	// A problem that comes and goes is one problem.
+	maps.DeleteFunc(t.told, func(_ problemKey, p told) bool { return t.now.Sub(p.lastHad) > 10*a.Interval })
+}
+
+// statusDue is true at once for a change that matters, and later for what moves with live usage at every tick.
+func (a *Applier) statusDue(t *tick) bool {
+	was, is, age := t.stored, t.status, t.now.Sub(t.stored.At)
+	if t.unmeasured {
+		// In the moment before the first reading, the hold is no news.
+		is.Decision.Reason, is.Decision.Hold, is.Usage, is.Problems = was.Decision.Reason, was.Decision.Hold, was.Usage, was.Problems
+	}
+	switch {
+	case was.Format == 0 || !reflect.DeepEqual(essence(was), essence(is)):
+		return true
+	case was.Decision.Reason != is.Decision.Reason || was.Decision.Replicas != is.Decision.Replicas:
+		return age >= 4*a.Interval
+	}
+	return age >= 20*a.Interval && (was.Decision != is.Decision || was.Lookahead != is.Lookahead || was.Delay != is.Delay)
+}
+
+// essence leaves out what moves with live usage.
+func essence(s store.Status) store.Status {
+	d := s.Decision
+	s.Decision = decide.Decision{Write: d.Write, Hold: d.Hold, Terms: decide.Terms{PlannedBy: d.PlannedBy, Window: d.Window, Min: d.Min, Max: d.Max}}
+	if d.Write {
+		s.Decision.Replicas = d.Replicas
+	}
+	if !slices.Contains(weighed, d.Reason) {
+		s.Decision.Reason = d.Reason
+	}
+	s.At, s.Revision, s.Usage, s.Lookahead.Duration, s.Delay.Duration = time.Time{}, 0, nil, 0, 0
+	return s
+}
+
+// weighed are the reasons that take turns while a count stays as it is.
+var weighed = []decide.Reason{
+	decide.Scheduled, decide.DefaultReplicas, decide.LiveUsage, decide.WithinTolerance,
+	decide.ScaleDownDelay, decide.Settling, decide.AtMinimum,
+}
+
+func (a *Applier) saveStatus(ctx context.Context, t *tick) error {
+	t.status.At, t.status.Format = t.now.UTC().Truncate(time.Second), store.StatusFormat
+	if read := t.record.Object; read != nil {
+		if err := t.record.SetStatus(ctx, a.Kube, t.status); err != nil {
+			return err
+		}
+		t.wroteOver(read)
+	}
+	a.announceChanges(ctx, t)
+	t.stored, t.lastStatus = t.status, t.status
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	delete(a.beforeOptIn, client.ObjectKeyFromObject(t.Deployment))
+	return nil
+}
+
+// announceChanges follows the status, so that each is announced once, across restarts too.
+func (a *Applier) announceChanges(ctx context.Context, t *tick) {
+	say := func(reason, message string) { a.announce(ctx, t, corev1.EventTypeNormal, reason, message) }
+	was, is := t.stored, t.status
+	before, after := was.Controls.Each(), is.Controls.Each()
+	for _, key := range control.Keys {
+		switch old, now := before[key], after[key]; {
+		case now.Text == old.Text && now.Expired == old.Expired, now.Problem != "":
+		case now.Text == "":
+			say("ControlRemoved", key+" was removed")
+		case now.Expired:
+			say("ControlExpired", fmt.Sprintf("%s=%s has expired and has no effect; remove it, which also lets the same value be set again", key, now.Text))
+		default:
+			say("ControlSet", is.Controls.Describe(key))
+		}
+	}
+	if reason := is.Decision.Reason; reason != was.Decision.Reason && (reason == decide.Observing || reason == decide.ScaledToZero) {
+		say(string(reason), reason.Meaning())
+	}
+	if is.HPAController != "" && is.HPAController != was.HPAController {
+		say("FloorExported", fmt.Sprintf("HPA %s belongs to %s, so it is not written; give that a trigger on the metric tidetable_floor_replicas",
+			is.HPA, is.HPAController))
+	}
+}
+
+func (a *Applier) announce(ctx context.Context, t *tick, kind, reason, message string) {
+	a.Log.Info(message, "deployment", t.Deployment.Namespace+"/"+t.Deployment.Name, "reason", reason)
+	a.publish(ctx, workload.NewEvent(t.now, t.Deployment, Component, kind, reason, message))
+}
+
+func (a *Applier) createEvent(ctx context.Context, event *corev1.Event) {
+	if err := a.Kube.Create(ctx, event); err != nil {
+		a.Log.Warn("could not record an Event", "reason", event.Reason, "error", err)
+	}
+}

@@ -1,0 +1,222 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+var errStale = errors.New("the cache does not show the last write yet")
+
+// A tracker is what is remembered of one Deployment between ticks. A restart loses nothing that matters.
+type tracker struct {
+	uid     types.UID
+	state   decide.State
+	started bool
+	contest contest
+	// hpaName is the HPA that state was built under.
+	hpaName string
+	// blindAt is when Prometheus last had nothing for pods that were serving.
+	blindAt time.Time
+	// floor is the one last exported, which a pause freezes.
+	floor int32
+	told  map[problemKey]told
+	// overwritten holds the resource versions that this tick's writes replaced.
+	overwritten map[types.UID]string
+
+	// These stand in for a record that is deleted, spoilt, or cannot be had.
+	lastStatus   store.Status
+	lastControls map[string]string
+	ensureAfter  time.Time
+	ensureErr    error
+
+	// Parsing is kept until the text changes.
+	annotations  map[string]string
+	settings     settings.Settings
+	scheduleText string
+	schedule     *schedule.Schedule
+	scheduleErr  error
+	revisionsOf  string
+	revisions    []*schedule.Schedule
+
+	// These are shared with Measure and with the metrics, under the Applier's lock.
+	queries  []usage.Query
+	readings map[string]reading
+	exported *snapshot
+}
+
+// read gathers a tick. It returns none for a Deployment that is no concern of Tidetable's.
+func (a *Applier) read(ctx context.Context, key client.ObjectKey) (*tick, error) {
+	d := &appsv1.Deployment{}
+	if err := a.Kube.Get(ctx, key, d); err != nil || d.DeletionTimestamp != nil {
+		if err = client.IgnoreNotFound(err); err == nil {
+			a.forget(key)
+		}
+		return nil, err
+	}
+	record, err := store.Get(ctx, a.Kube, d)
+	if err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, store.ErrNotOurs) {
+		return nil, err
+	}
+	stored, readable := record.Status()
+	tracker := a.track(key, d, settings.Annotated(d.Annotations) || stored.OptedIn || stored.Active)
+	if tracker == nil {
+		return nil, nil
+	}
+	t := &tick{tracker: tracker, now: a.Now(), record: record, stored: stored}
+	if t.Workload, t.hpa, err = a.lookUp(ctx, d); err != nil {
+		return nil, err
+	}
+	if t.stale() {
+		return nil, errStale
+	}
+	if !readable {
+		// A zero format marks it as yet to be stored.
+		t.stored = t.lastStatus
+		t.stored.Format = 0
+	}
+	t.status, t.lastStatus = t.stored, t.stored
+	a.readSettings(t)
+	if t.policy.Settings.Enabled && (record.Object == nil || len(record.Object.OwnerReferences) == 0) {
+		if err := a.ensureRecord(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// track returns a Deployment's tracker, and makes one if it is wanted.
+func (a *Applier) track(key client.ObjectKey, d *appsv1.Deployment, wanted bool) *tracker {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	if t := a.trackers[key]; t != nil && t.uid == d.UID {
+		return t
+	}
+	if delete(a.trackers, key); wanted {
+		a.trackers[key] = &tracker{uid: d.UID, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
+	}
+	return a.trackers[key]
+}
+
+func (a *Applier) forget(key client.ObjectKey) {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	delete(a.trackers, key)
+	delete(a.beforeOptIn, key)
+}
+
+// stale is true while a cache still holds what the last tick wrote over.
+func (t *tick) stale() bool {
+	objects := []client.Object{t.Deployment}
+	if t.record.Object != nil {
+		objects = append(objects, t.record.Object)
+	}
+	if t.hpa != nil {
+		objects = append(objects, t.hpa)
+	}
+	for _, object := range objects {
+		if t.overwritten[object.GetUID()] == object.GetResourceVersion() {
+			// Only once, since a write that changed nothing leaves the version as it was.
+			delete(t.overwritten, object.GetUID())
+			return true
+		}
+	}
+	clear(t.overwritten)
+	return false
+}
+
+func (t *tick) wroteOver(object client.Object) {
+	t.overwritten[object.GetUID()] = object.GetResourceVersion()
+}
+
+// readSettings also takes the count at opt-in, which makes up for a webhook that was down.
+func (a *Applier) readSettings(t *tick) {
+	d := t.Deployment
+	if t.settings.Zone == nil || !maps.Equal(t.annotations, d.Annotations) {
+		t.annotations, t.settings = d.Annotations, settings.Reparse(d.Annotations, t.stored.Settings, a.install)
+	}
+	if !t.started && t.stored.Active && t.stored.Decision.Write && t.stored.HPA == "" {
+		t.state = decide.Resume(t.stored.Decision.Replicas)
+	}
+	t.started = true
+	if t.settings.Enabled && !t.stored.OptedIn {
+		a.lock.Lock()
+		before := a.beforeOptIn[client.ObjectKeyFromObject(d)]
+		a.lock.Unlock()
+		t.status.OptedIn, t.status.OptInReplicas, t.state = true, max(before, workload.Replicas(d)), decide.Resume(before)
+	}
+	t.policy.Settings = t.settings.OptedInWith(t.status.OptInReplicas)
+	if t.settings.Enabled {
+		t.status.Settings, t.status.DefaultReplicas = t.settings.Given, min(t.policy.Settings.DefaultReplicas, t.policy.Settings.MaxReplicas)
+	}
+}
+
+// ensureRecord creates the ConfigMap, with the controls that a deleted one had. Where that fails,
+// the Deployment is still scaled on live usage.
+func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
+	if !t.now.Before(t.ensureAfter) {
+		record, err := store.Ensure(ctx, a.uncached, a.Kube, t.Deployment, maps.Clone(t.lastControls))
+		if t.ensureErr = err; err == nil {
+			t.record = record
+			// One that already has a status was only missing from the cache.
+			if _, readable := record.Status(); readable {
+				return errStale
+			}
+			return nil
+		}
+		t.ensureAfter = t.now.Add(4 * a.Interval)
+	}
+	if t.ensureErr != nil {
+		t.warn("ScheduleNotStored", "", t.ensureErr.Error())
+	}
+	return nil
+}
+
+// resolveControls picks the schedule in force.
+func (a *Applier) resolveControls(t *tick) {
+	if text := t.record.ScheduleText(); text != t.scheduleText {
+		t.schedule, t.scheduleErr = t.record.Schedule()
+	}
+	// Taken even when equal, so that the cache's earlier copy of the text can be freed.
+	t.scheduleText = t.record.ScheduleText()
+	if t.record.Object != nil {
+		t.lastControls = maps.Clone(t.record.Object.Annotations)
+		maps.DeleteFunc(t.lastControls, func(key, _ string) bool { return !control.IsKey(key) })
+	}
+	if t.schedule != nil {
+		t.status.Revision = max(t.status.Revision, t.schedule.Revision)
+	}
+	controls := control.Resolve(t.now, t.lastControls, t.stored.Controls, t.storedRevisions)
+	t.status.Controls = controls
+	t.policy.Schedule = controls.InForce(t.schedule, t.storedRevisions)
+	t.policy.Paused, t.policy.Pin = controls.IsPaused(), controls.Pinned()
+	rolledBack := controls.Rollback != nil && controls.Rollback.InForce()
+	t.policy.Unreadable = t.scheduleErr != nil && !rolledBack || controls.Malformed()
+	if controls.Rollback == nil {
+		t.revisionsOf, t.revisions = "", nil
+	}
+}
+
+func (t *tick) storedRevisions() []*schedule.Schedule {
+	if t.record.Object == nil {
+		return nil
+	}
+	if version := t.record.Object.ResourceVersion; version != t.revisionsOf {
+		t.revisionsOf, t.revisions = version, t.record.Revisions()
+	}
+	return t.revisions
+}

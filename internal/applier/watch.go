@@ -1,0 +1,134 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+const (
+	byDeployment = "deployment"
+	workers      = 16
+)
+
+// cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
+func cacheOptions(namespaces []string) cache.Options {
+	ofDeployments, _ := labels.Parse(appsv1.DefaultDeploymentUniqueLabelKey)
+	options := cache.Options{
+		DefaultUnsafeDisableDeepCopy: new(true),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})},
+			&corev1.Pod{}:       {Label: ofDeployments},
+		},
+		DefaultTransform: func(object any) (any, error) { //nolint:forbidigo // The library's signature.
+			switch object := object.(type) {
+			case *appsv1.Deployment:
+				workload.SlimDeployment(object)
+			case *corev1.Pod:
+				workload.SlimPod(object)
+			case *corev1.ConfigMap:
+				store.Slim(object)
+			}
+			return object, nil
+		},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+// watch has a Deployment decided on when it, its ConfigMap or its HPA is edited, and when its usage has been read.
+func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
+	scaled := func(object client.Object) string {
+		return workload.ScaledDeployment(object.(*autoscalingv2.HorizontalPodAutoscaler))
+	}
+	err := errors.Join(
+		mgr.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, byDeployment, func(object client.Object) []string {
+			return []string{workload.OwnerKey(object.(*corev1.Pod))}
+		}),
+		mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, byDeployment, func(object client.Object) []string {
+			return []string{scaled(object)}
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	a.lookUp = a.lookUpIndexed
+
+	measured := make(chan event.TypedGenericEvent[client.ObjectKey], 1024)
+	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		a.metrics.leader.Set(1)
+		a.keepMeasuring(ctx, func(key client.ObjectKey) {
+			select {
+			case measured <- event.TypedGenericEvent[client.ObjectKey]{Object: key}:
+			case <-ctx.Done():
+			}
+		})
+		return nil
+	}))
+	return errors.Join(err, builder.ControllerManagedBy(mgr).Named("applier").
+		For(&appsv1.Deployment{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: a.deploymentEdited})).
+		Owns(&corev1.ConfigMap{}, builder.MatchEveryOwner).
+		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, hpa client.Object) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: hpa.GetNamespace(), Name: scaled(hpa)}}}
+		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaEdited})).
+		WatchesRawSource(source.Channel(measured, handler.TypedFuncs[client.ObjectKey, reconcile.Request]{
+			GenericFunc: func(_ context.Context, e event.TypedGenericEvent[client.ObjectKey], queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+				queue.Add(reconcile.Request{NamespacedName: e.Object})
+			},
+		})).
+		// A standby fills its caches, so that it can act as soon as it leads.
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, EnableWarmup: new(true)}).
+		Complete(a))
+}
+
+func (a *Applier) lookUpIndexed(ctx context.Context, d *appsv1.Deployment) (workload.Workload, *workload.HPA, error) {
+	var pods corev1.PodList
+	err := a.Kube.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingFields{byDeployment: workload.Key(d.Name)})
+	hpa, hpaErr := workload.LoadHPA(ctx, a.Kube, d, client.MatchingFields{byDeployment: d.Name})
+	return workload.New(d, pods.Items), hpa, errors.Join(err, hpaErr)
+}
+
+// deploymentEdited ignores changes of status. It also notes the count before an opt-in, since the
+// same apply may have reset it.
+func (a *Applier) deploymentEdited(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*appsv1.Deployment), e.ObjectNew.(*appsv1.Deployment)
+	if !maps.Equal(before.Annotations, after.Annotations) && workload.Replicas(after) < workload.Replicas(before) && workload.Replicas(after) > 0 &&
+		!settings.Parse(before.Annotations, a.install).Enabled && settings.Parse(after.Annotations, a.install).Enabled {
+		a.lock.Lock()
+		a.beforeOptIn[client.ObjectKeyFromObject(after)] = workload.Replicas(before)
+		a.lock.Unlock()
+	}
+	return before.Generation != after.Generation || before.UID != after.UID
+}
+
+// hpaEdited compares fields, since an HPA's generation does not move on older clusters.
+func hpaEdited(e event.UpdateEvent) bool {
+	before := workload.HPA{HorizontalPodAutoscaler: e.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler)}
+	after := workload.HPA{HorizontalPodAutoscaler: e.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)}
+	return before.Floor() != after.Floor() || before.Spec.MaxReplicas != after.Spec.MaxReplicas || before.Spec.ScaleTargetRef != after.Spec.ScaleTargetRef
+}

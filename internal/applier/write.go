@@ -1,0 +1,69 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+// write makes the count, or under an HPA its minimum, what was decided.
+func (a *Applier) write(ctx context.Context, t *tick) error {
+	d := t.status.Decision
+	current, field, managers := t.observation.Replicas, "replicas", t.Deployment.ManagedFields
+	if t.hpa != nil {
+		if t.hpa.Controller != "" {
+			return nil
+		}
+		current, field, managers = t.hpa.Floor(), "minReplicas", t.hpa.ManagedFields
+	}
+	t.contest.see(current, managers)
+	if t.contest.raging(t.now) {
+		writer := t.contest.rival
+		t.warn(string(decide.Contested), writer.Manager, fmt.Sprintf("field manager %q keeps reverting %s, so Tidetable is backing off; %s",
+			writer.Manager, field, writer.Fix(field)))
+	}
+	if d.Replicas == current {
+		return nil
+	}
+	if t.contest.backingOff(t.now) {
+		t.status.Decision.Reason = decide.Contested
+		return nil
+	}
+
+	change := "Scaled"
+	if t.hpa != nil {
+		if err := t.hpa.SetFloor(ctx, a.Kube, d.Replicas); err != nil {
+			return err
+		}
+		t.wroteOver(t.hpa)
+		change = "Moved the minimum of HPA " + t.hpa.Name
+	} else {
+		if err := workload.Scale(ctx, a.Kube, t.Deployment, d.Replicas); err != nil {
+			return err
+		}
+		t.wroteOver(t.Deployment)
+	}
+	t.contest.wrote(t.now, d.Replicas, a.Interval)
+	a.metrics.writes.WithLabelValues(string(d.Reason)).Inc()
+	a.announce(ctx, t, corev1.EventTypeNormal, string(d.Reason),
+		fmt.Sprintf("%s from %d to %d: %s (%s)", change, current, d.Replicas, d.Reason.Meaning(), describeTerms(d.Terms)))
+	return nil
+}
+
+func describeTerms(terms decide.Terms) string {
+	text := fmt.Sprintf("planned %d", terms.Planned)
+	if terms.PlannedBy == decide.DefaultReplicas {
+		text = fmt.Sprintf("default %d", terms.Planned)
+	}
+	if terms.LiveTarget != "" {
+		text += fmt.Sprintf(", live %d for %s", terms.Live, terms.LiveTarget)
+	}
+	if terms.Window > 0 {
+		text += fmt.Sprintf(", window %d", terms.Window)
+	}
+	return text
+}

@@ -1,0 +1,159 @@
+package planjob
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/planner/forecast"
+)
+
+const (
+	// A cycle of a few minutes is planned from a close look at the last hours.
+	closeStep = 5 * time.Second
+	closeSpan = 6 * time.Hour
+	// overlapPoints are read again, since taking out start-up work needs the points before it.
+	overlapPoints = 15
+	// A cache is rewritten after 3 to 4 hours, which spreads the fleet's writes.
+	rewriteAfter, rewriteSpread = 3 * time.Hour, time.Hour
+)
+
+// A series is the history of one of a task's measures.
+type series struct {
+	query    usage.Query
+	identity string
+	history  demand.History
+	// cached is false where the history had to be read whole.
+	cached bool
+	// close is set where the load has a cycle too short for history's step.
+	close *demand.History
+}
+
+// A want is a span of a series to read.
+type want struct {
+	task   *task
+	series *series
+	from   time.Time
+	step   time.Duration
+}
+
+func (j *Job) readHistories(ctx context.Context, batch []*task) {
+	now := j.Now()
+	var wants []want
+	for _, t := range batch {
+		if t.err, t.notes = nil, nil; t.unplannable == nil {
+			wants = append(wants, j.openCache(ctx, t, now)...)
+		}
+	}
+	j.read(ctx, wants, now, func(w want, fresh demand.History) {
+		w.series.history = w.series.history.Join(fresh, now.Add(-w.task.settings.History).Truncate(w.step)).Trimmed()
+	})
+
+	wants = nil
+	for _, t := range batch {
+		if t.err == nil && t.needsCloseLook() {
+			for i := range t.series {
+				wants = append(wants, want{t, &t.series[i], now.Add(-min(closeSpan, t.settings.History)), closeStep})
+			}
+		}
+	}
+	j.read(ctx, wants, now, func(w want, fresh demand.History) { w.series.close = &fresh })
+}
+
+// openCache starts each series from its cache, and returns what is left to read.
+func (j *Job) openCache(ctx context.Context, t *task, now time.Time) []want {
+	var err error
+	if t.cache, err = store.GetCache(ctx, j.Kube, t.Deployment); errors.Is(err, store.ErrNotOurs) {
+		t.notes = append(t.notes, err.Error())
+	} else if err != nil {
+		// Planning from Prometheus alone could replace a good schedule with one that knows a day.
+		t.err = err
+		return nil
+	}
+	step := usage.Resolution(t.settings.Step)
+	start := now.Add(-t.settings.History).Truncate(step)
+	t.series = make([]series, len(t.measures))
+	wants := make([]want, len(t.measures))
+	for i, measure := range t.measures {
+		s := &t.series[i]
+		s.query = usage.NewQuery(t.Workload, measure)
+		s.identity = j.Prometheus.Identity(s.query) + step.String()
+		if t.cache != nil {
+			if cached := t.cache.History(s.identity); cached.Step == step && !cached.End().After(now) {
+				s.history = cached
+			}
+		}
+		wants[i] = want{t, s, start, step}
+		if resume := s.history.End().Add(-overlapPoints * step); resume.After(start) && !s.history.Start.After(start) {
+			wants[i].from, s.cached = resume, true
+		}
+	}
+	return wants
+}
+
+// read asks for spans of about the same length together.
+func (j *Job) read(ctx context.Context, wants []want, now time.Time, deliver func(want, demand.History)) {
+	slices.SortStableFunc(wants, func(a, b want) int { return a.from.Compare(b.from) })
+	for len(wants) > 0 {
+		longest := wants[0]
+		var group, rest []want
+		var queries []usage.Query
+		for _, w := range wants {
+			if w.step == longest.step && w.from.Sub(longest.from) <= 300*w.step {
+				group, queries = append(group, w), append(queries, w.series.query)
+			} else {
+				rest = append(rest, w)
+			}
+		}
+		for i, past := range j.Prometheus.History(ctx, queries, usage.Span{From: longest.from, To: now, Step: longest.step}) {
+			if past.Err != nil {
+				group[i].task.err = past.Err
+				j.unreachable.Add(1)
+			} else {
+				deliver(group[i], past.History)
+			}
+		}
+		wants = rest
+	}
+}
+
+// needsCloseLook is true where minutes show a short cycle, or are too few to show one.
+func (t *task) needsCloseLook() bool {
+	return t.settings.Step == 0 && slices.ContainsFunc(t.series, func(s series) bool {
+		known := slices.IndexFunc(s.history.Points, func(p demand.Point) bool { return p.Known })
+		young := known < 0 || time.Duration(len(s.history.Points)-known)*s.history.Step < closeSpan
+		return young || t.hasShortCycle(s.history)
+	})
+}
+
+func (t *task) hasShortCycle(history demand.History) bool {
+	samples := history.Load(0)
+	return len(samples) > 0 && forecast.AutoStep(samples, t.settings.ForecastOptions()) < time.Minute
+}
+
+func (j *Job) saveCache(ctx context.Context, t *task, now time.Time) {
+	if t.cache == nil {
+		return
+	}
+	spread := time.Duration(hashOf(t.Deployment)) * time.Second % rewriteSpread
+	due := now.Sub(t.cache.Written()) >= rewriteAfter+spread
+	histories := map[string]demand.History{}
+	for _, s := range t.series {
+		if len(s.history.Points) > 0 {
+			histories[s.identity], due = s.history, due || !s.cached
+		}
+	}
+	if !due || len(histories) == 0 {
+		return
+	}
+	size, err := t.cache.Save(ctx, j.Kube, histories, now)
+	if err != nil {
+		t.notes = append(t.notes, "the history could not be cached: "+err.Error())
+		return
+	}
+	j.bytesWritten.Add(int64(size))
+}

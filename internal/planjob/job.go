@@ -1,0 +1,118 @@
+// Package planjob is one run of the planner: it finds the Deployments that are due, reads their
+// history, and stores a schedule for each.
+package planjob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+// Component is the planner's name in Events and in managed fields.
+const Component = "tidetable-planner"
+
+// batchSize is how many Deployments share their queries. Their histories are all in memory at once.
+const batchSize = 20
+
+// A Job is one shard of one run. Runs may overlap or repeat, since every write checks what it read.
+type Job struct {
+	Kube       client.Client
+	Prometheus *usage.Client
+	Config     config.Config
+	// The Job plans the Deployments whose names hash to Shard, out of Shards.
+	Shard, Shards int
+	Now           func() time.Time
+	Log           *slog.Logger
+
+	planned, failed, unreachable, queries, samples, bytesWritten atomic.Int64
+}
+
+// Run plans what is due, stalest first, until done or until the context ends. A Deployment that fails
+// gets an Event, and does not fail the run unless Prometheus could be reached for none.
+func (j *Job) Run(ctx context.Context) error {
+	j.Prometheus.Observe = func(request usage.Request) {
+		j.queries.Add(1)
+		j.samples.Add(int64(request.Samples))
+	}
+	fleet, err := j.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	// One more than the cores keeps them busy while a batch waits for Prometheus.
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, j.Config.Prometheus.MaxConcurrentQueries))
+	for batch := range slices.Chunk(fleet.due, batchSize) {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			j.planBatch(ctx, batch)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	if ctx.Err() == nil && j.Shard == 0 {
+		j.sweep(ctx, fleet)
+	}
+
+	left := int64(len(fleet.due)) - j.planned.Load() - j.failed.Load()
+	j.Log.Info("run ended", "optedIn", fleet.optedIn, "due", len(fleet.due), "planned", j.planned.Load(), "failed", j.failed.Load(),
+		"left", left, "queries", j.queries.Load(), "samples", j.samples.Load(), "bytesWritten", j.bytesWritten.Load())
+	switch {
+	case j.unreachable.Load() > 0 && j.planned.Load() == 0:
+		return errors.New("no history could be read from Prometheus, so the schedules stay as they were; see the errors above")
+	case left > 0:
+		j.Log.Warn("the run was cut short; those left come first next time; if this repeats, raise planner.shards", "left", left)
+	}
+	return nil
+}
+
+func (j *Job) planBatch(ctx context.Context, batch []*task) {
+	// A panic in the shared part is retried one by one, so that it fails its own Deployment alone.
+	if err := contain(func() error { j.readHistories(ctx, batch); return nil }); err != nil {
+		for _, t := range batch {
+			t.err = contain(func() error { j.readHistories(ctx, []*task{t}); return t.err })
+		}
+	}
+	for _, t := range batch {
+		err := contain(func() error { return j.plan(ctx, t) })
+		t.series = nil
+		switch {
+		case err == nil:
+			j.planned.Add(1)
+		case ctx.Err() == nil:
+			j.failed.Add(1)
+			j.Log.Error("plan failed", "deployment", client.ObjectKeyFromObject(t.Deployment).String(), "error", err)
+			j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
+		}
+	}
+}
+
+func contain(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in Tidetable; please report it: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+func (j *Job) announce(ctx context.Context, t *task, kind, reason, message string) {
+	if err := j.Kube.Create(ctx, workload.NewEvent(j.Now(), t.Deployment, Component, kind, reason, message)); err != nil {
+		j.Log.Warn("could not record an Event", "reason", reason, "error", err)
+	}
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/demand"
+)
+
+// A cached history is gzip, whose checksum shows corruption, around signed varints: the format, the
+// start and the step in seconds, and the number of points; then each point's total; then the change
+// in each known point's pods. A total is gap, zero, or twice the change of its level on the log scale.
+const (
+	historyFormat = 1
+	gap           = 1
+	zero          = -1
+	maxPoints     = 200_000
+)
+
+var errCorrupt = errors.New("the cached history is corrupt")
+
+func encodeHistory(h demand.History) ([]byte, error) {
+	data := make([]byte, 0, 3*len(h.Points)+32)
+	for _, field := range []int64{historyFormat, h.Start.Unix(), int64(h.Step / time.Second), int64(len(h.Points))} {
+		data = binary.AppendVarint(data, field)
+	}
+	var level int64
+	for _, point := range h.Points {
+		switch {
+		case !point.Known:
+			data = binary.AppendVarint(data, gap)
+		case point.Total == 0:
+			data = binary.AppendVarint(data, zero)
+		default:
+			next := demand.Level(point.Total)
+			data, level = binary.AppendVarint(data, 2*(next-level)), next
+		}
+	}
+	var pods int32
+	for _, point := range h.Points {
+		if point.Known {
+			data, pods = binary.AppendVarint(data, int64(point.Pods-pods)), point.Pods
+		}
+	}
+	return compress(data)
+}
+
+func decodeHistory(packed []byte) (demand.History, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return demand.History{}, errCorrupt
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, 10*maxPoints))
+	sound := err == nil
+	next := func() int64 {
+		value, n := binary.Varint(data)
+		data, sound = data[max(n, 0):], sound && n > 0
+		return value
+	}
+	format, start, step, count := next(), next(), next(), next()
+	if !sound || format != historyFormat || step < 1 || step > 86400 || start%step != 0 || count < 0 || count > maxPoints {
+		return demand.History{}, errCorrupt
+	}
+	h := demand.History{Start: time.Unix(start, 0), Step: time.Duration(step) * time.Second, Points: make([]demand.Point, count)}
+	var level, pods int64
+	for i := range h.Points {
+		switch code := next(); code {
+		case gap:
+		case zero:
+			h.Points[i].Known = true
+		default:
+			level += code / 2
+			h.Points[i] = demand.Point{Total: demand.AtLevel(level), Known: true}
+			sound = sound && !math.IsInf(h.Points[i].Total, 0)
+		}
+	}
+	for i := range h.Points {
+		if h.Points[i].Known {
+			pods += next()
+			h.Points[i].Pods, sound = int32(pods), sound && pods >= 0 && pods <= math.MaxInt32
+		}
+	}
+	if !sound || len(data) > 0 {
+		return demand.History{}, errCorrupt
+	}
+	return h, nil
+}

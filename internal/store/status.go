@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// StatusFormat is the version of status.json.
+const StatusFormat = 1
+
+// Status is what the applier knows that must outlive it, and what it last decided.
+// Later releases may add fields, and change none.
+type Status struct {
+	Format int `json:"format"`
+	// OptedIn is false once the opt-in is gone, so that the next one takes the count afresh.
+	OptedIn       bool  `json:"optedIn"`
+	OptInReplicas int32 `json:"optInReplicas"`
+	// Active means that a hand-back is owed. It needs DefaultReplicas, which the annotations may no longer give.
+	Active          bool  `json:"active"`
+	DefaultReplicas int32 `json:"defaultReplicas"`
+	// Settings holds the last valid value of each annotation.
+	Settings map[string]string `json:"settings,omitempty"`
+	Controls control.Controls  `json:"controls,omitzero"`
+	// Revision is the newest that the applier has seen.
+	Revision int `json:"revision,omitempty"`
+
+	// At is when this was written. Where only live usage moves, that is every few minutes at most.
+	At       time.Time       `json:"at,omitzero"`
+	Decision decide.Decision `json:"decision,omitzero"`
+	// HPA names the one whose minReplicas the decision is. Where HPAController owns it, that is only exported.
+	HPA           string            `json:"hpa,omitempty"`
+	HPAController string            `json:"hpaController,omitempty"`
+	Lookahead     schedule.Duration `json:"lookahead,omitzero"`
+	Delay         schedule.Duration `json:"scaleDownDelay,omitzero"`
+	Usage         []UsageStatus     `json:"usage,omitempty"`
+	Problems      []Problem         `json:"problems,omitempty"`
+}
+
+// UsageStatus is one target's live usage. Amount and Request are per pod.
+type UsageStatus struct {
+	Target  string  `json:"target"`
+	Known   bool    `json:"known"`
+	Total   float64 `json:"total"`
+	Pods    float64 `json:"pods"`
+	Amount  float64 `json:"amount"`
+	Request float64 `json:"request"`
+	// LeftOutAt is the fixed part of a target that it nearly fills.
+	LeftOutAt float64 `json:"leftOutAt,omitempty"`
+}
+
+// A Problem is something wrong, as its Warning Event puts it: with the cause and the fix.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Status returns the stored status, and false where there is none that can be read.
+func (r Record) Status() (Status, bool) {
+	var status Status
+	if r.Object == nil || json.Unmarshal([]byte(r.Object.Data[statusKey]), &status) != nil || status.Format < 1 {
+		return Status{}, false
+	}
+	return status, true
+}
+
+// SetStatus stores the status.
+func (r *Record) SetStatus(ctx context.Context, c client.Writer, status Status) error {
+	status.Format = StatusFormat
+	data, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	return r.patch(ctx, c, func(object *corev1.ConfigMap) { object.Data[statusKey] = string(data) })
+}

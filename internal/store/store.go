@@ -1,0 +1,126 @@
+// Package store keeps schedules, their revisions, the applier's status and cached history in ConfigMaps.
+// Each field has one writer, who patches only that field, and only if the ConfigMap is as it was read.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Every schedule's ConfigMap has this label.
+const (
+	ManagedByKey = "app.kubernetes.io/managed-by"
+	ManagedBy    = "tidetable"
+)
+
+const (
+	textKey      = "schedule.txt"
+	scheduleKey  = "schedule.json"
+	statusKey    = "status.json"
+	revisionsKey = "revisions.json.gz"
+)
+
+// ErrNotOurs marks a namesake of one of Tidetable's ConfigMaps, which is never touched.
+var ErrNotOurs = errors.New("belongs to something else")
+
+// Name returns the name of a Deployment's schedule.
+func Name(deployment string) string { return fitName("tidetable-", deployment) }
+
+// fitName ends a name that would be too long with a hash of the whole.
+func fitName(prefix, deployment string) string {
+	name := prefix + deployment
+	if len(name) <= validation.DNS1123SubdomainMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(deployment))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-17], ".-"), sum[:8])
+}
+
+// A Record is a Deployment's schedule ConfigMap.
+type Record struct {
+	Object *corev1.ConfigMap
+}
+
+// Get reads a Deployment's record. The error is NotFound where there is none, and ErrNotOurs for a namesake.
+func Get(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (Record, error) {
+	object := &corev1.ConfigMap{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: Name(deployment.Name)}, object); err != nil {
+		return Record{}, err
+	}
+	return Of(object, deployment)
+}
+
+// Of returns a ConfigMap as a Deployment's record, or ErrNotOurs.
+func Of(object *corev1.ConfigMap, deployment *appsv1.Deployment) (Record, error) {
+	if object.Labels[ManagedByKey] != ManagedBy {
+		return Record{}, fmt.Errorf("ConfigMap %s %w, so no schedule can be kept; rename it, or if it is Tidetable's label it %s=%s",
+			object.Name, ErrNotOurs, ManagedByKey, ManagedBy)
+	}
+	if owners := object.OwnerReferences; len(owners) > 0 && owners[0].UID != deployment.UID {
+		return Record{}, fmt.Errorf("ConfigMap %s %w, an earlier %s %s; delete it if it is not collected within a minute",
+			object.Name, ErrNotOurs, owners[0].Kind, owners[0].Name)
+	}
+	return Record{object}, nil
+}
+
+// Ensure reads a Deployment's record, or creates it with the annotations. It adopts one that was orphaned.
+func Ensure(ctx context.Context, reader client.Reader, writer client.Writer, deployment *appsv1.Deployment, annotations map[string]string) (Record, error) {
+	owners := []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: deployment.Name, UID: deployment.UID}}
+	record, err := Get(ctx, reader, deployment)
+	if apierrors.IsNotFound(err) {
+		record.Object = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+			Namespace: deployment.Namespace, Name: Name(deployment.Name), OwnerReferences: owners,
+			Labels: map[string]string{ManagedByKey: ManagedBy}, Annotations: annotations,
+		}}
+		if err = writer.Create(ctx, record.Object); apierrors.IsAlreadyExists(err) {
+			return Get(ctx, reader, deployment)
+		}
+	}
+	if err == nil && len(record.Object.OwnerReferences) == 0 {
+		err = record.patch(ctx, writer, func(object *corev1.ConfigMap) { object.OwnerReferences = owners })
+	}
+	return record, err
+}
+
+// SetControls writes control annotations. An empty value removes one.
+func (r *Record) SetControls(ctx context.Context, c client.Writer, values map[string]string) error {
+	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
+		for key, value := range values {
+			if delete(object.Annotations, key); value != "" {
+				metav1.SetMetaDataAnnotation(&object.ObjectMeta, key, value)
+			}
+		}
+	})
+}
+
+func (r *Record) patch(ctx context.Context, c client.Writer, change func(*corev1.ConfigMap)) error {
+	changed := r.Object.DeepCopy()
+	if changed.Data == nil {
+		changed.Data = map[string]string{}
+	}
+	change(changed)
+	if err := c.Patch(ctx, changed, client.MergeFromWithOptions(r.Object, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("write ConfigMap %s: %w", r.Object.Name, err)
+	}
+	r.Object = changed
+	return nil
+}
+
+// Slim drops what only people read, since the applier holds a whole cluster's records in memory.
+func Slim(object *corev1.ConfigMap) {
+	object.ManagedFields = nil
+	// The key stays, so that the first patch of another cannot be taken for the whole map.
+	if _, ok := object.Data[textKey]; ok {
+		object.Data[textKey] = ""
+	}
+}
