@@ -1,42 +1,30 @@
 package cli
 
 import (
-	"log/slog"
-
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tidetable/tidetable/internal/config"
 	"github.com/tidetable/tidetable/webhook"
 )
 
 func newWebhookCommand(env Env) *cobra.Command {
-	var configFile, kubeconfig string
+	var common componentFlags
 	var options webhook.Options
 	cmd := &cobra.Command{
 		Use:   "webhook",
 		Short: "Stamp default replicas on Deployments as they opt in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(configFile)
+			c, err := common.start(env)
 			if err != nil {
 				return err
 			}
-			cluster, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-			if err != nil {
-				return err
-			}
-			ctrllog.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(env.Err, nil)))
-			install := cfg.Install()
+			install := c.config.Install()
 			options.Defaults, options.Queries, options.PlannerPeriod = install.Defaults, install.Queries, install.PlannerPeriod
-			return webhook.Run(cmd.Context(), cluster, options)
+			return webhook.Run(cmd.Context(), c.kube, options)
 		},
 	}
+	common.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&configFile, "config", "", "the install's configuration file")
-	flags.StringVar(&kubeconfig, "kubeconfig", "", "the kubeconfig file, when not running in a pod")
 	flags.StringVar(&options.Namespace, "namespace", "tidetable", "the namespace of the webhook's Service and Secret")
 	flags.StringVar(&options.Name, "name", "tidetable-webhook", "the name of its Service, Secret and MutatingWebhookConfiguration")
 	flags.StringVar(&options.Address, "address", ":9443", "where to serve admission requests")
