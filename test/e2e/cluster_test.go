@@ -43,7 +43,7 @@ func connect(t *testing.T) *cluster {
 	c := &cluster{t: t}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
 	c.must(err)
-	config.QPS = 50
+	config.QPS = -1
 	c.client, err = kubernetes.NewForConfig(config)
 	c.must(err)
 	c.system, c.apps = c.newNamespace("system"), c.newNamespace("apps")
