@@ -1,7 +1,6 @@
 package backtest
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -27,11 +26,10 @@ func (w *world) advise(sc Scenario, r *Result) []Advice {
 
 // today returns the figures that advice has to beat, and whose they are.
 func (sc Scenario) today(r *Result) (Figures, string) {
-	policy := cmp.Or(sc.Today, HPA)
 	names := map[Policy]string{
 		HPA: "the HPA", Tidetable: "today's target", Static: fmt.Sprintf("a fixed count of %d", sc.Settings.DefaultReplicas),
 	}
-	return r.Outcome(policy).Figures, names[policy]
+	return r.Outcome(r.Today).Figures, names[r.Today]
 }
 
 // asSafe returns the trial with the highest target that, like all below it, is as safe as today.
@@ -73,7 +71,7 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	if !ok || r.Verdict.Finding == Helps || !saves(best.Figures, today) {
 		return Advice{}, false
 	}
-	if sc.Today == "" || sc.Today == HPA {
+	if r.Today == HPA {
 		name = "at its present target"
 	}
 	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s.",

@@ -15,7 +15,13 @@ import (
 // A prophecy is Prophet's forecast of each target, or none while the paper's gate is shut.
 type prophecy struct {
 	at      time.Time
-	targets []forecast.Forecast
+	targets []foretold
+}
+
+type foretold struct {
+	forecast.Forecast
+	measure int
+	amount  float64
 }
 
 // prophesy fits Prophet at each time, on what Tidetable's planner is given.
@@ -26,7 +32,7 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 		prophecies[i].at = times[i]
 		in := w.input(s, times[i], false)
 		in.Forecast.Model = "prophet"
-		var forecasts []forecast.Forecast
+		var forecasts []foretold
 		for _, target := range in.Targets {
 			f, err := forecast.Fit(target.History, in.Forecast)
 			switch {
@@ -38,7 +44,8 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 				return nil
 			}
 			slots := max(0, int(w.readUntil(times, i).Sub(f.Start)/f.Step)) + 1
-			forecasts = append(forecasts, forecast.Forecast{Start: f.Start, Step: f.Step, Expected: head(f.Expected, slots)})
+			f = forecast.Forecast{Start: f.Start, Step: f.Step, Expected: head(f.Expected, slots)}
+			forecasts = append(forecasts, foretold{f, w.index(target.Name), target.Amount})
 		}
 		prophecies[i].targets = forecasts
 		return nil
@@ -56,9 +63,8 @@ func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds Autosca
 		if len(forecasts) == 0 {
 			wanted = s.DefaultReplicas
 		}
-		for t, f := range forecasts {
-			m := w.index(s.Targets[t].Name)
-			amount, _ := s.Targets[t].Size(w.measures[m].Request)
+		for _, f := range forecasts {
+			m, amount := f.measure, f.amount
 			slot := min(max(0, int(v.now.Add(w.timeToStart).Sub(f.Start)/f.Step)), len(f.Expected)-1)
 			wanted = max(wanted, roundUp((f.Expected[slot]+w.measures[m].FixedPart*v.pods)/amount))
 			if !math.IsNaN(v.usage[m]) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidetable/tidetable/internal/calendar"
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/schedule"
@@ -58,6 +59,9 @@ func (w *world) input(s settings.Settings, now time.Time, wasTrusted bool) plann
 	for _, target := range s.Targets {
 		m := w.measures[w.index(target.Name)]
 		amount, request := target.Size(m.Request)
+		if decide.NearlyFills(m.FixedPart, amount) {
+			continue
+		}
 		in.Targets = append(in.Targets, planner.Target{
 			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, History: m.known(now.Add(-s.History), now),
 		})
@@ -83,7 +87,8 @@ func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time
 		if plans[i], err = planner.Plan(w.input(s, times[i], wasTrusted)); err != nil {
 			return fmt.Errorf("plan at %s: %w", times[i].UTC().Format(time.RFC3339), err)
 		}
-		w.keep(&plans[i], w.readUntil(times, i))
+		trim(&plans[i], w.readUntil(times, i))
+		w.complete(&plans[i], s)
 		return ctx.Err()
 	}
 	const run = 48
@@ -115,8 +120,23 @@ func (w *world) readUntil(times []time.Time, i int) time.Time {
 	return replaced.Add(w.timeToStart)
 }
 
-// keep completes a plan as the CronJob would, and frees the slots that are never read.
-func (w *world) keep(plan *schedule.Schedule, until time.Time) {
+// complete adds to a plan what the CronJob does: the targets that were left out, and how quiet a pod has been.
+func (w *world) complete(plan *schedule.Schedule, s settings.Settings) {
+	for _, target := range s.Targets {
+		m := w.measures[w.index(target.Name)]
+		if i := slices.IndexFunc(plan.Targets, func(t schedule.Target) bool { return t.Name == m.Name }); i >= 0 {
+			plan.Targets[i].Quietest = m.Quietest
+			continue
+		}
+		amount, request := target.Size(m.Request)
+		plan.Targets = append(plan.Targets, schedule.Target{
+			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, Quietest: m.Quietest, LeftOut: true,
+		})
+	}
+}
+
+// trim frees the slots that are never read.
+func trim(plan *schedule.Schedule, until time.Time) {
 	slots := len(plan.Replicas)
 	if last, ok := plan.Slot(until); ok {
 		slots = min(slots, last+1+spareSlots)
@@ -125,30 +145,11 @@ func (w *world) keep(plan *schedule.Schedule, until time.Time) {
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
 		target.Expected, target.Upper = head(target.Expected, slots), head(target.Upper, slots)
-		target.Quietest = w.measures[w.index(target.Name)].Quietest
 	}
 }
 
 func head[T int | int32 | float64](values []T, n int) []T {
 	return slices.Clone(values[:min(n, len(values))])
-}
-
-// resize returns the plans for other targets of the same measures, from the forecasts that they hold.
-func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedule.Schedule {
-	resized := slices.Clone(plans)
-	for n := range resized {
-		plan := &resized[n]
-		plan.Targets, plan.Replicas = slices.Clone(plan.Targets), make([]int32, len(plan.Replicas))
-		for t := range plan.Targets {
-			target := &plan.Targets[t]
-			target.Amount, target.Request = s.Targets[t].Size(w.measures[w.index(target.Name)].Request)
-			for i := range target.Expected {
-				plan.Replicas[i] = max(plan.Replicas[i], roundUp(max(
-					target.Expected[i]/(target.Amount-target.FixedPart), target.Upper[i]/(target.Request-target.FixedPart))))
-			}
-		}
-	}
-	return resized
 }
 
 // inParallel runs jobs on every core, and stops at the first error.

@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -37,6 +38,8 @@ type Result struct {
 	Gaps    float64 `json:"gaps"`
 	Trusted float64 `json:"trusted"`
 
+	// Today is how the workload is scaled now, which advice has to beat.
+	Today    Policy    `json:"today"`
 	Outcomes []Outcome `json:"policies"`
 	SameCost SameCost  `json:"hpaAtSameCost"`
 	Verdict  Verdict   `json:"verdict"`
@@ -97,6 +100,7 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	}
 
 	r, rival := w.describe(plans), sc.autoscaler()
+	r.Today = cmp.Or(sc.Today, HPA)
 	r.Outcomes = []Outcome{
 		w.outcome(Tidetable, w.tidetable(sc.Settings, plans, sc.HPA)),
 		w.outcome(Paper, w.paper(sc.Settings, prophecies, rival)),

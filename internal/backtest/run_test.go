@@ -223,6 +223,16 @@ func TestUnderAnHPATidetableRaisesItsMinimumWithinItsBounds(t *testing.T) {
 	}
 }
 
+func TestMemoryThatIsAllFixedIsLeftOut(t *testing.T) {
+	sc := scenario(t, surges, "targets=memory=70%,cpu=70%")
+	heap := Measure{Name: "memory", Samples: samples(5*day, 5*time.Minute, func(time.Duration) float64 { return 0 }), Request: 100, FixedPart: 80}
+	heap.Quietest = &heap.FixedPart
+	sc.Measures = append(sc.Measures, heap)
+	if diff := cmp.Diff(run(t, scenario(t, surges)).Outcome(Tidetable).Figures, run(t, sc).Outcome(Tidetable).Figures); diff != "" {
+		t.Errorf("it changed what CPU alone gives: %s", diff)
+	}
+}
+
 func TestAGapIsNotScoredAndScalesNothingDown(t *testing.T) {
 	sc := scenario(t, surges)
 	from := monday.Add(4*day + 19*time.Hour)

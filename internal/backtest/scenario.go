@@ -17,10 +17,11 @@ import (
 const (
 	// Tick is the time between decisions, the same as the HPA's.
 	Tick = 15 * time.Second
+	// DefaultLast is the span that is scored where the history allows.
+	DefaultLast = 7 * calendar.Day
 
-	minLast     = 5 * time.Minute
-	maxLast     = 90 * calendar.Day
-	defaultLast = 7 * calendar.Day
+	minLast = 5 * time.Minute
+	maxLast = 90 * calendar.Day
 	// maxWarmUp is replayed before the scored span, so that the count at the start does not matter.
 	maxWarmUp = time.Hour
 )
@@ -118,7 +119,7 @@ func pickLast(history time.Duration) time.Duration {
 	for _, unit := range []time.Duration{calendar.Day, time.Hour} {
 		// A file of 14 days ends one sample short of them.
 		if whole := (half + unit/20).Truncate(unit); whole > 0 {
-			return min(whole, defaultLast)
+			return min(whole, DefaultLast)
 		}
 	}
 	return half.Truncate(time.Minute)

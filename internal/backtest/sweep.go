@@ -1,9 +1,11 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -47,7 +49,19 @@ func (sc Scenario) AgainstBestOf(ctx context.Context, r *Result, specs []Autosca
 
 // sweepTidetable moves the target of an HPA that it runs under too, or that one would hold the count up.
 func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedule.Schedule) ([]Trial, error) {
-	return w.sweep(ctx, lowestTarget, func(share float64) scaler {
+	// A target that the fixed part nearly fills sizes no schedule, so it is not tried.
+	lowest, first := lowestTarget, w.measures[w.index(sc.Settings.Targets[0].Name)]
+	leftOut := func(targets []settings.Target) bool {
+		amount, _ := targets[0].Size(first.Request)
+		return decide.NearlyFills(first.FixedPart, amount)
+	}
+	if leftOut(sc.Settings.Targets) {
+		return []Trial{}, nil
+	}
+	for lowest < 100 && leftOut(w.retarget(sc.Settings.Targets, float64(lowest)/100)) {
+		lowest += targetStep
+	}
+	return w.sweep(ctx, lowest, func(share float64) scaler {
 		s, under := sc.Settings, sc.HPA
 		s.Targets = w.retarget(s.Targets, share)
 		if under != nil {
@@ -55,6 +69,24 @@ func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedul
 		}
 		return w.tidetable(s, w.resize(plans, s), under)
 	})
+}
+
+// resize returns the plans for other targets of the same measures, from the forecasts that they hold.
+func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedule.Schedule {
+	resized := slices.Clone(plans)
+	for n := range resized {
+		plan := &resized[n]
+		plan.Targets, plan.Replicas = slices.Clone(plan.Targets), make([]int32, len(plan.Replicas))
+		for t, sized := range w.input(s, plan.PlannedAt, false).Targets {
+			target := &plan.Targets[t]
+			target.Amount, target.Request = sized.Amount, sized.Request
+			for i := range target.Expected {
+				plan.Replicas[i] = max(plan.Replicas[i], roundUp(max(
+					target.Expected[i]/(target.Amount-target.FixedPart), target.Upper[i]/(target.Request-target.FixedPart))))
+			}
+		}
+	}
+	return resized
 }
 
 func (w *world) retargetHPA(spec Autoscaler, share float64) Autoscaler {
@@ -69,7 +101,7 @@ func (w *world) retarget(targets []settings.Target, share float64) []settings.Ta
 		first.Share = share
 	} else {
 		m := w.index(first.Name)
-		first.Amount = share * (w.room[m] + w.measures[m].FixedPart)
+		first.Amount = share * cmp.Or(w.measures[m].Request, w.room[m]+w.measures[m].FixedPart, first.Amount)
 	}
 	return targets
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
@@ -43,6 +44,9 @@ func newWorld(sc Scenario) (*world, error) {
 			return nil, err
 		}
 	}
+	if slices.Max(w.room) == 0 {
+		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
+	}
 	if !slices.ContainsFunc(w.need[s.warmUp:], func(need float64) bool { return need > 0 }) {
 		return nil, errors.New("there is no load in the scored span, only gaps or zeros; lengthen --last")
 	}
@@ -64,7 +68,7 @@ func (w *world) require(target settings.Target) error {
 	if measure.Request > 0 {
 		capacity = measure.Request
 	}
-	if w.room[m] > 0 || capacity <= measure.FixedPart {
+	if w.room[m] > 0 || decide.NearlyFills(measure.FixedPart, min(amount, capacity)) {
 		return nil
 	}
 	w.room[m] = capacity - measure.FixedPart
@@ -97,7 +101,7 @@ type Replay struct {
 
 // replay runs a policy. A decision takes effect when its tick ends: a pod that is removed serves until
 // then, and one that is added starts then. The newest pods are removed first.
-func (w *world) replay(decide scaler) Replay {
+func (w *world) replay(scale scaler) Replay {
 	r := Replay{make([]int32, w.ticks), make([]int32, w.ticks)}
 	startTicks := int(w.timeToStart/Tick) + 1
 	v := view{replicas: w.initial, ready: w.initial, usage: make([]float64, len(w.measures))}
@@ -107,7 +111,7 @@ func (w *world) replay(decide scaler) Replay {
 		}
 		v.now, r.Ready[tick] = w.at(tick), v.ready
 		w.observe(&v, r.Ready, max(0, tick-usageTicks), tick)
-		v.replicas = decide(v)
+		v.replicas = scale(v)
 		r.Replicas[tick] = v.replicas
 	}
 	return r

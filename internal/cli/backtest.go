@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strconv"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,16 +17,10 @@ import (
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
-const (
-	// assumedReplicas is how many replicas a file's high load fills where no capacity is given.
-	assumedReplicas = 20
-	// assumedLimit is a simulated pod's CPU limit over its request, for a file.
-	assumedLimit = 1.25
-)
-
 type backtestFlags struct {
 	files                    fileFlags
 	set                      setFlag
+	cluster                  clusterFlags
 	capacity                 float64
 	last                     string
 	output, timeline, report string
@@ -47,18 +42,28 @@ type study struct {
 func newBacktestCommand(env Env) *cobra.Command {
 	var f backtestFlags
 	cmd := &cobra.Command{
-		Use:   "backtest FILE",
+		Use:   "backtest (FILE | deployment/NAME... | -A)",
 		Short: "Replay past load under Tidetable, an HPA and a fixed count",
 		Long: `Replay past load against simulated pods, under Tidetable's own planning and
 deciding code, the paper's method, an HPA and a fixed count. It says what each
 costs, what it leaves unserved, and whether prediction helps.
 
-FILE is a table of times and values, as for forecast. "-" is standard input.`,
-		Example: fmt.Sprintf(`  %[1]s backtest cpu.csv --capacity 0.5 --set application-time-to-start=3m`, env.Program),
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
+FILE is a table of times and values, as for forecast. "-" is standard input.
+
+A Deployment need not be opted in, and nothing need be installed or is written.
+Its settings, requests, limits, start time and HPA are read from the cluster, and
+its history from Prometheus. A URL such as http://NAME.NAMESPACE.svc:9090 is
+reached through the API server.`,
+		Example: fmt.Sprintf(`  %[1]s backtest cpu.csv --capacity 0.5 --set application-time-to-start=3m
+  %[1]s backtest deployment/web -n shop --report web.html
+  %[1]s backtest -A --prometheus-url http://prometheus-operated.monitoring.svc:9090`, env.Program),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
 	}
 	f.files.register(cmd)
 	f.set.register(cmd)
+	f.cluster.register(cmd)
+	f.cluster.registerMany(cmd)
+	f.cluster.registerConfig(cmd)
 	flags := cmd.Flags()
 	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, in the file's unit (default: a twentieth of its high load)")
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
@@ -73,17 +78,29 @@ func (f *backtestFlags) run(cmd *cobra.Command, env Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(args) != 1 {
-		return errors.New("backtest takes one history file")
+	picksMany := f.cluster.allNamespaces || f.cluster.selector != ""
+	switch hasFile := slices.ContainsFunc(args, isHistoryFile); {
+	case len(args) == 0 && !picksMany && !cmd.Flags().Changed("namespace"):
+		return errors.New("name what to replay: a history file, deployment/NAME or -A")
+	case hasFile && picksMany:
+		return errors.New("give a file, or -A or -l, and not both")
+	case hasFile && len(args) > 1:
+		return fmt.Errorf("backtest takes one history file, and got %d arguments; write a Deployment as deployment/NAME", len(args))
+	case hasFile:
+		return f.runOnFile(cmd.Context(), env, args[0], last)
+	case f.capacity != 0:
+		return errors.New("--capacity is for a file; a Deployment's requests are read from its pods")
+	case f.timeline != "" && len(args) != 1:
+		return errors.New("--timeline takes one Deployment; name it as deployment/NAME")
 	}
-	s, err := f.fileStudy(env, args[0], last)
-	if err != nil {
-		return err
-	}
-	if err := s.run(cmd.Context(), env, s.Name); err != nil {
-		return fmt.Errorf("%s: %w", s.Name, err)
-	}
-	return f.writeOne(env, s)
+	return f.runOnCluster(cmd.Context(), env, args, last)
+}
+
+// isHistoryFile takes deploy/cpu.csv for a file if there is one, and a bare name always.
+func isHistoryFile(arg string) bool {
+	name, err := deploymentName(arg)
+	info, absent := os.Stat(arg)
+	return err != nil || name == arg || absent == nil && !info.IsDir()
 }
 
 // check refuses bad flags before any long work, and returns the span to score.
@@ -107,55 +124,12 @@ func (f *backtestFlags) check(cmd *cobra.Command) (time.Duration, error) {
 	return last, nil
 }
 
-// fileStudy takes what the flags leave open from the history before the scored span, which a policy could know.
-func (f *backtestFlags) fileStudy(env Env, path string, last time.Duration) (*study, error) {
-	s, err := f.set.settings()
-	if err != nil {
-		return nil, err
-	}
-	if len(s.Targets) > 1 {
-		return nil, fmt.Errorf("--set targets: a file holds one measure, and this names %d; keep one", len(s.Targets))
-	}
-	samples, err := f.files.read(env, path, s.Zone)
-	if err != nil {
-		return nil, err
-	}
-	st := &study{Name: path}
-	if path == "-" {
-		st.Name = "standard input"
-	}
-	target := s.Targets[0]
-	st.scenario = backtest.Scenario{Last: last, Measures: []backtest.Measure{{Name: target.Name, Samples: samples, Request: f.capacity}}}
-	from, err := st.scenario.ScoredFrom()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", st.Name, err)
-	}
-	m := &st.scenario.Measures[0]
-	high := m.HighLoad(from)
-	if m.Request == 0 && target.Share > 0 {
-		if high == 0 {
-			return nil, fmt.Errorf("%s: there is no load before the scored span to size a replica by; give --capacity", st.Name)
-		}
-		m.Request, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", high/assumedReplicas), 64)
-		st.note("No --capacity was given, so a replica is taken to serve %g, and high load to fill %d.", m.Request, assumedReplicas)
-	}
-	amount, capacity := target.Size(m.Request)
-	if high/amount > settings.MaxCount {
-		return nil, fmt.Errorf("%s: a load of %.4g would need more than %d replicas; give --capacity in the file's unit",
-			st.Name, high, settings.MaxCount)
-	}
-	if target.Name != settings.Memory {
-		m.Limit = assumedLimit * capacity
-	}
-	if s.TimeToStart == settings.Auto {
-		st.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", backtest.Brief(s.Lookahead(0)))
-	}
-	st.scenario.Settings = s.OptedInWith(int32(math.Ceil(high / amount)))
-	return st, nil
-}
-
 func (s *study) note(format string, args ...any) { //nolint:forbidigo // fmt's signature
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *study) assumeTimeToStart() {
+	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", backtest.Brief(settings.FallbackTimeToStart))
 }
 
 func (s *study) run(ctx context.Context, env Env, label string) (err error) {

@@ -19,14 +19,18 @@ import (
 func (f *backtestFlags) writeOne(env Env, s *study) error {
 	var err error
 	if f.output == "json" {
-		encoder := json.NewEncoder(env.Out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(s)
+		err = writeStudies(env.Out, s)
 	} else {
 		_, err = io.WriteString(env.Out, s.text())
 	}
 	return errors.Join(err, saveAs(f.timeline, s.writeTimeline), saveAs(f.report, s.writeReport))
+}
+
+func writeStudies[T *study | []*study](out io.Writer, studies T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(studies)
 }
 
 // saveAs writes a file, unless the path is empty.

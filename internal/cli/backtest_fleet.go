@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/tidetable/tidetable/internal/backtest"
+	"github.com/tidetable/tidetable/internal/chart"
+	"github.com/tidetable/tidetable/internal/report"
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+var fleetHeader = []string{"Deployment", "Verdict", "Pod-hours (today)", "Unserved (today)"}
+
+// runOnCluster replays the named Deployments, or with no names those that -n, -A and -l pick.
+func (f *backtestFlags) runOnCluster(ctx context.Context, env Env, names []string, last time.Duration) error {
+	c, err := f.cluster.connect()
+	if err != nil {
+		return err
+	}
+	deployments, listErr := c.deployments(ctx, names)
+	if len(deployments) == 0 {
+		return cmp.Or(listErr, errors.New("no Deployment was found; check -n and -l, or try -A"))
+	}
+	reader := scenarioReader{kube: c.kube, overrides: f.set.pairs, last: last, now: env.Now()}
+	if reader.config, _, err = c.installConfig(ctx); err != nil {
+		return err
+	}
+	if reader.config.Prometheus.URL == "" {
+		return errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
+	}
+	if _, err := settings.Override(nil, f.set.pairs, reader.config.Install()); err != nil {
+		return err
+	}
+	if reader.prometheus, err = c.prometheus(reader.config); err != nil {
+		return err
+	}
+	if len(names) != 1 {
+		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, deployments))
+	}
+	s := &study{Name: qualifiedName(&deployments[0])}
+	if err := reader.replay(ctx, env, &deployments[0], s, s.Name); err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return f.writeOne(env, s)
+}
+
+func qualifiedName(d *appsv1.Deployment) string { return d.Namespace + "/" + d.Name }
+
+func (r scenarioReader) replay(ctx context.Context, env Env, d *appsv1.Deployment, s *study, label string) error {
+	if err := r.read(ctx, d, s); err != nil {
+		return err
+	}
+	return s.run(ctx, env, label)
+}
+
+// runOnFleet prints each row as it is done, and keeps what is done when it is interrupted. It fails only if all did.
+func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenarioReader, deployments []appsv1.Deployment) error {
+	width := len(fleetHeader[0])
+	for i := range deployments {
+		width = max(width, len(qualifiedName(&deployments[i])))
+	}
+	table := io.Discard
+	if f.output == "table" {
+		table = env.Out
+	}
+	format := func(row []string) string {
+		return strings.TrimSpace(fmt.Sprintf("%-*s  %-9s  %17s  %17s", width, row[0], row[1], row[2], row[3])) + "\n"
+	}
+	fmt.Fprint(table, strings.ToUpper(format(fleetHeader)))
+	studies, failures := []*study{}, []string{}
+	for i := range deployments {
+		s := &study{Name: qualifiedName(&deployments[i])}
+		err := reader.replay(ctx, env, &deployments[i], s, fmt.Sprintf("%s (%d of %d)", s.Name, i+1, len(deployments)))
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil {
+			s.Error, failures = err.Error(), append(failures, fill("- ", s.Name+": "+err.Error()))
+		} else {
+			s.Plans, s.Expected, s.Upper = nil, nil, nil
+		}
+		s.scenario.Measures, studies = nil, append(studies, s)
+		fmt.Fprint(table, format(s.fleetRow()))
+	}
+	if len(failures) > 0 {
+		fmt.Fprint(env.Err, "\nSkipped:\n", strings.Join(failures, ""))
+	}
+	errs := []error{ctx.Err(), saveAs(f.report, func(out io.Writer) error { return fleetPage(studies).Write(out) })}
+	if f.output == "json" {
+		errs = append(errs, writeStudies(env.Out, studies))
+	}
+	if len(failures) == len(deployments) {
+		errs = append(errs, errors.New("no Deployment could be replayed"))
+	} else {
+		fmt.Fprintf(table, "\nFor one in full: %s backtest deployment/NAME -n NAMESPACE\n", env.Program)
+	}
+	return errors.Join(errs...)
+}
+
+func (s *study) fleetRow() []string {
+	if s.Result == nil {
+		return []string{s.Name, "Skipped", "", ""}
+	}
+	ours, today := s.Outcome(backtest.Tidetable), s.Outcome(s.Today)
+	return []string{
+		s.Name, string(s.Verdict.Finding),
+		fmt.Sprintf("%s (%s)", backtest.Amount(ours.PodHours), backtest.Amount(today.PodHours)),
+		fmt.Sprintf("%s (%s)", backtest.Percent(ours.Unserved), backtest.Percent(today.Unserved)),
+	}
+}
+
+func fleetPage(studies []*study) report.Page {
+	overview := &report.Table{Header: fleetHeader}
+	sections := []report.Section{{Table: overview, Paragraphs: []string{"Tidetable's figures, and in brackets those of how each is scaled today."}}}
+	for _, s := range studies {
+		overview.Rows = append(overview.Rows, s.fleetRow())
+		if s.Result == nil {
+			sections = append(sections, report.Section{Heading: s.Name, Callout: "Skipped: " + s.Error})
+			continue
+		}
+		section, panels := s.verdictSection(), s.panels(s.From, s.To, backtest.HPA, backtest.Tidetable)
+		section.Heading, section.Paragraphs, section.Items = s.Name, append([]string{s.summary()}, s.Notes...), s.adviceItems()
+		section.Figure = &chart.Figure{Rows: [][]chart.Panel{{panels[0]}, {panels[1]}}, RowHeight: 130}
+		section.Description = "Demand and Ready pods under the HPA and under Tidetable."
+		sections = append(sections, section)
+	}
+	return report.Page{Title: fmt.Sprintf("Backtest of %d Deployments", len(studies)), Sections: append(sections, backtestMethod)}
+}

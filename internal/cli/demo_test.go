@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"image/png"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestDemoPrintsAScheduleAndDrawsAChart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stdout, _ := runOffline(t, 0, "", "demo")
+	fitsTerminal(t, stdout, "synthetic", "Trusted: yes", "REPLICAS", "hpa at same cost", "Prediction helps", "tidetable-demo.png")
+	if lines := strings.Count(stdout, "\n"); lines > 36 {
+		t.Errorf("it takes %d lines, which is more than a screen", lines)
+	}
+	chart, err := os.Open("tidetable-demo.png")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer chart.Close()
+	if _, err := png.Decode(chart); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDemoRefusesAnUnknownChartFormat(t *testing.T) {
+	if _, stderr := runOffline(t, 1, "", "demo", "--chart", "demo.gif"); !strings.Contains(stderr, ".png or .svg") {
+		t.Errorf("got %q", stderr)
+	}
+}
