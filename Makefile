@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test lint tools build image app-image manifests e2e bench
+.PHONY: test lint tools build image app-image manifests e2e bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint
@@ -38,3 +38,7 @@ e2e: tools
 # The figures of docs/benchmarks.md, from a folder of history files.
 bench:
 	go run ./test/bench $(TRACES)
+
+# The figures of docs/scaling-out.md, for N Deployments.
+bench-fleet: tools
+	@go run ./test/fleet -deployments $(or $(N),1000) $(FLEET_FLAGS)

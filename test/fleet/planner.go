@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/tidetable/tidetable/test/internal/testbed"
+)
+
+// A run is what one run of the planner cost.
+type run struct {
+	took    time.Duration
+	peakMiB float64
+}
+
+func (b *bench) plan(ctx context.Context, name string) (run, error) {
+	servers, began := b.serversCPU(), time.Now()
+	planner, err := b.rig.StartComponent(ctx, "planner", "--deadline=12h")
+	if err != nil {
+		return run{}, err
+	}
+	var r run
+	// The peak that wait4 gives can be the parent's, so it is read while the planner lives.
+	for planner.Ended() == nil {
+		r.peakMiB = max(r.peakMiB, peakMiB(planner))
+		if err := sleepUntil(ctx, time.Now().Add(20*time.Millisecond)); err != nil {
+			return run{}, err
+		}
+	}
+	r.took = time.Since(began)
+	ended, counts := planner.Ended(), testbed.RunCounts(planner.Log())
+	if !ended.Success() || counts["planned"] != len(b.deployments) {
+		return run{}, fmt.Errorf("the planner did not plan the whole fleet:\n%s", planner.Log())
+	}
+	fmt.Printf("%s run: %.1f s, %.0f MiB, %d queries, %d samples, %d bytes written; CPU seconds: planner %.1f, %s\n",
+		name, r.took.Seconds(), r.peakMiB, counts["queries"], counts["samples"], counts["bytesWritten"],
+		(ended.UserTime() + ended.SystemTime()).Seconds(), servers())
+	return r, nil
+}
+
+// serversCPU returns a function that describes the CPU time that each server has used since.
+func (b *bench) serversCPU() func() string {
+	before := map[string]float64{}
+	for name, server := range b.rig.Servers {
+		before[name] = cpuSeconds(server)
+	}
+	return func() string {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(before)) {
+			parts = append(parts, fmt.Sprintf("%s %.1f", name, cpuSeconds(b.rig.Servers[name])-before[name]))
+		}
+		return strings.Join(parts, ", ")
+	}
+}
+
+// peakMiB is 0 for a process that has ended, as is cpuSeconds.
+func peakMiB(p *testbed.Process) float64 {
+	proc, err := procfs.NewProc(p.PID())
+	if err != nil {
+		return 0
+	}
+	status, _ := proc.NewStatus()
+	return float64(status.VmHWM) / (1 << 20)
+}
+
+func cpuSeconds(p *testbed.Process) float64 {
+	proc, err := procfs.NewProc(p.PID())
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	return stat.CPUTime()
+}

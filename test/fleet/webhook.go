@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/test/internal/testbed"
+)
+
+const (
+	admissionsPerSecond = 200
+	admissions          = 10 * admissionsPerSecond
+)
+
+// loadWebhook sends reviews over TLS at an even rate, whether or not the earlier ones have been answered.
+func (b *bench) loadWebhook(ctx context.Context) error {
+	webhook, err := b.rig.StartComponent(ctx, "webhook")
+	if err != nil {
+		return err
+	}
+	defer webhook.Kill()
+	var secret corev1.Secret
+	if err := b.kube.Get(ctx, client.ObjectKey{Namespace: testbed.RigNamespace, Name: testbed.RigWebhook}, &secret); err != nil {
+		return err
+	}
+	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: testbed.RigWebhook + "." + testbed.RigNamespace + ".svc"}
+	trust.RootCAs.AppendCertsFromPEM(secret.Data["ca.crt"])
+	caller := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 25}}
+
+	reviews := make([][]byte, min(len(b.deployments), 100))
+	for i := range reviews {
+		if reviews[i], err = review(b.deployments[i], i%2 == 0); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	took, began := make([]time.Duration, admissions), time.Now()
+	for i := range took {
+		if err := sleepUntil(ctx, began.Add(time.Duration(i)*time.Second/admissionsPerSecond)); err != nil {
+			return err
+		}
+		group.Go(func() error {
+			sent := time.Now()
+			reply, err := post(caller, "https://"+b.rig.WebhookAddress+"/deployments", reviews[i%len(reviews)])
+			if took[i] = time.Since(sent); err == nil && !bytes.Contains(reply, []byte(`"patch"`)) {
+				return fmt.Errorf("the webhook changed nothing: %s", reply)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	slices.Sort(took)
+	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.0f MiB\n",
+		admissionsPerSecond, 1000*took[admissions*99/100].Seconds(), 1000*took[admissions/2].Seconds(), peakMiB(webhook))
+	return nil
+}
+
+// review is an apply that resets the count, and may also opt in. Either takes a patch.
+func review(d *appsv1.Deployment, optsIn bool) ([]byte, error) {
+	before, after := d.DeepCopy(), d.DeepCopy()
+	if after.Spec.Replicas = new(int32(1)); optsIn {
+		before.Annotations = nil
+	}
+	old, oldErr := json.Marshal(before)
+	applied, newErr := json.Marshal(after)
+	body, err := json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: d.UID, Namespace: d.Namespace, Name: d.Name, Operation: admissionv1.Update,
+			Kind:   metav1.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"},
+			Object: runtime.RawExtension{Raw: applied}, OldObject: runtime.RawExtension{Raw: old},
+		},
+	})
+	return body, errors.Join(oldErr, newErr, err)
+}

@@ -1,0 +1,164 @@
+package testbed
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/snappy"
+	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// RigNamespace is where a Rig's release is, and RigWebhook names its webhook's Secret and Service.
+const (
+	RigNamespace = "tidetable"
+	RigWebhook   = "tidetable-webhook"
+)
+
+// A Rig is a cluster-wide install for a benchmark. It has no controllers and no node, whose work would be measured too.
+type Rig struct {
+	// Config has every right.
+	Config *rest.Config
+	// Dir is removed by Stop.
+	Dir                    string
+	EtcdURL, PrometheusURL string
+	// Servers holds etcd, the API server and Prometheus by name.
+	Servers map[string]*Process
+	// WebhookAddress is where a started webhook serves admission.
+	WebhookAddress string
+
+	cluster        cluster
+	applierMetrics port
+}
+
+// Start builds the binaries, starts etcd and the API server, and grants the chart's rights. Call Stop even if it fails.
+func (r *Rig) Start() (err error) {
+	c := &r.cluster
+	if c.dir, err = os.MkdirTemp("", "tidetable-rig-"); err != nil {
+		return err
+	}
+	c.apiPort, c.etcdPort, r.applierMetrics = freePort(), freePort(), freePort()
+	r.Dir, r.WebhookAddress = c.dir, freePort().String()
+	r.EtcdURL, r.PrometheusURL = "http://"+c.etcdPort.String(), "http://"+freePort().String()
+	// A benchmark writes in minutes what a cluster does in hours, and so outruns compaction.
+	if err := errors.Join(checkTools(), os.Setenv("ETCD_QUOTA_BACKEND_BYTES", fmt.Sprint(int64(8<<30)))); err != nil {
+		return err
+	}
+	var slow errgroup.Group
+	slow.Go(func() error { return buildBinaries(c.path("bin")) })
+	slow.Go(func() error {
+		for _, step := range []func() error{c.writeCredentials, c.startEtcd, c.startAPIServer, r.install} {
+			if err := step(); err != nil {
+				return err
+			}
+		}
+		r.Config, r.Servers = c.config, map[string]*Process{"etcd": c.daemons[0], "apiserver": c.apiServer}
+		return nil
+	})
+	return slow.Wait()
+}
+
+// Stop ends all that the Rig started.
+func (r *Rig) Stop() { r.cluster.stop() }
+
+func (r *Rig) install() error {
+	c := &r.cluster
+	manifests, err := exec.Command(Tool("helm"), "template", "tidetable", Path("manifests/chart"), "--namespace", RigNamespace,
+		"--set=prometheus.url="+r.PrometheusURL, "--show-only=templates/rbac.yaml", "--show-only=templates/webhook.yaml").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("render the chart: %w\n%s", err, manifests)
+	}
+	create := exec.Command(Tool("kubectl"), "--kubeconfig", c.path("kubeconfig"), "--cache-dir", c.path("cache"), "create", "--validate=false", "-f", "-")
+	create.Stdin = strings.NewReader(fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s}\n%s", RigNamespace, manifests))
+	if output, err := create.CombinedOutput(); err != nil {
+		return fmt.Errorf("install the chart: %w\n%s", err, output)
+	}
+	return os.WriteFile(c.path("config.yaml"), fmt.Appendf(nil, "prometheus: {url: %q}", r.PrometheusURL), 0o600)
+}
+
+// StartPrometheus starts it on a folder of blocks, which it leaves as they are. It scrapes the applier.
+func (r *Rig) StartPrometheus(blocks string, scrape time.Duration) error {
+	c := &r.cluster
+	config := fmt.Sprintf(`scrape_configs: [{job_name: applier, honor_labels: true, scrape_interval: %s, static_configs: [{targets: [%q]}]}]`,
+		scrape, r.applierMetrics)
+	if err := os.WriteFile(c.path("prometheus.yaml"), []byte(config), 0o600); err != nil {
+		return err
+	}
+	err := c.startDaemon(r.PrometheusURL+"/-/ready", "prometheus", "--config.file="+c.path("prometheus.yaml"),
+		"--web.listen-address="+strings.TrimPrefix(r.PrometheusURL, "http://"), "--web.enable-remote-write-receiver",
+		"--storage.tsdb.path="+blocks, "--storage.tsdb.retention.time=60d", "--storage.tsdb.max-block-duration=2h")
+	r.Servers["prometheus"] = c.daemons[len(c.daemons)-1]
+	return err
+}
+
+// A Sample is one series' value.
+type Sample struct {
+	Labels map[string]string
+	Value  float64
+}
+
+// Write sends samples of one metric and one time to Prometheus.
+func (r *Rig) Write(metric string, at time.Time, samples []Sample) error {
+	var request []byte
+	for _, sample := range samples {
+		s := newSeries(metric, sample.Labels)
+		s.add(at, sample.Value)
+		request = appendField(request, 1, s.message)
+	}
+	_, err := bodyOf(http.Post(r.PrometheusURL+"/api/v1/write", "application/x-protobuf", bytes.NewReader(snappy.Encode(nil, request))))
+	return err
+}
+
+// StartComponent starts "planner", "applier" or "webhook" under its service account, and waits until a server is ready.
+func (r *Rig) StartComponent(ctx context.Context, component string, flags ...string) (*Process, error) {
+	c := &r.cluster
+	request, err := c.client.CoreV1().ServiceAccounts(RigNamespace).CreateToken(ctx, "tidetable-"+component,
+		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(86400))}}, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, health := c.path(component+".kubeconfig"), freePort().String()
+	if err := c.writeKubeconfig(kubeconfig, request.Status.Token, RigNamespace); err != nil {
+		return nil, err
+	}
+	args := append([]string{component, "--config", c.path("config.yaml"), "--kubeconfig", kubeconfig}, flags...)
+	switch component {
+	case "applier":
+		args = append(args, "--health-address="+health, "--metrics-address="+r.applierMetrics.String(),
+			"--leader-elect", "--leader-election-namespace="+RigNamespace)
+	case "webhook":
+		args = append(args, "--health-address="+health, "--metrics-address="+freePort().String(), "--address="+r.WebhookAddress)
+	}
+	cmd := exec.Command(c.binary(), args...)
+	cmd.Env = append(os.Environ(), "TMPDIR="+c.dir)
+	process, err := startProcess(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if c.daemons = append(c.daemons, process); component == "planner" {
+		return process, nil
+	}
+	return process, process.awaitReady(http.DefaultClient, "http://"+health+"/readyz")
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Ended returns how the process ended, or nil while it runs.
+func (p *Process) Ended() *os.ProcessState {
+	select {
+	case <-p.done:
+		return p.cmd.ProcessState
+	default:
+		return nil
+	}
+}
