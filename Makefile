@@ -39,6 +39,6 @@ e2e: tools
 bench:
 	go run ./test/bench $(TRACES)
 
-# The figures of docs/scaling-out.md, for N Deployments.
+# The figures of docs/scaling-out.md, for N Deployments. COLD limits the slow cold run to so many of them.
 bench-fleet: tools
-	@go run ./test/fleet -deployments $(or $(N),1000) $(FLEET_FLAGS)
+	@go run ./test/fleet -deployments $(or $(N),1000) -cold $(or $(COLD),0) $(FLEET_FLAGS)

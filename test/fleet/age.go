@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -27,38 +28,51 @@ const (
 var revisionAges = []int{1, 2, 3, 8, 16, 24, 48, 72, 96, 116}
 
 // age makes what the cold run stored look as it would after days of runs. A run straight after the cold one would
-// have nothing to read, no cache to rewrite and no revisions to thin.
+// have nothing to read, no cache to rewrite and no revisions to thin. Deployments that were left out of the cold run
+// get what it stored for their twin, whose load is the same.
 func (b *bench) age(ctx context.Context) error {
-	return each(ctx, b.deployments, func(i int, d *appsv1.Deployment) error {
-		if err := b.ageCache(ctx, d, time.Duration(1+i%(cacheRuns+1))*plannerPeriod); err != nil {
-			return err
+	return each(ctx, b.deployments[:b.cold], func(first int, d *appsv1.Deployment) error {
+		history, newest, err := b.storedFor(ctx, d)
+		for i := first; i < len(b.deployments) && err == nil; i += b.cold {
+			err = errors.Join(
+				b.storeCache(ctx, b.deployments[i], history, time.Duration(1+i%(cacheRuns+1))*plannerPeriod),
+				b.storeSchedules(ctx, b.deployments[i], *newest, rand.New(rand.NewPCG(2, uint64(i)))))
 		}
-		return b.ageSchedule(ctx, d, rand.New(rand.NewPCG(2, uint64(i))))
+		return err
 	})
 }
 
-func (b *bench) ageCache(ctx context.Context, d *appsv1.Deployment, by time.Duration) error {
+func (b *bench) storedFor(ctx context.Context, d *appsv1.Deployment) (demand.History, *schedule.Schedule, error) {
+	cache, cacheErr := store.GetCache(ctx, b.kube, d)
+	record, err := store.Get(ctx, b.kube, d)
+	if err := errors.Join(cacheErr, err); err != nil {
+		return demand.History{}, nil, err
+	}
+	history := cache.History(testbed.CPUIdentity(d.Namespace, d.Name))
+	if known := len(history.Load(0)); known < historyDays*day*99/100 {
+		return history, nil, fmt.Errorf("the cold run cached %d minutes, want %d days", known, historyDays)
+	}
+	newest, err := record.Schedule()
+	if err != nil || newest == nil || len(newest.Replicas) == 0 {
+		return history, nil, fmt.Errorf("the cold run left no schedule with slots: %s", record.ScheduleText())
+	}
+	return history, newest, nil
+}
+
+func (b *bench) storeCache(ctx context.Context, d *appsv1.Deployment, history demand.History, age time.Duration) error {
 	cache, err := store.GetCache(ctx, b.kube, d)
 	if err != nil {
 		return err
 	}
-	identity := testbed.CPUIdentity(d.Namespace, d.Name)
-	history := cache.History(identity)
-	if known := len(history.Load(0)); known < historyDays*day*99/100 {
-		return fmt.Errorf("the cold run cached %d minutes, want %d days", known, historyDays)
-	}
-	_, err = cache.Save(ctx, b.kube, map[string]demand.History{identity: testbed.AsCachedEarlier(history, by)}, time.Now().Add(-by))
+	histories := map[string]demand.History{testbed.CPUIdentity(d.Namespace, d.Name): testbed.AsCachedEarlier(history, age)}
+	_, err = cache.Save(ctx, b.kube, histories, time.Now().Add(-age))
 	return err
 }
 
-func (b *bench) ageSchedule(ctx context.Context, d *appsv1.Deployment, random *rand.Rand) error {
-	record, err := store.Get(ctx, b.kube, d)
+func (b *bench) storeSchedules(ctx context.Context, d *appsv1.Deployment, newest schedule.Schedule, random *rand.Rand) error {
+	record, err := store.Ensure(ctx, b.kube, b.kube, d, nil)
 	if err != nil {
 		return err
-	}
-	newest, err := record.Schedule()
-	if err != nil || newest == nil || len(newest.Replicas) == 0 {
-		return fmt.Errorf("the cold run left no schedule with slots: %s", record.ScheduleText())
 	}
 	newest.Revision, newest.PlannedAt = 1000, newest.PlannedAt.Add(-plannerPeriod)
 	text, err := newest.Marshal()
@@ -68,7 +82,7 @@ func (b *bench) ageSchedule(ctx context.Context, d *appsv1.Deployment, random *r
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
 	for _, runs := range revisionAges {
-		line, err := earlierRevision(*newest, runs, random).Marshal()
+		line, err := earlierRevision(newest, runs, random).Marshal()
 		if err != nil {
 			return err
 		}
@@ -77,7 +91,8 @@ func (b *bench) ageSchedule(ctx context.Context, d *appsv1.Deployment, random *r
 	if err := writer.Close(); err != nil {
 		return err
 	}
-	record.Object.Data[scheduleKey], record.Object.BinaryData = string(text), map[string][]byte{"revisions.json.gz": packed.Bytes()}
+	record.Object.Data = map[string]string{scheduleKey: string(text), "schedule.txt": newest.Text()}
+	record.Object.BinaryData = map[string][]byte{"revisions.json.gz": packed.Bytes()}
 	if got := len(record.Revisions()); got != 1+len(revisionAges) {
 		return fmt.Errorf("only %d of the revisions that were made up can be read; has their format changed?", got)
 	}

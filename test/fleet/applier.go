@@ -24,7 +24,7 @@ func (b *bench) startApplier(ctx context.Context) (err error) {
 	if err := b.awaitQuiet(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("applier's start: %.1f CPU seconds, %.0f MiB\n", cpuSeconds(b.applier), peakMiB(b.applier))
+	fmt.Printf("applier's start: %.1f CPU seconds, %s\n", cpuSeconds(b.applier), memory(b.applier))
 	return nil
 }
 

@@ -63,12 +63,12 @@ type service struct {
 	hash string
 	pods []pod
 
-	random       *rand.Rand
-	shape        *[week]float64
-	shift        minute
-	peak, noise  float64
-	drift, surge float64
-	rolloutAt    minute
+	random, naming *rand.Rand
+	shape          *[week]float64
+	shift          minute
+	peak, noise    float64
+	drift, surge   float64
+	rolloutAt      minute
 	// lastRollout keeps the pods that the cluster is given the same to the end.
 	lastRollout minute
 }
@@ -78,14 +78,16 @@ type pod struct {
 	seconds float64
 }
 
-// newFleet returns services that differ in shape, phase, size and noise. Each is the same whatever the count.
-func newFleet(count int, start, end minute) []*service {
+// newFleet returns services that differ in shape, phase, size and noise. After so many distinct ones, they repeat.
+func newFleet(count, distinct int, start, end minute) []*service {
 	fleet := make([]*service, count)
 	for i := range fleet {
-		random := rand.New(rand.NewPCG(1, uint64(i)))
+		kind := i % distinct
+		random := rand.New(rand.NewPCG(1, uint64(kind)))
 		s := &service{
 			namespace: fmt.Sprintf("team-%04d", i/perNamespace), name: fmt.Sprintf("service-%03d", i%distinctNames),
-			pods: make([]pod, 2+i%3), random: random, shape: shapes[i%len(shapes)], shift: minute(random.IntN(day)),
+			naming: rand.New(rand.NewPCG(3, uint64(i))),
+			pods:   make([]pod, 2+kind%3), random: random, shape: shapes[kind%len(shapes)], shift: minute(random.IntN(day)),
 			noise: 0.02 + 0.13*random.Float64(), rolloutAt: start + minute(random.IntN(week)), lastRollout: end - 60,
 		}
 		s.peak = float64(len(s.pods)) * request * (0.5 + 0.3*random.Float64())
@@ -96,9 +98,9 @@ func newFleet(count int, start, end minute) []*service {
 }
 
 func (s *service) rollOut() {
-	s.hash = kuberand.SafeEncodeString(fmt.Sprint(1e9 + s.random.IntN(1e9)))
+	s.hash = kuberand.SafeEncodeString(fmt.Sprint(1e9 + s.naming.IntN(1e9)))
 	for i := range s.pods {
-		s.pods[i] = pod{name: s.name + "-" + s.hash + "-" + kuberand.SafeEncodeString(fmt.Sprint(10_000+10*s.random.IntN(9000)+i))}
+		s.pods[i] = pod{name: s.name + "-" + s.hash + "-" + kuberand.SafeEncodeString(fmt.Sprint(10_000+10*s.naming.IntN(9000)+i))}
 	}
 }
 

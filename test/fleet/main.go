@@ -17,6 +17,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -26,19 +27,23 @@ import (
 const historyDays = 28
 
 type bench struct {
-	count int
-	watch time.Duration
+	count, cold int
+	watch       time.Duration
 
 	rig         testbed.Rig
 	kube        client.WithWatch
 	fleet       []*service
 	deployments []*appsv1.Deployment
 	applier     *testbed.Process
+
+	deploymentTemplate *appsv1.Deployment
+	podTemplate        *corev1.Pod
 }
 
 func main() {
 	var b bench
 	flag.IntVar(&b.count, "deployments", 1000, "the size of the fleet")
+	flag.IntVar(&b.cold, "cold", 0, "how many to plan cold, if not all; the rest repeat their load and get copies of their caches")
 	flag.DurationVar(&b.watch, "watch", time.Minute, "how long to measure the applier between the planner's runs")
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
@@ -59,6 +64,9 @@ func (b *bench) run(ctx context.Context) error {
 	case b.watch <= 0 || b.watch%applierScrape != 0:
 		return fmt.Errorf("-watch must be a multiple of %s, so that it holds whole ticks and scrapes", applierScrape)
 	}
+	if b.cold < 1 || b.cold > b.count {
+		b.cold = b.count
+	}
 	defer b.rig.Stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -72,8 +80,9 @@ func (b *bench) run(ctx context.Context) error {
 	}{
 		{"start the cluster", b.startCluster},
 		{"write the history", func(ctx context.Context) error { return b.startPrometheus(ctx, cancel) }},
-		{"create the fleet", b.populate},
+		{"create the fleet", func(ctx context.Context) error { return b.populate(ctx, b.fleet[:b.cold]) }},
 		{"cold run", func(ctx context.Context) error { _, err := b.plan(ctx, "cold"); return err }},
+		{"create any twins", func(ctx context.Context) error { return b.populate(ctx, b.fleet[b.cold:]) }},
 		{"age the caches and schedules", func(ctx context.Context) error {
 			defer func(began time.Time) { aging = time.Since(began) }(time.Now())
 			return b.age(ctx)
@@ -120,7 +129,7 @@ func (b *bench) startCluster(context.Context) (err error) {
 func (b *bench) startPrometheus(ctx context.Context, fail func(error)) error {
 	end := minuteOf(time.Now())
 	start, blocks := end-historyDays*day, filepath.Join(b.rig.Dir, "blocks")
-	b.fleet = newFleet(b.count, start, end)
+	b.fleet = newFleet(b.count, b.cold, start, end)
 	samples, err := writeHistory(blocks, b.fleet, start, end)
 	if err != nil {
 		return err

@@ -62,22 +62,23 @@ func newTemplates(ctx context.Context, kube client.Client) (*appsv1.Deployment, 
 
 // populate puts copies of the templates straight into etcd. That is far quicker than admitting each, and lets pods be
 // an hour old, where new ones would count as starting for minutes.
-func (b *bench) populate(ctx context.Context) error {
-	deployment, pod, err := newTemplates(ctx, b.kube)
-	if err != nil {
-		return fmt.Errorf("make the templates: %w", err)
+func (b *bench) populate(ctx context.Context, fleet []*service) (err error) {
+	if b.podTemplate == nil {
+		if b.deploymentTemplate, b.podTemplate, err = newTemplates(ctx, b.kube); err != nil {
+			return fmt.Errorf("make the templates: %w", err)
+		}
 	}
-	for services := range slices.Chunk(b.fleet, perNamespace) {
-		namespace := services[0].namespace
-		objects := map[string]client.Object{"namespaces/" + namespace: &corev1.Namespace{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
-			ObjectMeta: metav1.ObjectMeta{Name: namespace, UID: uuid.NewUUID()}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
-		}}
+	for services := range slices.Chunk(fleet, perNamespace) {
+		objects := map[string]client.Object{}
 		for _, s := range services {
-			d := s.deployment(deployment)
+			namespace, d := s.namespace, s.deployment(b.deploymentTemplate)
+			objects["namespaces/"+namespace] = &corev1.Namespace{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+				ObjectMeta: metav1.ObjectMeta{Name: namespace, UID: uuid.NewUUID()},
+			}
 			objects["deployments/"+namespace+"/"+s.name], b.deployments = d, append(b.deployments, d)
 			for _, p := range s.pods {
-				objects["pods/"+namespace+"/"+p.name] = s.pod(pod, p.name)
+				objects["pods/"+namespace+"/"+p.name] = s.pod(b.podTemplate, p.name)
 			}
 		}
 		if err := putInEtcd(b.rig.EtcdURL, objects); err != nil {

@@ -38,8 +38,8 @@ func (b *bench) plan(ctx context.Context, name string) (run, error) {
 	if !ended.Success() || counts["planned"] != len(b.deployments) {
 		return run{}, fmt.Errorf("the planner did not plan the whole fleet:\n%s", planner.Log())
 	}
-	fmt.Printf("%s run: %.1f s, %.0f MiB, %d queries, %d samples, %d bytes written; CPU seconds: planner %.1f, %s\n",
-		name, r.took.Seconds(), r.peakMiB, counts["queries"], counts["samples"], counts["bytesWritten"],
+	fmt.Printf("%s run of %d: %.1f s, %.0f MiB, %d queries, %d samples, %d bytes written; CPU seconds: planner %.1f, %s\n",
+		name, counts["planned"], r.took.Seconds(), r.peakMiB, counts["queries"], counts["samples"], counts["bytesWritten"],
 		(ended.UserTime() + ended.SystemTime()).Seconds(), servers())
 	return r, nil
 }
@@ -59,14 +59,20 @@ func (b *bench) serversCPU() func() string {
 	}
 }
 
-// peakMiB is 0 for a process that has ended, as is cpuSeconds.
-func peakMiB(p *testbed.Process) float64 {
-	proc, err := procfs.NewProc(p.PID())
-	if err != nil {
-		return 0
+// statusOf is zero for a process that has ended, as is cpuSeconds.
+func statusOf(p *testbed.Process) (status procfs.ProcStatus) {
+	if proc, err := procfs.NewProc(p.PID()); err == nil {
+		status, _ = proc.NewStatus()
 	}
-	status, _ := proc.NewStatus()
-	return float64(status.VmHWM) / (1 << 20)
+	return status
+}
+
+func peakMiB(p *testbed.Process) float64 { return float64(statusOf(p).VmHWM) / (1 << 20) }
+
+// memory tells the heap and stacks from the mapped binary, which a container's limit can reclaim.
+func memory(p *testbed.Process) string {
+	status := statusOf(p)
+	return fmt.Sprintf("%d MiB at peak, %d of them the mapped binary", status.VmHWM>>20, status.RssFile>>20)
 }
 
 func cpuSeconds(p *testbed.Process) float64 {
