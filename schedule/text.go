@@ -30,7 +30,7 @@ func (s *Schedule) Text() string {
 		field(&b, "Target", target.describe())
 	}
 	if s.TimeToStart.Duration > 0 {
-		field(&b, "Learnt", "pods take "+s.TimeToStart.String()+" to start, so each rise begins that early")
+		field(&b, "Learnt", "pods take "+s.TimeToStart.String()+" to start and serve, so each rise begins that early")
 	}
 	if s.ScaleDownDelay.Duration > 0 {
 		field(&b, "Learnt", "a scale-down delay of "+s.ScaleDownDelay.String())

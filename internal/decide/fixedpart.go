@@ -14,10 +14,11 @@ const idleCores = 0.25
 // The planner estimates it from history. This covers the time before there is any.
 type fixedPart struct {
 	target string
-	// quietest is the lowest usage per pod seen, which the fixed part cannot exceed.
-	quietest float64
-	// start is the usage when it last went over its target, or zero while it is under.
-	start Usage
+	// recent is usage per pod over the last few ticks, so that one odd sample proves nothing.
+	// quietest is the lowest that it has been, which the fixed part cannot exceed.
+	recent, quietest float64
+	// startPods and startPerPod date from when usage last went over its target, and are zero while it is under.
+	startPods, startPerPod float64
 	// learnt is set once added pods have each brought about a target's worth of usage with them.
 	learnt float64
 }
@@ -65,34 +66,39 @@ func learnFixedParts(p Policy, parts []fixedPart, o Observation) []fixedPart {
 		switch {
 		case o.RollingOut && u.Target == settings.CPU:
 			// A new version may idle higher.
-			part.quietest, part.start = math.Inf(1), Usage{}
+			part.quietest, part.startPods = math.Inf(1), 0
 		case !u.unknown() && u.Pods >= 1:
-			part = part.observe(p, u)
+			part = part.observe(p, u, float64(o.Replicas))
 		}
 		next = append(next, part)
 	}
 	return next
 }
 
-func (f fixedPart) observe(p Policy, u Usage) fixedPart {
+// observe looks for pods that doubled while the usage of each stayed as it was. It counts all replicas
+// at the start and only measured pods at the end, so that pods on their way cannot fake a doubling.
+func (f fixedPart) observe(p Policy, u Usage, replicas float64) fixedPart {
 	perPod := u.Total / u.Pods
-	f.quietest = min(f.quietest, perPod)
-	if perPod < 0.8*f.learnt {
+	if f.recent = 0.75*f.recent + 0.25*perPod; math.IsInf(f.quietest, 1) {
+		f.recent = perPod
+	}
+	f.quietest, f.learnt = min(f.quietest, f.recent), min(f.learnt, f.recent)
+	if !NearlyFills(f.learnt, u.Amount) {
 		f.learnt = 0
 	}
 	switch {
 	case perPod <= u.Amount || u.throttled():
-		f.start = Usage{}
-	case f.start.Pods == 0 || u.Pods < f.start.Pods:
-		f.start = u
-	case u.Pods >= 2*f.start.Pods:
-		perAddedPod := (u.Total - f.start.Total) / (u.Pods - f.start.Pods)
-		// Usage per pod that rose as well was a surge.
-		steady := perPod <= 1.05*f.start.Total/f.start.Pods
-		if fixed := min(perAddedPod, perPod); steady && NearlyFills(fixed, u.Amount) && f.plausible(p, u, fixed) {
+		f.startPods = 0
+	case f.startPods == 0 || replicas < f.startPods:
+		f.startPods, f.startPerPod = replicas, perPod
+	case u.Pods >= 2*f.startPods:
+		// Usage per pod that fell was load being shared, and one that rose was a surge.
+		steady := perPod >= 0.9*f.startPerPod && perPod <= 1.05*f.startPerPod
+		fixed := min(perPod, (u.Total-f.startPods*f.startPerPod)/(u.Pods-f.startPods))
+		if steady && NearlyFills(fixed, u.Amount) && f.plausible(p, u, fixed) {
 			f.learnt = fixed
 		}
-		f.start = u
+		f.startPods, f.startPerPod = replicas, perPod
 	}
 	return f
 }

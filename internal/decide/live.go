@@ -3,6 +3,8 @@ package decide
 import (
 	"math"
 	"time"
+
+	"github.com/tidetable/tidetable/internal/settings"
 )
 
 const (
@@ -20,7 +22,7 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 		if !u.sound() {
 			continue
 		}
-		if own := u.need(s.fixedPart(p, u), len(o.Usage) == 1); own > need {
+		if own := u.need(s.fixedPart(p, u), len(o.Usage) == 1 && u.Target == settings.Memory); own > need {
 			need, target = own, u.Target
 		}
 	}
@@ -50,7 +52,7 @@ func (u Usage) need(fixed float64, alone bool) float64 {
 		room := max(u.Request, 1.25*fixed)
 		need = load / (room - fixed)
 		if alone {
-			// With nothing else to go by, the count falls by steps, which show whether the part is fixed.
+			// Memory alone lowers the count by steps, since a wrong guess at the heap would get pods killed.
 			need = max(need, u.Total/room)
 		}
 	default:

@@ -15,6 +15,8 @@ const (
 	steadyPoints  = 6
 	longestChange = 15
 	fewestChanges = 3
+	// sidePoints is the most that are used on each side.
+	sidePoints = 15
 )
 
 // WithFixedPart fills in what each pod uses of a target whatever the load, and whether that leaves
@@ -65,7 +67,7 @@ func (h History) quietest() (float64, bool) {
 func (h History) perAddedPod() (lower, median float64, ok bool) {
 	points := h.last(7 * 24 * time.Hour)
 	var slopes []float64
-	lastEnd := -1
+	lastStart, lastEnd := 0, -1
 	for start, end := 0, 0; start < len(points); start = end {
 		for end = start + 1; end < len(points) && points[end].Known && points[end].Pods == points[start].Pods; {
 			end++
@@ -75,10 +77,10 @@ func (h History) perAddedPod() (lower, median float64, ok bool) {
 		}
 		if lastEnd >= 0 && start-lastEnd <= longestChange && points[start].Pods != points[lastEnd-1].Pods {
 			// The points next to the change mix the two counts.
-			before, after := points[lastEnd-4:lastEnd-1], points[start+3:start+steadyPoints]
-			slopes = append(slopes, (meanTotal(after)-meanTotal(before))/float64(after[0].Pods-before[0].Pods))
+			before, after := fit(points, max(lastStart+1, lastEnd-sidePoints), lastEnd-1), fit(points, start+2, min(end, start+sidePoints))
+			slopes = append(slopes, jump(before, after)/float64(points[start].Pods-points[lastEnd-1].Pods))
 		}
-		lastEnd = end
+		lastStart, lastEnd = start, end
 	}
 	if len(slopes) < fewestChanges {
 		return 0, 0, false
@@ -94,10 +96,21 @@ func (h History) last(span time.Duration) []Point {
 	return h.Points[max(0, len(h.Points)-int(span/h.Step)):]
 }
 
-func meanTotal(points []Point) float64 {
-	var sum float64
-	for _, point := range points {
-		sum += point.Total
+// A side is the least-squares sums of the totals on one side of a change.
+type side struct{ meanTime, meanTotal, squares, products float64 }
+
+func fit(points []Point, from, to int) side {
+	s := side{meanTime: float64(from+to-1) / 2}
+	for i := from; i < to; i++ {
+		offset := float64(i) - s.meanTime
+		s.meanTotal += points[i].Total / float64(to-from)
+		s.squares, s.products = s.squares+offset*offset, s.products+offset*points[i].Total
 	}
-	return sum / float64(len(points))
+	return s
+}
+
+// jump is the step in usage between two sides, without the drift of the load, which is what moved the count.
+func jump(before, after side) float64 {
+	drift := (before.products + after.products) / (before.squares + after.squares)
+	return after.meanTotal - before.meanTotal - drift*(after.meanTime-before.meanTime)
 }

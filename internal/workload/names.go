@@ -39,21 +39,27 @@ func PodPattern(name string) string {
 
 // CheckDistinct refuses a Deployment whose past pods cannot be told by name from a neighbour's.
 func CheckDistinct(name string, neighbours []string) error {
-	var pattern *regexp.Regexp
+	const longestUncut = podPrefixLength - longestHash - 2
+	if len(name) < longestUncut {
+		return nil
+	}
 	for _, other := range neighbours {
-		if other == name || !IsLong(name) && !IsLong(other) || !strings.HasPrefix(other, name[:min(len(name), podPrefixLength-longestHash-2)]) {
-			continue
-		}
-		if pattern == nil {
-			pattern = regexp.MustCompile("^" + PodPattern(name) + "$")
-		}
-		for hash := shortestHash; hash <= longestHash; hash++ {
-			prefix := other + "-" + strings.Repeat("b", hash) + "-"
-			if pattern.MatchString(prefix[:min(len(prefix), podPrefixLength)] + "bbbbb") {
-				return fmt.Errorf("its pods' names cannot be told from those of Deployment %s, so its history cannot be read; "+
-					"rename one so that they differ within the first 46 characters", other)
-			}
+		if other != name && strings.HasPrefix(other, name[:longestUncut]) && (mayMatch(name, other) || mayMatch(other, name)) {
+			return fmt.Errorf("its pods' names cannot be told from those of Deployment %s, so its history cannot be read; "+
+				"rename one so that they differ within the first %d characters", other, longestUncut)
 		}
 	}
 	return nil
+}
+
+// mayMatch reports whether a Deployment's pattern fits the name of a pod of another.
+func mayMatch(name, other string) bool {
+	pattern := regexp.MustCompile("^" + PodPattern(name) + "$")
+	for hash := shortestHash; hash <= longestHash; hash++ {
+		prefix := other + "-" + strings.Repeat("b", hash) + "-"
+		if pattern.MatchString(prefix[:min(len(prefix), podPrefixLength)] + "bbbbb") {
+			return true
+		}
+	}
+	return false
 }

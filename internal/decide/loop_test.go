@@ -1,0 +1,67 @@
+package decide_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/seeded"
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+// Each pod idles at some CPU, and burns more for its first minute.
+func TestAConstantLoadConvergesAndStays(t *testing.T) {
+	const tick = 15 * time.Second
+	set, err := settings.FromPairs([]string{"enabled=true", "max-replicas=1000"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	seeded.Check(t, func(t *rapid.T) {
+		load, idle := rapid.Float64Range(0, 20).Draw(t, "load"), rapid.Float64Range(0, 0.6).Draw(t, "idle")
+		if rapid.IntRange(0, 3).Draw(t, "kind") == 2 {
+			load, idle = load/40, rapid.Float64Range(0.8, 0.95).Draw(t, "high idle")
+		}
+		burn := rapid.Float64Range(0, 2).Draw(t, "burn")
+		startTime := time.Duration(rapid.IntRange(1, 12).Draw(t, "start")) * tick
+		pods := make([]demand.Pod, rapid.IntRange(1, 30).Draw(t, "pods"))
+
+		var s decide.State
+		var lastChange time.Duration
+		var perPod float64
+		const span = 5 * time.Hour
+		for elapsed := time.Duration(0); elapsed < span && elapsed-lastChange < 40*time.Minute; elapsed += tick {
+			now := time.Unix(1e9, 0).Add(elapsed)
+			serving := slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Ready.After(now) })
+			perPod = load/float64(len(serving)) + idle
+			usage := map[string]demand.PodUsage{"warm": {Total: perPod}, "starting": {Total: perPod + burn}}
+			for i := range serving {
+				if serving[i].Name = "warm"; now.Sub(serving[i].Started) <= time.Minute {
+					serving[i].Name = "starting"
+				}
+			}
+			live := demand.Sum(now, serving, usage, demand.Timing{WarmUp: time.Minute, Scrape: tick})
+			o := decide.Observation{Replicas: int32(len(pods)), Usage: []decide.Usage{
+				{Target: settings.CPU, Amount: 0.7, Request: 1, Total: live.Total, Pods: live.Pods, Known: live.Known()},
+			}}
+			var d decide.Decision
+			if d, s = decide.Step(now, decide.Policy{Settings: set}, s, o); int(d.Replicas) != len(pods) {
+				lastChange = elapsed
+				t.Logf("%s: %d pods at %.3f, to %d", elapsed, len(pods), perPod, d.Replicas)
+			}
+			for pods = pods[:min(len(pods), int(d.Replicas))]; len(pods) < int(d.Replicas); {
+				pods = append(pods, demand.Pod{Started: now, Ready: now.Add(startTime)})
+			}
+		}
+		most, fullest := 3*load/(0.7-idle)+8, 0.7*1.11
+		if idle > 0.7 {
+			most, fullest = 30, 1.25*1.11
+		}
+		if lastChange > span-time.Hour || float64(len(pods)) > most || perPod > fullest {
+			t.Fatalf("%d pods at %.2f each, last changed after %s", len(pods), perPod, lastChange)
+		}
+	})
+}

@@ -1,0 +1,73 @@
+package store
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+func TestNamesAreValidAndDistinct(t *testing.T) {
+	long := strings.Repeat("a.", 126)
+	var names []string
+	for _, deployment := range []string{"web", "history.web", "history-web", long + "a", long + "b", "b" + long[:250] + "b"} {
+		names = append(names, Name(deployment), CacheName(deployment))
+	}
+	for i, name := range names {
+		if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 || slices.Index(names, name) != i {
+			t.Errorf("%s is repeated or invalid: %v", name, problems)
+		}
+	}
+}
+
+func TestThinnedRevisionsReachBackADayAndSpareTheOneInForce(t *testing.T) {
+	start := time.Date(2026, time.March, 2, 9, 7, 0, 0, time.UTC)
+	var kept []*schedule.Schedule
+	for i := range 4 * 96 {
+		next := &schedule.Schedule{Revision: i + 1, PlannedAt: start.Add(time.Duration(i) * 15 * time.Minute)}
+		kept = append([]*schedule.Schedule{next}, thin(next, kept, 5)...)
+		if i < 2*96 {
+			continue
+		}
+		reach := next.PlannedAt.Sub(kept[len(kept)-2].PlannedAt)
+		if len(kept) > 14 || kept[len(kept)-1].Revision != 5 || kept[3].Revision != i-2 || reach < 23*time.Hour || reach > 30*time.Hour {
+			t.Fatalf("at revision %d, %d are kept, reaching back %s", i+1, len(kept), reach)
+		}
+	}
+}
+
+func noisyMonth() demand.History {
+	noise := rand.New(rand.NewPCG(1, 2))
+	h := demand.History{Start: time.Unix(1_800_000_000, 0), Step: time.Minute, Points: make([]demand.Point, 28*1440)}
+	for i := range h.Points[:len(h.Points)-100] {
+		load := max(0, 5+6*math.Sin(float64(i)*2*math.Pi/1440)) * (1 + 0.05*noise.NormFloat64())
+		h.Points[i] = demand.Point{Total: load, Pods: int32(load) + 1, Known: true}
+	}
+	demand.Round(h.Points)
+	return h
+}
+
+func TestACachedHistoryIsSmallAndComesBackExactly(t *testing.T) {
+	want := noisyMonth()
+	data, err := encodeHistory(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := decodeHistory(data); err != nil || !reflect.DeepEqual(got, want) || len(data) > 64<<10 {
+		t.Errorf("%d bytes came back changed, or are too many: %v", len(data), err)
+	}
+	data[len(data)/2] ^= 1
+	for _, spoilt := range [][]byte{data, data[:100], nil} {
+		if _, err := decodeHistory(spoilt); err == nil {
+			t.Errorf("%d spoilt bytes were read", len(spoilt))
+		}
+	}
+}

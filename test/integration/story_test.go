@@ -1,0 +1,113 @@
+package integration
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/schedule"
+	"github.com/tidetable/tidetable/test/internal/testbed"
+)
+
+const (
+	oneDay   = 24 * time.Hour
+	mebibyte = 1 << 20
+	// pastTheDelay is long enough for a count that was free to fall to have fallen, under brisk settings.
+	pastTheDelay = 7 * time.Second
+)
+
+// threeDays is enough history for trust, sampled sparsely so that it is quick to write.
+var threeDays = testbed.History{Span: 3 * oneDay, Every: 30 * time.Second}
+
+// brisk opts in with delays of seconds, and then the key, value pairs.
+func brisk(pairs ...string) map[string]string {
+	settings := map[string]string{"enabled": "true", "scale-down-delay": "2s", "default-replicas": "1"}
+	for i := 0; i < len(pairs); i += 2 {
+		settings[pairs[i]] = pairs[i+1]
+	}
+	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
+	return settings
+}
+
+func steadyCPU(cores float64) testbed.Model { return testbed.Model{CPU: testbed.Flat(cores)} }
+
+func setCPU(app *testbed.App, cores float64) {
+	app.Change(func(m *testbed.Model) { m.CPU = testbed.Flat(cores) })
+}
+
+func withContainers(containers ...corev1.Container) func(*appsv1.Deployment) {
+	return func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers = containers }
+}
+
+// recordOf is empty while there is no ConfigMap.
+func recordOf(t *testing.T, bed *testbed.Bed, app *testbed.App) store.Record {
+	t.Helper()
+	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(app.Name), metav1.GetOptions{})
+	if err != nil {
+		return store.Record{}
+	}
+	return store.Record{Object: object}
+}
+
+func planOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *schedule.Schedule {
+	t.Helper()
+	s, err := recordOf(t, bed, app).Schedule()
+	if s == nil {
+		t.Fatalf("%s has no schedule: %v", app.Name, err)
+	}
+	return s
+}
+
+// wantFlatPlan checks that a schedule is trusted, and has one count for the next hour.
+func wantFlatPlan(t *testing.T, bed *testbed.Bed, app *testbed.App, want int32) *schedule.Schedule {
+	t.Helper()
+	s := planOf(t, bed, app)
+	if peak, _ := s.Peak(time.Now(), time.Now().Add(time.Hour)); !s.Trusted || peak != want {
+		t.Errorf("%s: want a trusted schedule of %d replicas, got:\n%s", app.Name, want, s.Text())
+	}
+	return s
+}
+
+func awaitHold(t *testing.T, bed *testbed.Bed, app *testbed.App, want decide.Reason) {
+	t.Helper()
+	bed.Eventually(func() error {
+		if status, _ := recordOf(t, bed, app).Status(); status.Decision.Hold != want || status.Decision.Reason == "" {
+			return fmt.Errorf("%s: the hold is %q, want %q: %+v", app.Name, status.Decision.Hold, want, status)
+		}
+		return nil
+	})
+}
+
+func wantNoEvent(t *testing.T, app *testbed.App, text string) {
+	t.Helper()
+	for _, event := range app.Events() {
+		if strings.Contains(event.Reason+": "+event.Message, text) {
+			t.Errorf("%s has an unwanted Event %s: %s", app.Name, event.Reason, event.Message)
+		}
+	}
+}
+
+// overwriteSchedule edits schedule.json by hand.
+func overwriteSchedule(bed *testbed.Bed, app *testbed.App, text string) {
+	bed.Kubectl("patch", "configmap", store.Name(app.Name), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
+}
+
+// allStay checks that no count moves from what is wanted for a span.
+func allStay(bed *testbed.Bed, span time.Duration, want map[*testbed.App]int32) {
+	bed.Consistently(span, func() error {
+		for app, count := range want {
+			if err := app.Between(count, count)(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
