@@ -22,8 +22,8 @@ func (m Measure) known(from, now time.Time) []forecast.Sample {
 // middle is when demand passes through a sample's value.
 func (m Measure) middle(i int) time.Time { return m.Samples[i].Time.Add(m.Window / 2) }
 
-// interval is the median time between samples.
-func (m Measure) interval() time.Duration {
+// Interval is the median time between samples.
+func (m Measure) Interval() time.Duration {
 	intervals := make([]time.Duration, len(m.Samples)-1)
 	for i := range intervals {
 		intervals[i] = m.Samples[i+1].Time.Sub(m.Samples[i].Time)
@@ -34,7 +34,7 @@ func (m Measure) interval() time.Duration {
 
 // demand returns the load at each tick, interpolated linearly, and NaN in a gap.
 func (m Measure) demand(s span) []float64 {
-	demand, gap := make([]float64, s.ticks), gapIntervals*m.interval()
+	demand, gap := make([]float64, s.ticks), gapIntervals*m.Interval()
 	next := 1
 	for tick := range demand {
 		now := s.at(tick)

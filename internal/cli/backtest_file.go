@@ -82,6 +82,9 @@ func (f *backtestFlags) fileStudy(env Env, path string, last time.Duration) (*st
 	if s.TimeToStart == settings.Auto {
 		st.assumeTimeToStart()
 	}
+	if interval := m.Interval(); interval > 2*time.Minute {
+		st.note("Samples are %s apart, which hides shorter bursts and blurs when a rise begins. A sample a minute gives a truer verdict.", backtest.Brief(interval))
+	}
 	st.scenario.Settings = s.OptedInWith(int32(math.Ceil(high / amount)))
 	return st, nil
 }

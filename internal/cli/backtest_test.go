@@ -18,7 +18,7 @@ import (
 // surgeHistory is 4 days of a load of 10 that is 40 from 21:00 to 22:00. The last evening lacks 23:00 to 23:30.
 func surgeHistory() string {
 	text, end := "timestamp,value\n", time.Date(2026, 3, 6, 0, 0, 0, 0, time.UTC)
-	for at := end.AddDate(0, 0, -4); !at.After(end); at = at.Add(5 * time.Minute) {
+	for at := end.AddDate(0, 0, -4); !at.After(end); at = at.Add(time.Minute) {
 		load := 10
 		if at.Hour() == 21 {
 			load = 40
@@ -58,6 +58,11 @@ func TestBacktestTableSaysWhatItAssumed(t *testing.T) {
 	stdout, _ := runOffline(t, 0, surgeHistory(), "backtest", "-", "--last", "4h")
 	fitsTerminal(t, stdout, "4h up to 6 Mar 2026 00:00 UTC", "hpa at same cost", "Prediction helps",
 		"a replica is taken to serve 2,", "Pods are taken to start in 1m", "of the span, and are not scored")
+}
+
+func TestBacktestWarnsOfSamplesThatAreFarApart(t *testing.T) {
+	stdout, _ := runOffline(t, 0, tideHistory(time.RFC3339, time.UTC), "backtest", "-", "--last", "1h")
+	fitsTerminal(t, stdout, "Samples are 5m apart", "will not help much")
 }
 
 func TestBacktestTimelineAddsUpToTheJSON(t *testing.T) {

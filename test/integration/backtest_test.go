@@ -127,7 +127,6 @@ func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 
 	bed.Kubectl("label", "deployment", "web", "bare", "replay="+bed.Namespace).OK()
 	table := bed.Tidetable("backtest", "-A", "-l", "replay="+bed.Namespace, "--last", "3h", "--prometheus-url", bed.Prometheus.URL).OK()
-	t.Log(table.Stdout, table.Stderr)
 	if words := strings.Join(strings.Fields(table.Stdout), " "); !strings.Contains(words, "/bare Skipped "+bed.Namespace+"/web Helps") {
 		t.Errorf("got\n%s", table.Stdout)
 	}
@@ -150,9 +149,11 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	bed := testbed.New(t)
 	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12})
 	bed.Kubectl("create", "service", "clusterip", "prometheus", "--tcp", "9090").OK()
+	bed.Apply("apiVersion: v1\nkind: Endpoints\nmetadata: {name: prometheus}").OK()
 	args := []string{"backtest", "deployment/web", "--last", "3h", "--prometheus-url", "http://prometheus." + bed.Namespace + ".svc:9090"}
-	if got := bed.Tidetable(args...); got.Code == 0 || !strings.Contains(got.Stderr, "no endpoints available") {
-		t.Errorf("exit code %d, and %s", got.Code, got.Stderr)
+	prefix := "/api/v1/namespaces/" + bed.Namespace + "/services/http:prometheus:9090/proxy"
+	if got := bed.Tidetable(args...); got.Code == 0 || !strings.Contains(got.Stderr, "503") || !strings.Contains(got.Stderr, "check too that the Service") {
+		t.Errorf("a Service with no pods gives exit code %d, and %s", got.Code, got.Stderr)
 	}
 
 	restConfig := bedRESTConfig(bed)
@@ -161,7 +162,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	apiServer := httputil.NewSingleHostReverseProxy(address)
 	apiServer.Transport, err = rest.TransportFor(restConfig)
 	bed.Must(err)
-	mux, prefix := http.NewServeMux(), "/api/v1/namespaces/"+bed.Namespace+"/services/http:prometheus:9090/proxy"
+	mux := http.NewServeMux()
 	mux.Handle(prefix+"/", http.StripPrefix(prefix, bed.Prometheus))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {
@@ -172,7 +173,6 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	front := httptest.NewServer(mux)
 	defer front.Close()
 	got := bed.Tidetable(append(args, "--server", front.URL)...).OK()
-	t.Log(got.Stdout)
 	if !strings.Contains(got.Stdout, "Prediction helps") {
 		t.Errorf("got\n%s", got.Stdout)
 	}
