@@ -44,7 +44,7 @@ func (r *Result) judge(sc Scenario) Verdict {
 		return Verdict{Untrusted, fmt.Sprintf("Prediction had no chance to help: the forecast was trusted %.0f%% of the time (%s). "+
 			"Without it Tidetable keeps at least default-replicas, %d.", 100*r.Trusted, r.lastDoubt(), sc.Settings.DefaultReplicas)}
 	case theirs.Unserved < Enough:
-		return Verdict{NotNeeded, fmt.Sprintf("Prediction will not help much at this target: the HPA already keeps up, and leaves %s "+
+		return Verdict{NotNeeded, fmt.Sprintf("Prediction will not help much at this target: an HPA keeps up, and leaves %s "+
 			"of demand unserved. Tidetable uses %s.", Percent(theirs.Unserved), costAgainst(ours.Figures, theirs.Figures))}
 	case r.SameCost.Ratio <= clearWin:
 		return Verdict{Helps, "Prediction helps. " + comparison}

@@ -100,7 +100,7 @@ func (f Figure) height() vg.Length {
 
 func (f Figure) draw(c draw.Canvas) {
 	c.SetColor(color.White)
-	c.Fill(c.Rectangle.Path())
+	c.Fill(c.Path())
 	top := c.Max.Y - margin
 	if f.Title != "" {
 		c.FillText(style(16, ink), vg.Point{X: margin, Y: top}, f.Title)

@@ -31,11 +31,10 @@ type Section struct {
 	Description string
 }
 
-// A Table has names in its first column, and figures in the rest unless Words is set.
+// A Table has names in its first column, and figures in the rest.
 type Table struct {
 	Header []string
 	Rows   [][]string
-	Words  bool
 }
 
 // An Item of a list may begin with something to type.

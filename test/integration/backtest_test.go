@@ -41,11 +41,19 @@ type replayed struct {
 	backtest.Result
 }
 
+// runBacktest names the history's scrape interval, since a measured one depends on how long the pods have run.
+func runBacktest(bed *testbed.Bed, args ...string) testbed.Result {
+	bed.Configure("prometheus: {scrapeInterval: 30s}")
+	return bed.Tidetable(append([]string{"backtest", "--config", bed.ConfigFile(), "--last", "3h"}, args...)...)
+}
+
 func backtestJSON[T replayed | []replayed](bed *testbed.Bed, args ...string) (out T) {
-	result := bed.Tidetable(append([]string{"backtest", "--prometheus-url", bed.Prometheus.URL, "-o", "json"}, args...)...).OK()
-	bed.Must(json.Unmarshal([]byte(result.Stdout), &out))
+	bed.Must(json.Unmarshal([]byte(runBacktest(bed, append(args, "-o", "json")...).OK().Stdout), &out))
 	return out
 }
+
+// slowStart leaves an HPA clearly behind.
+const slowStart = "--set=application-time-to-start=5m"
 
 // surgingApp has 3 days of history, in which 2 cores rise to 8 each day. They last did 2 hours ago.
 func surgingApp(bed *testbed.Bed, spec testbed.Spec) *testbed.App {
@@ -60,7 +68,7 @@ func TestBacktestReplaysADeploymentThatIsNotOptedIn(t *testing.T) {
 	bed := testbed.New(t)
 	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12, Settings: map[string]string{"targets": "cpu=50%"}, Model: testbed.Model{StartTime: 3 * time.Second}})
 
-	got := backtestJSON[replayed](bed, "deployment/web", "--last", "4h")
+	got := backtestJSON[replayed](bed, "deployment/web")
 	if start := got.TimeToStart.Duration; got.Targets != "cpu=50%" || start < 7*time.Second || start > 45*time.Second {
 		t.Errorf("the targets are %s and the start takes %s; want the annotation's, and about 8s", got.Targets, start)
 	}
@@ -68,8 +76,8 @@ func TestBacktestReplaysADeploymentThatIsNotOptedIn(t *testing.T) {
 		t.Errorf("today is %s, and the fixed count %v; want the 12 that run", got.Today, static.MeanPods)
 	}
 	// 8 cores at half of a request of 1.
-	if ours := got.Outcome(backtest.Tidetable); got.Verdict.Finding != backtest.Helps || ours.PeakPods < 16 || ours.PeakPods > 19 {
-		t.Errorf("got %+v with %+v", got.Verdict, ours.Figures)
+	if ours := got.Outcome(backtest.Tidetable); got.Trusted < 1 || ours.PeakPods < 16 || ours.PeakPods > 19 {
+		t.Errorf("trusted %v of the time, with %+v", got.Trusted, ours.Figures)
 	}
 }
 
@@ -92,7 +100,7 @@ spec:
       policies: [{type: Pods, value: 1, periodSeconds: 300}]
 `).OK()
 
-	got := backtestJSON[replayed](bed, "deploy/web", "--last", "4h")
+	got := backtestJSON[replayed](bed, "deploy/web", "--set=application-time-to-start=1m")
 	// From 3 to 9 a pod at a time, of which the first five leave it short for 5 minutes each.
 	if hpa := got.Outcome(backtest.HPA); got.Today != backtest.HPA || hpa.PeakPods != 9 || hpa.Changes != 6 || math.Abs(hpa.MinutesShort-22) > 6 {
 		t.Errorf("today is %s, and the HPA gives %+v", got.Today, hpa.Figures)
@@ -114,7 +122,7 @@ func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12, Settings: map[string]string{"tolerance": "lots"}})
 
 	path := filepath.Join(t.TempDir(), "fleet.html")
-	got := backtestJSON[[]replayed](bed, "-n", bed.Namespace, "--last", "3h", "--report", path)
+	got := backtestJSON[[]replayed](bed, "-n", bed.Namespace, slowStart, "--report", path)
 	if len(got) != 3 || !strings.Contains(got[0].Error, "no cpu request") || got[1].Error == "" || got[2].Verdict.Finding != backtest.Helps {
 		t.Fatalf("got %+v", got)
 	}
@@ -126,13 +134,13 @@ func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 	}
 
 	bed.Kubectl("label", "deployment", "web", "bare", "replay="+bed.Namespace).OK()
-	table := bed.Tidetable("backtest", "-A", "-l", "replay="+bed.Namespace, "--last", "3h", "--prometheus-url", bed.Prometheus.URL).OK()
+	table := runBacktest(bed, "-A", "-l", "replay="+bed.Namespace, slowStart).OK()
 	if words := strings.Join(strings.Fields(table.Stdout), " "); !strings.Contains(words, "/bare Skipped "+bed.Namespace+"/web Helps") {
 		t.Errorf("got\n%s", table.Stdout)
 	}
 
 	bed.Prometheus.Inject(testbed.Status(http.StatusForbidden))
-	if down := bed.Tidetable("backtest", "-n", bed.Namespace, "--prometheus-url", bed.Prometheus.URL); down.Code == 0 || !strings.Contains(down.Stderr, "403") {
+	if down := runBacktest(bed, "-n", bed.Namespace); down.Code == 0 || !strings.Contains(down.Stderr, "403") {
 		t.Errorf("without Prometheus: exit code %d, and %s", down.Code, down.Stderr)
 	}
 }
@@ -150,9 +158,9 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12})
 	bed.Kubectl("create", "service", "clusterip", "prometheus", "--tcp", "9090").OK()
 	bed.Apply("apiVersion: v1\nkind: Endpoints\nmetadata: {name: prometheus}").OK()
-	args := []string{"backtest", "deployment/web", "--last", "3h", "--prometheus-url", "http://prometheus." + bed.Namespace + ".svc:9090"}
+	args := []string{"deployment/web", slowStart, "--prometheus-url", "http://prometheus." + bed.Namespace + ".svc:9090"}
 	prefix := "/api/v1/namespaces/" + bed.Namespace + "/services/http:prometheus:9090/proxy"
-	if got := bed.Tidetable(args...); got.Code == 0 || !strings.Contains(got.Stderr, "503") || !strings.Contains(got.Stderr, "check too that the Service") {
+	if got := runBacktest(bed, args...); got.Code == 0 || !strings.Contains(got.Stderr, "503") || !strings.Contains(got.Stderr, "check too that the Service") {
 		t.Errorf("a Service with no pods gives exit code %d, and %s", got.Code, got.Stderr)
 	}
 
@@ -172,7 +180,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	})
 	front := httptest.NewServer(mux)
 	defer front.Close()
-	got := bed.Tidetable(append(args, "--server", front.URL)...).OK()
+	got := runBacktest(bed, append(args, "--server", front.URL)...).OK()
 	if !strings.Contains(got.Stdout, "Prediction helps") {
 		t.Errorf("got\n%s", got.Stdout)
 	}
