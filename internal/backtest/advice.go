@@ -7,6 +7,9 @@ import (
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
+// highestAdvised keeps some headroom for what the scored span did not show.
+const highestAdvised = 0.9
+
 // Advice is a change that did better in the replay.
 type Advice struct {
 	// Set is the change as --set takes it, where it is one of Tidetable's settings.
@@ -16,7 +19,7 @@ type Advice struct {
 
 func (w *world) advise(sc Scenario, r *Result) []Advice {
 	all := []Advice{}
-	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onTarget, w.onHPATarget, w.onDelay} {
+	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onTarget, w.onHPATarget, w.onSameCost, w.onDelay} {
 		if advice, ok := adviser(sc, r); ok {
 			all = append(all, advice)
 		}
@@ -35,7 +38,7 @@ func (sc Scenario) today(r *Result) (Figures, string) {
 // asSafe returns the trial with the highest target that, like all below it, is as safe as today.
 func asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
 	for _, trial := range trials {
-		if trial.Unserved > max(today.Unserved, negligible) {
+		if trial.Share > highestAdvised || trial.Unserved > max(today.Unserved, negligible) {
 			break
 		}
 		best, ok = trial, true
@@ -68,7 +71,7 @@ func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	today, name := sc.today(r)
 	best, ok := asSafe(r.HPATrials, today)
-	if !ok || r.Verdict.Finding == Helps || !saves(best.Figures, today) {
+	if !ok || r.Verdict.Finding == Helps || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
 		return Advice{}, false
 	}
 	if r.Today == HPA {
@@ -77,6 +80,18 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s.",
 		TargetsText(w.retarget(sc.autoscaler().Targets, best.Share)), name,
 		Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))}, true
+}
+
+// onSameCost names the HPA that beats Tidetable.
+func (w *world) onSameCost(sc Scenario, r *Result) (Advice, bool) {
+	ours := r.Outcome(Tidetable)
+	for _, trial := range r.HPATrials {
+		if r.Verdict.Finding == Worse && trial.PodHours <= ours.PodHours && trial.Unserved < ours.Unserved {
+			return Advice{Text: fmt.Sprintf("To serve more, lower the HPA's target instead: at %s it leaves %s unserved, with no more pod-hours than Tidetable.",
+				TargetsText(w.retarget(sc.autoscaler().Targets, trial.Share)), Percent(trial.Unserved))}, true
+		}
+	}
+	return Advice{}, false
 }
 
 func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {

@@ -191,6 +191,17 @@ func TestTheRecommendedTargetIsAsSafeAndCheaper(t *testing.T) {
 	}
 }
 
+func TestAnHPAThatWinsIsNamed(t *testing.T) {
+	sc, r := scenario(t, flat), &Result{
+		Verdict:   Verdict{Finding: Worse},
+		Outcomes:  []Outcome{{Policy: Tidetable, Figures: Figures{PodHours: 100, Unserved: 0.05}}},
+		HPATrials: []Trial{{0.2, Figures{PodHours: 120}}, {0.3, Figures{PodHours: 95, Unserved: 0.02}}, {0.4, Figures{PodHours: 80, Unserved: 0.04}}},
+	}
+	if advice, _ := new(world).onSameCost(sc, r); !strings.Contains(advice.Text, "at cpu=30% it leaves 2.00%") {
+		t.Errorf("the advice is %+v", advice)
+	}
+}
+
 func TestAMaximumThatIsTooLowIsNamed(t *testing.T) {
 	r := run(t, scenario(t, surges, "default-replicas=10", "max-replicas=12"))
 	if len(r.Advice) == 0 || !strings.HasPrefix(r.Advice[0].Set, "max-replicas=2") {

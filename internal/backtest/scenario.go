@@ -90,7 +90,7 @@ func (sc Scenario) span() (span, error) {
 	}
 	for _, m := range sc.Measures {
 		if len(m.Samples) < 2 {
-			return span{}, fmt.Errorf("%w: %d samples of %s", ErrShortHistory, len(m.Samples), m.Name)
+			return span{}, fmt.Errorf("%w: there are fewer than 2 samples, and a daily cycle takes days of them", ErrShortHistory)
 		}
 	}
 	m := sc.Measures[0]

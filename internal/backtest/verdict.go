@@ -10,7 +10,7 @@ const (
 	// A ratio to the HPA between these is a draw.
 	clearWin, clearLoss = 0.8, 1.25
 	// seldom is the share of the time under a trusted schedule below which a backtest says little about prediction.
-	seldom = 0.25
+	seldom = 0.5
 )
 
 // A Finding says whether prediction helps.
