@@ -15,6 +15,9 @@ type Cron struct {
 	zone *time.Location
 }
 
+// widestJump is the most that any zone moves its clocks by.
+const widestJump = 2 * time.Hour
+
 // reference is any date, from which to try an expression out.
 var reference = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
@@ -48,7 +51,6 @@ func ParseCron(text string, zone *time.Location) (*Cron, error) {
 // Next returns the first firing after t, or the zero time if there is none within five years.
 func (c *Cron) Next(t time.Time) time.Time {
 	// Just after a jump, a skipped time that is behind the clock is still to come.
-	const widestJump = 2 * time.Hour
 	wall := wallClock(t, c.zone)
 	if earlier := wallClock(t.Add(-widestJump), c.zone).Add(widestJump); earlier.Before(wall) {
 		wall = earlier

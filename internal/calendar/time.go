@@ -13,12 +13,15 @@ import (
 // Day is the length that the unit d stands for.
 const Day = 24 * time.Hour
 
-var longUnits = regexp.MustCompile(`^(\d+(?:\.\d+)?)([dwy])(.*)$`)
+var (
+	longUnits = regexp.MustCompile(`^(\d+(?:\.\d+)?)([dwy])(.*)$`)
+	unitWords = strings.NewReplacer("days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "min", "m")
+)
 
 // ParseDuration reads Go's duration text, and also a leading number of days, weeks or years.
 func ParseDuration(text string) (time.Duration, error) {
 	bad := fmt.Errorf("%q is not a duration; write one such as 90s, 5m, 2h or 7d", text)
-	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	rest := unitWords.Replace(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 	var long time.Duration
 	if match := longUnits.FindStringSubmatch(rest); match != nil {
 		count, err := strconv.ParseFloat(match[1], 64)
@@ -62,6 +65,16 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not a date; write 2026-11-27 or 2026-11-27 18:00", text)
 }
 
+// ParseUpcoming is ParseTime, but also reads a time of day alone as its next showing after now.
+func ParseUpcoming(text string, now time.Time, zone *time.Location) (time.Time, error) {
+	clock, err := parseClock(text)
+	if err != nil {
+		return ParseTime(text, zone)
+	}
+	wall := wallClock(now, zone)
+	return instant(wall.Add(untilClock(sinceMidnight(wall), clock)), zone), nil
+}
+
 // An Interval is the time from From up to, but not including, To.
 type Interval struct{ From, To time.Time }
 
@@ -86,9 +99,9 @@ func parseInterval(text string, zone *time.Location) (Interval, error) {
 		length, err = ParseDuration(last)
 		to = from.Add(length)
 	case word == "to":
-		to, err = parseEnd(last, from, zone)
+		to, err = parseEnd(last, first, from, zone)
 	case len(first) == len(time.DateOnly):
-		to, err = parseEnd(first, from, zone)
+		to, err = parseEnd(first, first, from, zone)
 	default:
 		err = errors.New(`it has no end; add "for 2h" or "to 20:00"`)
 	}
@@ -98,14 +111,18 @@ func parseInterval(text string, zone *time.Location) (Interval, error) {
 	return Interval{from, to}, err
 }
 
-// parseEnd reads a time, a date that is included whole, or the next such time of day after from.
-func parseEnd(text string, from time.Time, zone *time.Location) (time.Time, error) {
+// parseEnd reads a time, a date that is included whole, or the next such time of day after the start.
+func parseEnd(text, start string, from time.Time, zone *time.Location) (time.Time, error) {
 	if date, err := time.Parse(time.DateOnly, text); err == nil {
 		return instant(date.Add(Day), zone), nil
 	}
 	if clock, err := parseClock(text); err == nil {
-		start := wallClock(from, zone)
-		return instant(start.Add(untilClock(start.Sub(start.Truncate(Day)), clock)), zone), nil
+		// A start in the skipped hour has moved, perhaps past this time, so the length comes from what was written.
+		written := wallClock(from, zone)
+		if _, err := time.Parse(time.RFC3339, strings.ToUpper(start)); err != nil {
+			written, _ = ParseTime(start, time.UTC)
+		}
+		return instant(wallClock(from, zone).Add(untilClock(sinceMidnight(written), clock)), zone), nil
 	}
 	return ParseTime(text, zone)
 }
@@ -121,6 +138,8 @@ func parseClock(text string) (time.Duration, error) {
 	}
 	return time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute, nil
 }
+
+func sinceMidnight(wall time.Time) time.Duration { return wall.Sub(wall.Truncate(Day)) }
 
 // untilClock is the time from one time of day to the next showing of another.
 func untilClock(from, to time.Duration) time.Duration {

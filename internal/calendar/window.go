@@ -23,13 +23,14 @@ type Window struct {
 	dated  Interval
 	starts *Cron
 	length time.Duration
+	// onClock is set where the end is a time of day, so that length is measured on the wall clock.
+	onClock bool
 }
 
 var (
-	windowForm = regexp.MustCompile(`(?i)^(.+?)[,:]? (?:at least (\d{1,6})|x ?([\d.]+)|([\d.]+) ?(?:x|times))$`)
+	windowForm = regexp.MustCompile(`(?i)^(.+?)(?:, ?|:? )(?:at least (\d{1,6})|(?:[x×] ?([\d.]+)|([\d.]+) ?(?:[x×]|times))(?: the forecast)?)$`)
 	cronForm   = regexp.MustCompile(`(?i)^cron (.+) for (.+)$`)
 	weeklyForm = regexp.MustCompile(`(?i)^([a-z][a-z, -]*?)(?: (?:from |at )?(\d\S*) (to|for) (.+))?$`)
-	daysForm   = regexp.MustCompile(`(sun|mon|tue|wed|thu|fri|sat)[a-z]*`)
 	dateForm   = regexp.MustCompile(`^\d{4}-`)
 )
 
@@ -62,47 +63,73 @@ func parseWindow(text string, zone *time.Location) (Window, error) {
 		w.dated, err = parseInterval(when, zone)
 		return w, err
 	}
-	w.starts, w.length, err = parseRecurrence(when, zone)
+	err = w.parseRecurrence(when, zone)
 	if err == nil && (w.length <= 0 || w.length > 31*Day) {
 		err = errors.New("a recurring window must last more than 0s and at most 31d")
 	}
 	return w, err
 }
 
-func parseRecurrence(text string, zone *time.Location) (*Cron, time.Duration, error) {
+func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
 	if match := cronForm.FindStringSubmatch(text); match != nil {
-		starts, err := ParseCron(strings.Trim(match[1], `"'`), zone)
-		if err != nil {
-			return nil, 0, err
+		if w.starts, err = ParseCron(strings.Trim(match[1], `"'`), zone); err == nil {
+			w.length, err = ParseDuration(match[2])
 		}
-		length, err := ParseDuration(match[2])
-		return starts, length, err
+		return err
 	}
 	match := weeklyForm.FindStringSubmatch(text)
 	if match == nil {
-		return nil, 0, errors.New(`write when as "weekdays from 08:00 for 10h", "cron 0 8 1 * * for 2h" or "2026-11-27"`)
+		return errors.New(`write when as "weekdays from 08:00 for 10h", "cron 0 8 1 * * for 2h" or "2026-11-27"`)
 	}
 	start, err := parseClock(cmp.Or(match[2], "00:00"))
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	starts, err := ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, cronDays(match[1])), zone)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri", match[1])
+	days, ok := cronDays(match[1])
+	if !ok {
+		return fmt.Errorf("%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri", match[1])
+	}
+	if w.starts, err = ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, days), zone); err != nil {
+		return err
 	}
 	if strings.EqualFold(match[3], "for") {
-		length, err := ParseDuration(match[4])
-		return starts, length, err
+		w.length, err = ParseDuration(match[4])
+		return err
 	}
 	end, err := parseClock(cmp.Or(match[4], "00:00"))
-	return starts, untilClock(start, end), err
+	w.length, w.onClock = untilClock(start, end), true
+	return err
 }
 
-// cronDays turns days in words into a cron field. Cron's week ends on Saturday, and people's on Sunday.
-func cronDays(words string) string {
-	days := strings.ReplaceAll(strings.ToLower(words), " ", "")
-	days = strings.NewReplacer("daily", "*", "everyday", "*", "weekdays", "mon-fri", "weekends", "sat,sun").Replace(days)
-	return strings.ReplaceAll(daysForm.ReplaceAllString(days, "$1"), "-sun", "-sat,sun")
+var dayGroups = strings.NewReplacer("daily", "mon-sun", "everyday", "mon-sun", "weekdays", "mon-fri", "weekends", "sat-sun")
+
+// cronDays turns days in words into a cron field. A range may pass the end of the week, as cron's may not.
+func cronDays(words string) (string, bool) {
+	var days []string
+	for part := range strings.SplitSeq(dayGroups.Replace(strings.ReplaceAll(strings.ToLower(words), " ", "")), ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, last := weekday(from), weekday(to)
+		if first < 0 || last < 0 {
+			return "", false
+		}
+		for n := range (last-first+7)%7 + 1 {
+			days = append(days, strconv.Itoa((first+n)%7))
+		}
+	}
+	return strings.Join(days, ","), true
+}
+
+// weekday reads a day's name, its plural, or three letters or more of it. It is -1 for any other word.
+func weekday(word string) int {
+	for day := range 7 {
+		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(time.Weekday(day).String())+"s", word) {
+			return day
+		}
+	}
+	return -1
 }
 
 // Dated returns the interval of a window that happens once, and false for a recurring one.
@@ -115,6 +142,14 @@ func (w Window) Next(t time.Time) (Interval, bool) {
 	if w.starts == nil {
 		return w.dated, w.dated.To.After(t)
 	}
-	start := w.starts.Next(t.Add(-w.length))
-	return Interval{start, start.Add(w.length)}, !start.IsZero()
+	if !w.onClock {
+		start := w.starts.Next(t.Add(-w.length))
+		return Interval{start, start.Add(w.length)}, !start.IsZero()
+	}
+	for start := w.starts.Next(t.Add(-w.length - widestJump)); !start.IsZero(); start = w.starts.Next(start) {
+		if end := instant(wallClock(start, w.starts.zone).Add(w.length), w.starts.zone); end.After(t) {
+			return Interval{start, end}, true
+		}
+	}
+	return Interval{}, false
 }
