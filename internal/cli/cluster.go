@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -22,6 +23,13 @@ import (
 // fieldManager must not begin with "kubectl", as Flux reverts what such a manager writes.
 const fieldManager = "tidetable-cli"
 
+const (
+	// pageSize is kubectl's.
+	pageSize = 500
+	// workers bounds the requests that a command has under way for a fleet.
+	workers = 16
+)
+
 // clusterFlags are kubectl's own, for the commands that a person runs against a cluster.
 type clusterFlags struct {
 	kubectl                   *genericclioptions.ConfigFlags
@@ -36,6 +44,8 @@ type cluster struct {
 	rest      *rest.Config
 	kube      client.Client
 	namespace string
+	// given is the file of --config, or nil.
+	given *config.Config
 }
 
 // register adds -n, --context and the rest of kubectl's flags. The seldom used ones work, but stay out of the help.
@@ -47,6 +57,10 @@ func (f *clusterFlags) register(cmd *cobra.Command) {
 		"disable-compression", "insecure-skip-tls-verify", "proxy-url", "request-timeout", "server", "tls-server-name", "token", "user"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
+	for name, usage := range map[string]string{"namespace": "the namespace", "context": "the kubeconfig's context", "kubeconfig": "the kubeconfig file"} {
+		cmd.Flags().Lookup(name).Usage = usage + ", as for kubectl"
+	}
+	f.registerCompletions(cmd)
 }
 
 // registerMany adds -A and -l.
@@ -64,6 +78,13 @@ func (f *clusterFlags) registerConfig(cmd *cobra.Command) {
 func (f *clusterFlags) connect() (*cluster, error) {
 	ctrllog.SetLogger(logr.Discard())
 	c := &cluster{clusterFlags: f}
+	if f.configFile != "" {
+		given, err := config.Load(f.configFile)
+		if err != nil {
+			return nil, err
+		}
+		c.given = &given
+	}
 	var err error
 	if c.rest, err = f.kubectl.ToRESTConfig(); err != nil {
 		return nil, fmt.Errorf("find the cluster: %w", err)
@@ -87,11 +108,30 @@ func deploymentName(arg string) (string, error) {
 	if !typed {
 		return arg, nil
 	}
-	switch strings.TrimSuffix(strings.ToLower(kind), ".apps") {
-	case "deployment", "deployments", "deploy":
+	if isDeploymentKind(kind) {
 		return name, nil
 	}
 	return "", fmt.Errorf("%q is not a Deployment; write NAME or deployment/NAME, and -n for its namespace", arg)
+}
+
+func isDeploymentKind(word string) bool {
+	return slices.Contains([]string{"deployment", "deployments", "deploy"}, strings.TrimSuffix(strings.ToLower(word), ".apps"))
+}
+
+// withoutKind drops the first word of "deployment web".
+func withoutKind(args []string) []string {
+	if len(args) > 1 && isDeploymentKind(args[0]) {
+		return args[1:]
+	}
+	return args
+}
+
+// oneName is the Args of a command that takes a single Deployment.
+func oneName(cmd *cobra.Command, args []string) error {
+	if len(withoutKind(args)) != 1 {
+		return fmt.Errorf("give one Deployment's name, as in %s web", cmd.CommandPath())
+	}
+	return nil
 }
 
 // deployments returns the named ones, or with no names all that -n, -A and -l pick, opted in or not.
@@ -105,7 +145,7 @@ func (c *cluster) deployments(ctx context.Context, args []string) ([]appsv1.Depl
 	}
 	var found []appsv1.Deployment
 	var failures []error
-	for _, arg := range args {
+	for _, arg := range withoutKind(args) {
 		var d appsv1.Deployment
 		name, err := deploymentName(arg)
 		if err == nil {
@@ -121,50 +161,49 @@ func (c *cluster) deployments(ctx context.Context, args []string) ([]appsv1.Depl
 }
 
 func (c *cluster) listDeployments(ctx context.Context) ([]appsv1.Deployment, error) {
-	selector, err := labels.Parse(c.selector)
-	if err != nil {
-		return nil, fmt.Errorf("-l %s: %w", c.selector, err)
-	}
-	namespaces := []string{c.namespace}
-	// An install that is limited to some namespaces may list no others.
-	if c.allNamespaces && c.configFile != "" {
-		cfg, err := config.Load(c.configFile)
-		if err != nil {
-			return nil, err
-		}
-		namespaces = cfg.Watched()
-	}
 	var found []appsv1.Deployment
-	var failures []error
-	for _, namespace := range namespaces {
-		var list appsv1.DeploymentList
-		if err := c.kube.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
-			failures = append(failures, fmt.Errorf("list Deployments: %w", err))
-		}
-		found = append(found, list.Items...)
-	}
-	return found, errors.Join(failures...)
+	err := c.eachDeployment(ctx, func(d *appsv1.Deployment) { found = append(found, *d) })
+	return found, err
 }
 
-// installConfig returns --config, else the configuration of the install that serves the namespace,
-// else the defaults. home is the ConfigMap that it came from, or nil.
-func (c *cluster) installConfig(ctx context.Context) (cfg config.Config, home *corev1.ConfigMap, err error) {
-	if cfg, err = config.Load(c.configFile); err != nil {
-		return cfg, nil, err
+// eachDeployment visits those that -n, -A and -l pick.
+func (c *cluster) eachDeployment(ctx context.Context, visit func(*appsv1.Deployment)) error {
+	selector, err := labels.Parse(c.selector)
+	if err != nil {
+		return fmt.Errorf("-l %s: %w", c.selector, err)
 	}
-	if c.configFile == "" {
-		selector, _ := labels.Parse(config.Selector)
-		var list corev1.ConfigMapList
-		// A tenant may not list these, and can still give --prometheus-url.
-		_ = c.kube.List(ctx, &list, client.MatchingLabelsSelector{Selector: selector})
-		for i := range list.Items {
-			if found, err := config.ParsePublic([]byte(list.Items[i].Data[config.Key])); err == nil && home == nil && found.Serves(c.namespace) {
-				cfg, home = found, &list.Items[i]
+	return eachPage(ctx, c, "Deployments", func(page *appsv1.DeploymentList) {
+		for _, d := range page.Items {
+			visit(&d)
+		}
+	}, client.MatchingLabelsSelector{Selector: selector})
+}
+
+// scope returns the namespaces to list, where "" stands for all.
+func (c *cluster) scope() []string {
+	// An install that is limited to some namespaces may list no others.
+	if c.allNamespaces && c.given != nil {
+		return c.given.Watched()
+	}
+	return []string{c.namespace}
+}
+
+// eachPage lists a kind in the scope. A namespace that cannot be read does not stop the others.
+func eachPage[L appsv1.DeploymentList | corev1.ConfigMapList | corev1.PodList, P interface {
+	*L
+	client.ObjectList
+}](ctx context.Context, c *cluster, kind string, visit func(P), options ...client.ListOption) error {
+	var failures []error
+	for _, namespace := range c.scope() {
+		for next, more := "", true; more; more = next != "" {
+			page := P(new(L))
+			if err := c.kube.List(ctx, page, append(options, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next))...); err != nil {
+				failures = append(failures, fmt.Errorf("list %s: %w", kind, err))
+				break
 			}
+			visit(page)
+			next = page.GetContinue()
 		}
 	}
-	if c.prometheusURL != "" {
-		cfg.Prometheus.URL, cfg.Prometheus.LiveURL = c.prometheusURL, ""
-	}
-	return cfg, home, nil
+	return errors.Join(failures...)
 }

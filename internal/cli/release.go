@@ -23,7 +23,7 @@ import (
 func newReleaseCommand(env Env) *cobra.Command {
 	var flags clusterFlags
 	var stopApplier string
-	var dryRun bool
+	var dryRun dryRunFlag
 	cmd := &cobra.Command{
 		Use:   "release (NAME... | -l SELECTOR | -A)",
 		Short: "Hand Deployments back",
@@ -41,9 +41,9 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 			if err != nil {
 				return err
 			}
-			ctx, suffix := cmd.Context(), ""
-			if dryRun {
-				c.kube, suffix = client.NewDryRunClient(c.kube), " (dry run)"
+			ctx, suffix := cmd.Context(), dryRun.suffix()
+			if dryRun != dryRunNone {
+				c.kube = client.NewDryRunClient(c.kube)
 			} else if err := c.stopApplier(ctx, env, stopApplier); err != nil {
 				return err
 			}
@@ -66,7 +66,8 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 	flags.registerMany(cmd)
 	cmd.Flags().StringVar(&flags.configFile, "config", "", "the install's configuration, whose namespaces limit -A")
 	cmd.Flags().StringVar(&stopApplier, "stop-applier", "", "scale this `NAMESPACE/NAME` to 0 first, and pause nothing")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print what would be done")
+	dryRun.register(cmd)
+	cmd.ValidArgsFunction = flags.completeNames
 	return cmd
 }
 

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+// completionTimeout keeps a Tab from hanging on a cluster that is out of reach.
+const completionTimeout = 3 * time.Second
+
+func completeFlag(cmd *cobra.Command, name string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f *clusterFlags) registerCompletions(cmd *cobra.Command) {
+	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		kubeconfig, _ := f.kubectl.ToRawKubeConfigLoader().RawConfig()
+		return slices.Sorted(maps.Keys(kubeconfig.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+	_ = cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return f.complete(cmd, typed, func(ctx context.Context, c *cluster) (names []string) {
+			var list corev1.NamespaceList
+			_ = c.kube.List(ctx, &list)
+			for _, namespace := range list.Items {
+				names = append(names, namespace.Name)
+			}
+			return names
+		})
+	})
+}
+
+// completeNames offers the Deployments that have a setting, in the spelling that was begun.
+func (f *clusterFlags) completeNames(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	kind := typed[:strings.Index(typed, "/")+1]
+	return f.complete(cmd, typed, func(ctx context.Context, c *cluster) (names []string) {
+		_ = c.eachDeployment(ctx, func(d *appsv1.Deployment) {
+			if settings.Annotated(d.Annotations) && !slices.Contains(args, kind+d.Name) {
+				names = append(names, kind+d.Name)
+			}
+		})
+		return names
+	})
+}
+
+func (f *clusterFlags) completeOneName(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(withoutKind(append(args, typed))) > 1 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return f.completeNames(cmd, args, typed)
+}
+
+// complete has nowhere to put an error, and offers nothing instead.
+func (f *clusterFlags) complete(cmd *cobra.Command, typed string, list func(context.Context, *cluster) []string) ([]string, cobra.ShellCompDirective) {
+	*f.kubectl.Timeout = completionTimeout.String()
+	c, err := f.connect()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	unwanted := func(name string) bool { return !strings.HasPrefix(name, typed) }
+	return slices.DeleteFunc(list(cmd.Context(), c), unwanted), cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+func newHistoryCommand(env Env) *cobra.Command {
+	var flags clusterFlags
+	var output outputFlag
+	var revision, diff string
+	cmd := &cobra.Command{
+		Use:   "history NAME",
+		Short: "List a Deployment's schedules, or compare two",
+		Long: `List the stored revisions of a Deployment's schedule, or compare two.
+
+LOW, MEAN and PEAK are the replicas that each asks for in the next 24 hours.
+A revision is named by its number, by newest, or by previous: the last one that
+differs materially from the newest.`,
+		Example: examples(env, "What a rollback would change", "history web --diff newest,previous", "Revision 7 as a timetable", "history web --revision 7"),
+		Args:    oneName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := flags.inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			s, err := in.subject(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			if problem := cmp.Or(s.RecordErr, s.ScheduleErr); problem != nil {
+				warn(env, problem.Error())
+			}
+			switch {
+			case diff != "":
+				return printDiff(env, output, s, diff)
+			case revision != "":
+				found, err := s.Find(revision)
+				if err != nil {
+					return err
+				}
+				return printResult(env.Out, output, found, found.Text)
+			}
+			history := s.History()
+			if len(history) == 0 {
+				fmt.Fprint(env.Err, fill("", s.Key()+" has no schedule yet. The planner's next run writes one."))
+			}
+			return printResult(env.Out, output, listOf(history), func() string { return historyTable(s, history, output.format == "wide") })
+		},
+		ValidArgsFunction: flags.completeOneName,
+	}
+	flags.register(cmd)
+	output.register(cmd, "wide")
+	cmd.Flags().StringVar(&revision, "revision", "", "print this `REVISION` in full")
+	cmd.Flags().StringVar(&diff, "diff", "", "compare revisions `A[,B]` from now on; B is the newest unless given")
+	cmd.MarkFlagsMutuallyExclusive("revision", "diff")
+	return cmd
+}
+
+func historyTable(s *inspect.Subject, history []inspect.Revision, wide bool) string {
+	if len(history) == 0 {
+		return ""
+	}
+	rows := [][]string{{"REVISION", "PLANNED", "TRUSTED", "ERROR", "LOW", "MEAN", "PEAK", "NOTE"}}
+	if wide {
+		rows[0] = append(rows[0], "MODEL", "WHY")
+	}
+	for _, r := range history {
+		mean, note := "-", "-"
+		if r.Peak > 0 {
+			mean = fmt.Sprintf("%.1f", r.Mean)
+		}
+		if r.InForce {
+			note = "in force"
+		} else if r.Previous {
+			note = "previous"
+		}
+		row := []string{fmt.Sprint(r.Revision), s.Clock(r.PlannedAt), trustCell(r), errorCell(r), countOrDash(r.Low), mean, countOrDash(r.Peak), note}
+		if wide {
+			row = append(row, cmp.Or(r.Model, "-"), r.Why)
+		}
+		rows = append(rows, row)
+	}
+	return aligned(rows)
+}
+
+type revisionDiff struct {
+	Before      inspect.Revision     `json:"before"`
+	After       inspect.Revision     `json:"after"`
+	Differences []inspect.Difference `json:"differences"`
+}
+
+func printDiff(env Env, output outputFlag, s *inspect.Subject, names string) error {
+	first, second, _ := strings.Cut(names, ",")
+	before, err := s.Find(first)
+	if err != nil {
+		return err
+	}
+	after, err := s.Find(cmp.Or(second, "newest"))
+	if err != nil {
+		return err
+	}
+	diff := revisionDiff{s.Describe(before), s.Describe(after), inspect.Diff(before, after, s.Now)}
+	// The two summaries come last, where a long table leaves them on the screen.
+	return printResult(env.Out, output, diff, func() string {
+		return diff.table(s) + "\n" + describeRevision(s, before) + describeRevision(s, after)
+	})
+}
+
+func (d revisionDiff) table(s *inspect.Subject) string {
+	if len(d.Differences) == 0 {
+		return "From now on, the counts are the same wherever both have slots.\n"
+	}
+	rows := [][]string{{"FROM", "FOR", fmt.Sprint("REVISION ", d.Before.Revision), fmt.Sprint("REVISION ", d.After.Revision), "CHANGE"}}
+	for _, span := range d.Differences {
+		rows = append(rows, []string{
+			s.Clock(span.From), inspect.Between(span.From, span.To), fmt.Sprint(span.Before), fmt.Sprint(span.After), fmt.Sprintf("%+d", span.After-span.Before),
+		})
+	}
+	return aligned(rows)
+}
+
+func describeRevision(s *inspect.Subject, revision *schedule.Schedule) string {
+	r := s.Describe(revision)
+	text := describeTrust(s, r) + "."
+	if r.Peak > 0 {
+		text += fmt.Sprintf(" %d to %d replicas, %.1f on average.", r.Low, r.Peak, r.Mean)
+	}
+	for _, target := range revision.Targets {
+		text += fmt.Sprintf(" Sized for %s at %s of %s.", target.Name, target.Format(target.Amount), target.Format(target.Request))
+	}
+	return fill(fmt.Sprintf("Revision %d: ", r.Revision), text)
+}
+
+func describeTrust(s *inspect.Subject, r inspect.Revision) string {
+	text := fmt.Sprintf("planned %s ago", inspect.Between(r.PlannedAt, s.Now))
+	if r.Model != "" {
+		text += fmt.Sprintf(", error %s", errorCell(r))
+	}
+	switch {
+	case r.Expired:
+		return text + "; expired " + s.Clock(r.End)
+	case r.Trusted:
+		return text + "; trusted: " + r.Why
+	}
+	return text + "; not trusted: " + r.Why
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/calendar"
+	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+const (
+	// showPatience is short, since whoever runs show may have been paged because Prometheus is down.
+	showPatience = 4 * time.Second
+	// pastPoints is how finely the chart's past is read.
+	pastPoints = 240
+	// shortCycleSlots is how many slots a chart spans where they are seconds long.
+	shortCycleSlots = 144
+)
+
+// A showing is all that show prints.
+type showing struct {
+	inspect.Summary
+	// Preview is the planned count at the time of --at. Terms are then of that time.
+	Preview     *inspect.Change      `json:"preview,omitempty"`
+	Terms       []inspect.Term       `json:"terms"`
+	WhyNotMore  string               `json:"whyNotMore,omitempty"`
+	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
+	Usage       []store.UsageStatus  `json:"usage,omitempty"`
+	UsageError  string               `json:"usageError,omitempty"`
+	Windows     []inspect.Occurrence `json:"windows,omitempty"`
+	Timetable   []inspect.Change     `json:"timetable,omitempty"`
+
+	subject *inspect.Subject
+	// The chart runs from one time to another, and points at a third.
+	from, to, at time.Time
+	pasts        []inspect.Past
+}
+
+func newShowCommand(env Env) *cobra.Command {
+	var flags clusterFlags
+	var output outputFlag
+	var at, span, reportPath string
+	cmd := &cobra.Command{
+		Use:   "show NAME",
+		Short: "Chart a Deployment, and explain its count term by term",
+		Long: `Chart a Deployment's load, forecast and replicas, and explain its count term by
+term: why it is what it is, and why it is not higher or lower.
+
+The chart is in replicas: a load of 10 puts 10 replicas at their target. With
+Prometheus out of reach, it shows the forecast and the plan alone.`,
+		Example: examples(env, "Why does web have this many?", "show web", "Preview a window", `show web --at "2027-11-26 09:00"`,
+			"Write a page for the incident's record", "show web --span 2d --report web.html"),
+		Args: oneName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := flags.inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			s, err := in.subject(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			v, err := newShowing(s, at, span)
+			if err != nil {
+				return err
+			}
+			if v.Preview == nil {
+				if err := in.readUsage(cmd.Context(), v); err != nil {
+					v.UsageError = err.Error()
+				}
+			}
+			return errors.Join(printResult(env.Out, output, v, v.text), saveAs(reportPath, v.writeReport))
+		},
+		ValidArgsFunction: flags.completeOneName,
+	}
+	flags.register(cmd)
+	flags.registerConfig(cmd)
+	output.register(cmd)
+	cmd.Flags().StringVar(&at, "at", "", "preview the plan at a `TIME` in the Deployment's zone: 18:00, 2027-11-26, both, or RFC 3339")
+	cmd.Flags().StringVar(&span, "span", "", "the `DURATION` that the chart covers (default 24h, or less for a short cycle)")
+	cmd.Flags().StringVar(&reportPath, "report", "", "also write an HTML page to this `FILE`")
+	return cmd
+}
+
+func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
+	span, err := chartSpan(s, spanText)
+	if err != nil {
+		return nil, err
+	}
+	v := &showing{Summary: s.Summary(), subject: s, at: s.Now.Truncate(time.Second)}
+	if at == "" {
+		v.from, v.Terms = v.at.Add(-span/3), s.Terms()
+		v.WhyNotMore, v.WhyNotFewer = s.WhyNot()
+	} else {
+		if !s.Policy.Settings.Enabled {
+			return nil, errNotOptedIn(s)
+		}
+		if v.at, err = previewTime(s, at); err != nil {
+			return nil, err
+		}
+		// A window starts early by the lookahead, which the preview is to show.
+		v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(span/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
+		v.Preview, v.Terms = new(s.PlannedAt(v.at)), s.TermsAt(v.at)
+	}
+	v.to, v.Windows = v.from.Add(span), s.Windows(v.at)
+	if v.Preview != nil {
+		v.to = v.at.Add(span)
+		v.Timetable = slices.Collect(s.Timetable(v.from, v.to))
+	} else if s.Policy.Settings.Enabled {
+		v.Timetable = slices.Collect(s.Timetable(v.at, v.to))
+	}
+	return v, nil
+}
+
+func chartSpan(s *inspect.Subject, text string) (time.Duration, error) {
+	switch {
+	case text == "" && s.ShortCycle():
+		return shortCycleSlots * s.Newest.Step.Duration, nil
+	case text == "":
+		return calendar.Day, nil
+	}
+	span, err := calendar.ParseDuration(text)
+	if err != nil || span < time.Minute || span > 14*calendar.Day {
+		return 0, fmt.Errorf("--span %s: write a duration from 1m to 14d", text)
+	}
+	return span, nil
+}
+
+func previewTime(s *inspect.Subject, text string) (time.Time, error) {
+	at, err := calendar.ParseUpcoming(text, s.Now, s.Zone())
+	switch {
+	case err != nil:
+		return at, fmt.Errorf("--at: %w", err)
+	case text == s.Now.In(s.Zone()).Format(time.DateOnly):
+		return s.Now.Truncate(time.Second), nil
+	case at.Before(s.Now.Add(-time.Minute)):
+		return at, fmt.Errorf("--at %s is past; give a later time, or see what happened with kubectl describe deployment", text)
+	}
+	return at, nil
+}
+
+// readUsage adds live usage and the chart's past, as far as Prometheus gives them in time.
+func (in *inspector) readUsage(ctx context.Context, v *showing) error {
+	s := v.subject
+	cfg := in.serving(in.installs, s.Deployment.Namespace).config
+	prometheus, err := in.prometheus(cfg)
+	if err != nil {
+		return err
+	}
+	w, err := workload.Load(ctx, in.kube, s.Deployment)
+	if err != nil {
+		return err
+	}
+	var queries []usage.Query
+	for _, measure := range w.Measures(s.Policy.Settings) {
+		if err = cmp.Or(err, measure.Err); measure.Err == nil {
+			queries = append(queries, usage.NewQuery(w, measure))
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, showPatience)
+	defer cancel()
+	for i, reading := range prometheus.Live(ctx, queries) {
+		if err = cmp.Or(err, reading.Err); reading.Err == nil {
+			v.Usage = append(v.Usage, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))
+		}
+	}
+	if len(v.Usage) == 0 {
+		return err
+	}
+	span := usage.Span{From: v.from, To: s.Now, Step: max((s.Now.Sub(v.from) / pastPoints).Truncate(time.Second), time.Second)}
+	for i, past := range prometheus.History(ctx, queries, span) {
+		if err = cmp.Or(err, past.Err); past.Err == nil {
+			v.pasts = append(v.pasts, inspect.Past{Target: queries[i].Measure.Target, Amount: queries[i].Measure.Amount, History: past.History})
+		}
+	}
+	return err
+}
+
+// liveUsage sums a reading up as the applier does.
+func liveUsage(now time.Time, w workload.Workload, query usage.Query, reading usage.Reading, warmUp time.Duration) store.UsageStatus {
+	m, serving := query.Measure, w.Serving()
+	u := store.UsageStatus{Target: m.Target, Amount: m.Amount, Request: m.Request, Known: true, Total: reading.Total, Pods: float64(len(serving))}
+	if usage.IsBuiltIn(m.Target) {
+		live := demand.Sum(now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
+		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
+	}
+	return u
+}

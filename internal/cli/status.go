@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/inspect"
+)
+
+func newStatusCommand(env Env) *cobra.Command {
+	var flags clusterFlags
+	var output outputFlag
+	cmd := &cobra.Command{
+		Use:   "status [NAME...]",
+		Short: "List opted-in Deployments, and why each has its count",
+		Long: `List opted-in Deployments, and why each has its count.
+
+REASON is Unknown while no applier decides. ERROR is the forecast's WAPE. NEXT
+is the next change of the planned count, which live usage may exceed. An
+OVERRIDE that ends in ? has not been taken up by the applier.`,
+		Example: examples(env, "Every namespace", "status -A", "With the terms of each decision", "status -l team=shop -o wide"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := flags.inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			var rows []statusRow
+			err = in.eachSubject(cmd.Context(), args, func(s *inspect.Subject) {
+				if len(args) > 0 || s.Managed() {
+					rows = append(rows, newStatusRow(s, output.format == "wide"))
+				}
+			})
+			slices.SortFunc(rows, func(a, b statusRow) int {
+				return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+			})
+			if len(rows) == 0 && err != nil {
+				return err
+			}
+			table := func() string { return statusTable(rows, flags.allNamespaces, output.format == "wide") }
+			err = errors.Join(err, printResult(env.Out, output, listOf(rows), table))
+			in.warnOfStatus(rows, env.Now())
+			return err
+		},
+		ValidArgsFunction: flags.completeNames,
+	}
+	flags.register(cmd)
+	flags.registerMany(cmd)
+	output.register(cmd, "wide")
+	return cmd
+}
+
+type statusRow struct {
+	inspect.Summary
+	cells []string
+}
+
+var (
+	statusHeader = []string{"NAME", "READY", "REASON", "TRUSTED", "ERROR", "NEXT", "OVERRIDE"}
+	wideHeader   = []string{"PLANNED", "LIVE", "WINDOW", "MIN", "MAX", "HOLD", "HPA", "REVISION", "PLAN-AGE", "NEXT-AT", "PROBLEMS"}
+)
+
+func newStatusRow(s *inspect.Subject, wide bool) statusRow {
+	sum := s.Summary()
+	trusted, wape, revision, age, next, nextAt := "-", "-", "-", "-", "-", "-"
+	if r := sum.Schedule; r != nil {
+		trusted, wape, revision, age = trustCell(*r), errorCell(*r), fmt.Sprint(r.Revision), inspect.Between(r.PlannedAt, s.Now)
+	}
+	if n := sum.Next; n != nil {
+		next, nextAt = fmt.Sprintf("%d in %s", n.Replicas, inspect.Between(s.Now, n.At)), s.Clock(n.At)
+	}
+	var overrides, problems []string
+	for _, o := range sum.Overrides {
+		if o.State == inspect.Pending {
+			o.Brief += "?"
+		}
+		overrides = append(overrides, o.Brief)
+	}
+	cells := []string{sum.Name, fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), string(sum.Reason), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
+	if !wide {
+		return statusRow{sum, cells}
+	}
+	for _, problem := range sum.Problems {
+		problems = append(problems, problem.Reason)
+	}
+	d := sum.Decision
+	if !s.Decided() {
+		d = decide.Decision{}
+	}
+	return statusRow{sum, append(cells, countOrDash(d.Planned), countOrDash(d.Live), countOrDash(d.Window), countOrDash(d.Min), countOrDash(d.Max),
+		cmp.Or(string(d.Hold), "-"), cmp.Or(sum.HPA, "-"), revision, age, nextAt, cmp.Or(strings.Join(slices.Compact(problems), ","), "-"))}
+}
+
+func trustCell(r inspect.Revision) string {
+	switch {
+	case r.Expired:
+		return "expired"
+	case r.Trusted:
+		return "yes"
+	}
+	return "no"
+}
+
+func errorCell(r inspect.Revision) string {
+	if r.Model == "" {
+		return "-"
+	}
+	return fmt.Sprintf("%.0f%%", 100*r.WAPE)
+}
+
+func statusTable(rows []statusRow, namespaces, wide bool) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	table := [][]string{append([]string{"NAMESPACE"}, statusHeader...)}
+	if wide {
+		table[0] = append(table[0], wideHeader...)
+	}
+	for _, row := range rows {
+		table = append(table, append([]string{row.Namespace}, row.cells...))
+	}
+	for i := range table {
+		if !namespaces {
+			table[i] = table[i][1:]
+		}
+	}
+	return aligned(table)
+}
+
+func (in *inspector) warnOfStatus(rows []statusRow, now time.Time) {
+	var absent []inspect.Applier
+	var troubled int
+	for _, row := range rows {
+		if row.Applier.State == inspect.Absent && !slices.Contains(absent, row.Applier) {
+			absent = append(absent, row.Applier)
+		}
+		if len(row.Problems) > 0 || row.Reason == inspect.NoDecision {
+			troubled++
+		}
+	}
+	switch {
+	case len(rows) == 0:
+		in.sayNoneFound("opted-in Deployments")
+	case len(absent) > 0:
+		for _, applier := range absent {
+			warn(in.env, fmt.Sprintf("%s, so nothing is being scaled; run %s", applier.Absence(now), in.doctorHint()))
+		}
+	case troubled > 0:
+		warn(in.env, fmt.Sprintf("problems with %s; run %s", counted(troubled, "Deployment"), in.doctorHint()))
+	}
+}
