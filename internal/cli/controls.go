@@ -23,10 +23,11 @@ func newPinCommand(env Env) *cobra.Command {
 	var flags controlFlags
 	var length, until string
 	cmd := &cobra.Command{
-		Use:   "pin " + whichDeployments + " COUNT --for DURATION",
+		Use:   "pin " + whichDeployments + " COUNT",
 		Short: "Hold an exact count for a while",
-		Long: `Hold an exact count for a while, whatever the schedule and live usage say. The
-minimum and the maximum still apply. Under an HPA, a pin is only a floor.`,
+		Long: `Hold an exact count for a while, whatever the schedule and live usage say. It
+needs --for or --until. The minimum and the maximum still apply. Under an HPA,
+a pin is only a floor.`,
 		Example: examples(env, "Run 12 replicas for two hours", "pin web 12 --for 2h", "Until six, in the Deployment's time zone", "pin web 12 --until 18:00"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -34,7 +35,7 @@ minimum and the maximum still apply. Under an HPA, a pin is only a floor.`,
 			}
 			count, err := settings.ParseCount(args[len(args)-1])
 			if err != nil {
-				return fmt.Errorf("%w, as in %s web 12 --for 2h", err, cmd.CommandPath())
+				return fmt.Errorf("the last argument is the count: %w", err)
 			}
 			end, err := pinEnd(env.Now(), length, until)
 			if err != nil {

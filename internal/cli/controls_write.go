@@ -66,7 +66,6 @@ func (f *controlFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.all, "all", false, "every opted-in Deployment of the namespace")
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "exit with 3 unless the applier takes it up within this time")
 	cmd.ValidArgsFunction = f.completeNames
-	cmd.DisableFlagsInUseLine = true
 }
 
 // run edits every Deployment that was asked for. One that fails does not stop the others.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -139,13 +140,7 @@ func (d diagnosis) text(namespace string) string {
 			severity = "ERROR"
 		}
 		b.WriteString(fill(fmt.Sprintf("  %-8s ", severity), finding.Check+": "+finding.Message))
-		switch {
-		// A command stays on one line, so that it can be pasted.
-		case strings.HasPrefix(finding.Fix, "kubectl "):
-			fmt.Fprintf(&b, "      fix: %s\n", finding.Fix)
-		case finding.Fix != "":
-			b.WriteString(fill("      fix: ", finding.Fix))
-		}
+		b.WriteString(fixText(finding.Fix))
 	}
 	where := "all namespaces"
 	if namespace != "" {
@@ -153,4 +148,21 @@ func (d diagnosis) text(namespace string) string {
 	}
 	fmt.Fprintf(&b, "\n%s", fill("", fmt.Sprintf("Checked %s in %s: %s.", counted(d.Deployments, "Deployment"), where, d.tally())))
 	return b.String()[1:]
+}
+
+var closingCommand = regexp.MustCompile(`(kubectl (-n|tidetable)|helm -n) .*$`)
+
+// fixText keeps the command that a fix ends in on one line, so that it can be pasted.
+func fixText(fix string) string {
+	const label = "      fix: "
+	command := closingCommand.FindString(fix)
+	switch {
+	case fix == "":
+		return ""
+	case command == "":
+		return fill(label, fix)
+	case command == fix:
+		return label + command + "\n"
+	}
+	return fill(label, strings.TrimSuffix(fix, command)) + strings.Repeat(" ", len(label)) + command + "\n"
 }

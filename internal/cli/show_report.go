@@ -16,7 +16,7 @@ func (v *showing) writeReport(out io.Writer) error {
 	}
 	sections := []report.Section{facts, {
 		Heading: "Load, forecast and replicas", Figure: v.figure(),
-		Paragraphs:  []string{"A load of 10 puts 10 replicas at their target. Replicas are those that ran, and then those that are planned."},
+		Paragraphs:  []string{"A load of 10 puts 10 replicas at their target. Live usage may keep the count above the planned one."},
 		Description: "Past load and pods, followed by the forecast and the planned count.",
 	}}
 	if len(v.Terms) > 0 {
@@ -44,6 +44,7 @@ func (v *showing) figure() *chart.Figure {
 		series("Load", chart.Area, chart.PaleGrey, c.Load, nil),
 		series("Up to the upper bound", chart.Area, chart.PaleBlue, c.Upper, c.Forecast),
 		series("The "+v.forecastName(), chart.Line, chart.Blue, c.Forecast, nil),
+		series("Planned", chart.Dashes, chart.Orange, c.Planned, nil),
 		series("Replicas", chart.Steps, chart.Orange, c.Replicas, nil),
 	}}
 	return &chart.Figure{Rows: [][]chart.Panel{{panel}}, RowHeight: 260}

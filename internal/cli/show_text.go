@@ -41,15 +41,13 @@ func (v *showing) text() string {
 
 func (v *showing) chart() string {
 	c := v.subject.Curves(v.from, v.to, chartColumns, v.pasts)
-	cursor := "now"
-	if v.Preview != nil {
-		cursor = v.subject.Clock(v.at)
-	}
+	cursor := v.at.In(v.subject.Zone()).Format("15:04 MST")
 	return termchart.Chart{
-		From: c.From.In(v.subject.Zone()), Step: c.Step, Cursor: v.at, CursorName: cursor + " (" + v.TimeZone + ")", Rows: chartRows,
+		From: c.From.In(v.subject.Zone()), Step: c.Step, Cursor: v.at, CursorName: cursor, Rows: chartRows,
 		Series: []termchart.Series{
 			{Name: v.forecastName(), Values: c.Forecast, Mark: '░', Filled: true},
 			{Name: "load", Values: c.Load, Mark: '▓', Filled: true},
+			{Name: "planned", Values: c.Planned, Mark: '─'},
 			{Name: "replicas", Values: c.Replicas, Mark: '━'},
 		},
 	}.String()
@@ -80,6 +78,9 @@ func (v *showing) headline() string {
 func (v *showing) facts() (facts []fact) {
 	s := v.subject
 	for _, o := range v.Overrides {
+		if v.Preview != nil && !o.Until.IsZero() && !o.Until.After(v.at) {
+			continue
+		}
 		if o.State == inspect.Pending {
 			o.Effect += "; the applier has not taken this up"
 		}
@@ -104,11 +105,11 @@ func (v *showing) facts() (facts []fact) {
 }
 
 func (v *showing) describeWindow(w inspect.Occurrence) string {
-	peak := fmt.Sprint(w.Peak)
+	peak := fmt.Sprint("up to ", w.Peak)
 	if w.Estimate {
-		peak = "about " + peak + ", going by today's plan"
+		peak = fmt.Sprintf("about %d, going by today's peak", w.Peak)
 	}
-	text := fmt.Sprintf("%q runs %s to %s, and asks for up to %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
+	text := fmt.Sprintf("%q runs %s to %s, and asks for %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
 	if w.Clipped {
 		text += fmt.Sprintf("; the maximum of %d will clip it, so raise %s", v.subject.Policy.Settings.MaxReplicas, v.subject.MaximumName())
 	}

@@ -180,12 +180,12 @@ func (in Install) planner() []Finding {
 	if !succeeded.IsZero() {
 		since, last = succeeded, fmt.Sprintf("the last good run ended %s ago", inspect.Between(succeeded, in.Now))
 	}
-	runNow := in.kubectl("create job plan-now --from=cronjob/" + job.Name)
+	runNow := in.kubectl("create job plan-" + in.Now.UTC().Format("150405") + " --from=cronjob/" + job.Name)
 	switch {
 	case failed != nil:
 		return found(Error, "the planner's latest run failed, and "+last, in.kubectl("logs job/"+failed.Name))
 	case in.overdue(since):
-		return found(Error, "the planner is overdue: "+last, in.kubectl("describe cronjob "+job.Name)+", and start a run with "+runNow)
+		return found(Error, "the planner is overdue: "+last, "look at the Events of its CronJob and Jobs, and start a run with "+runNow)
 	case succeeded.IsZero():
 		return found(Note, fmt.Sprintf("the planner runs at %q, and %s", job.Spec.Schedule, last), "wait, or run "+runNow)
 	}

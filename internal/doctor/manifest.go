@@ -50,7 +50,7 @@ func (d Deployment) conflict(c counted) []Finding {
 		return c.setBy(c.manager("helm"), len(applied) > 0)
 	case release != "" && (len(applied) == 0 || workload.LastWriter(c.GetManagedFields()).Manager != ""):
 		return found(Note, fmt.Sprintf("Helm's record could not be read; if the chart sets %s, a Helm 4 upgrade will fail on it", c.field),
-			fmt.Sprintf("look for %s in helm -n %s get manifest %s, and remove it from the chart", c.field, namespace, release))
+			fmt.Sprintf("remove %s from the chart if it is in the output of helm -n %s get manifest %s", c.field, namespace, release))
 	case c.lastAppliedSets():
 		return c.appliedClientSide()
 	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(c.GetManagedFields()).Manager != "":

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/workload"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -21,14 +22,16 @@ type Past struct {
 type Curves struct {
 	From time.Time
 	Step time.Duration
-	// Replicas holds the pods that ran up to now, and the planned count after it.
-	Load, Forecast, Upper, Replicas []float64
+	// Replicas holds the pods that ran up to now, and Planned the count after it.
+	Load, Forecast, Upper, Replicas, Planned []float64
 }
 
 // Curves divides a span into steps. The forecast is the newest schedule's, since earlier ones keep none.
 func (s *Subject) Curves(from, to time.Time, steps int, pasts []Past) Curves {
 	blank := func() []float64 { return slices.Repeat([]float64{math.NaN()}, steps) }
-	c := Curves{From: from, Step: max(to.Sub(from)/time.Duration(steps), 1), Load: blank(), Forecast: blank(), Upper: blank(), Replicas: blank()}
+	c := Curves{From: from, Step: max(to.Sub(from)/time.Duration(steps), 1)}
+	c.Load, c.Forecast, c.Upper, c.Replicas, c.Planned = blank(), blank(), blank(), blank(), blank()
+	c.raise(c.Replicas, s.Now, s.Now.Add(1), float64(workload.Replicas(s.Deployment)))
 	for _, past := range pasts {
 		s.addPast(c, past)
 	}
@@ -46,7 +49,7 @@ func (s *Subject) Curves(from, to time.Time, steps int, pasts []Past) Curves {
 		if i+1 < len(changes) {
 			end = changes[i+1].At
 		}
-		c.raise(c.Replicas, change.At, end, float64(change.Replicas))
+		c.raise(c.Planned, change.At, end, float64(change.Replicas))
 	}
 	return c
 }

@@ -100,12 +100,18 @@ func (s *Subject) Revisions() []*schedule.Schedule {
 // Zone returns the Deployment's time zone.
 func (s *Subject) Zone() *time.Location { return cmp.Or(s.Policy.Settings.Zone, time.UTC) }
 
-// Clock writes a time for a person, in the Deployment's zone. Seconds show only where slots are that short.
+const halfYear = 182 * 24 * time.Hour
+
+// Clock writes a time for a person, in the Deployment's zone. The year and seconds show only where they matter.
 func (s *Subject) Clock(t time.Time) string {
-	if s.ShortCycle() {
-		return t.In(s.Zone()).Format("Mon 02 Jan 15:04:05 MST")
+	layout := "Mon 02 Jan 15:04 MST"
+	switch {
+	case t.Sub(s.Now).Abs() > halfYear:
+		layout = "Mon 02 Jan 2006 15:04 MST"
+	case s.ShortCycle():
+		layout = "Mon 02 Jan 15:04:05 MST"
 	}
-	return t.In(s.Zone()).Format("Mon 02 Jan 15:04 MST")
+	return t.In(s.Zone()).Format(layout)
 }
 
 // ShortCycle reports whether the schedule's slots are shorter than a minute.
