@@ -110,7 +110,7 @@ func refusal(status int, body []byte) error {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("it answered %d; check the credentials in prometheus.http", status)
 	case status == http.StatusNotFound:
-		return errors.New("it answered 404; check the path of prometheus.url, which for Mimir ends in /prometheus")
+		return errors.New("it answered 404; check the Service, the port and the path in prometheus.url (the path of Mimir is /prometheus)")
 	case status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented:
 		return fmt.Errorf("it kept answering %d; check its health and its limits", status)
 	case status == http.StatusOK && (partialMark.Match(body[:min(len(body), 256)]) || partialMark.Match(body[max(0, len(body)-256):])):
