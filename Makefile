@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test lint tools build image app-image manifests e2e bench bench-fleet
+.PHONY: test lint tools build image app-image dist manifests e2e experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint
@@ -26,14 +26,23 @@ image:
 app-image:
 	docker build --tag $(APP_IMAGE) --build-arg PACKAGE=./test/app .
 
+# Archives, checksums, the packaged chart and a krew manifest, in dist/. See docs/contributing.md.
+dist: tools
+	@tools/dist.sh
+
 # The plain YAML is rendered from the chart. A test fails when the two differ.
 manifests: tools
 	go test ./test/integration -run TestPlainManifestsMatchTheChart -update
 
-# Runs against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
+# These two run against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
+ON_CLUSTER = -tags e2e -count 1 -timeout 5h -v -image $(IMAGE) -app-image $(APP_IMAGE) -prometheus-url $(PROMETHEUS_URL)
+
 e2e: tools
-	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e -image $(IMAGE) -app-image $(APP_IMAGE) \
-		-prometheus-url $(PROMETHEUS_URL) $(E2E_FLAGS)
+	go test ./test/e2e $(ON_CLUSTER) $(E2E_FLAGS)
+
+# ARMS is a pattern, such as tidetable-square or hpa70. Arms that were run earlier stay in the table and the charts.
+experiment: tools
+	go test ./test/experiment -run 'TestExperiment/$(ARMS)' $(ON_CLUSTER) -out $(CURDIR)/experiment $(E2E_FLAGS)
 
 # The figures of docs/benchmarks.md, from a folder of history files.
 bench:

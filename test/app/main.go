@@ -1,6 +1,7 @@
 //go:build unix
 
 // Command app is both ends of the tests on real pods: `app serve` spends CPU on each request, and `app load` sends them.
+// `app proxy` and `app crash` inject faults.
 package main
 
 import (
@@ -28,12 +29,16 @@ const port = ":8080"
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := errors.New("usage: app serve|load [flags]")
+	err := errors.New("usage: app serve|load|proxy|crash [flags]")
 	switch args := os.Args[1:]; {
 	case len(args) > 0 && args[0] == "serve":
 		err = serve(ctx, args[1:])
 	case len(args) > 0 && args[0] == "load":
 		err = generate(ctx, args[1:])
+	case len(args) > 0 && args[0] == "proxy":
+		err = proxy(ctx, args[1:])
+	case len(args) > 0 && args[0] == "crash":
+		err = crash()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -51,12 +56,16 @@ func serve(ctx context.Context, args []string) error {
 	time.Sleep(*start)
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/work", func(w http.ResponseWriter, _ *http.Request) {
 		if err := burn(*work); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	})
+	return listen(ctx, mux)
+}
+
+func listen(ctx context.Context, mux *http.ServeMux) error {
+	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
 	server := &http.Server{Addr: port, Handler: mux}
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServe() }()

@@ -8,151 +8,109 @@ import (
 	"testing"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/load"
+	"github.com/tidetable/tidetable/test/internal/realcluster"
 )
 
-// A watch follows one Deployment and its schedule, and notes each change in the timeline.
-type watch struct {
-	*cluster
-	name string
-	wave load.Wave
+// At 5 ms a request, a peak of 44 a second fills 3 pods of 100m and needs 4 to keep to 70%. The trough needs 1.
+const defaultReplicas, neededAtPeak, plannedAtPeak, mostAtTrough = 6, 3, 4, 2
 
-	replicas, ready int32
-	plan            *schedule.Schedule
-	noted           map[string]string
+var (
+	note      = realcluster.Note
+	webServer = realcluster.Server("web", 5*time.Millisecond, "100m", "500m")
+)
+
+func squareWave(period time.Duration) load.Wave {
+	return load.Wave{Shape: load.Square, Low: 6, High: 44, Period: period}
 }
 
-func (w *watch) look() {
-	w.t.Helper()
-	d := w.deployment(w.name)
-	w.replicas, w.ready = *d.Spec.Replicas, d.Status.ReadyReplicas
-	w.noteChange("pods", fmt.Sprintf("%d replicas, %d Ready", w.replicas, w.ready))
-	if w.wave.Period > 0 {
-		w.noteChange("load", fmt.Sprintf("load is %g requests a second", w.wave.Rate(time.Now())))
-	}
+func idleServer(name string) realcluster.App { return realcluster.Server(name, 0, "10m", "500m") }
 
-	stored, err := w.client.CoreV1().ConfigMaps(w.apps).Get(w.t.Context(), "tidetable-"+w.name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && stored.Data["schedule.json"] == "" {
-		return
-	}
-	w.must(err)
-	w.plan, err = schedule.Parse([]byte(stored.Data["schedule.json"]))
-	w.must(err)
-	w.noteChange("plan", fmt.Sprintf("revision %d, trusted %t: %s", w.plan.Revision, w.plan.Trusted, w.plan.Why))
+// optIn annotates a Deployment, and returns its count as admitted, which is the webhook's doing and not the applier's.
+func optIn(c *realcluster.Cluster, name string, settings ...string) string {
+	return c.Kubectl(append([]string{"annotate", "deployment/" + name, "-o", "jsonpath={.spec.replicas}", "tidetable.io/enabled=true"}, settings...)...)
 }
 
-func (w *watch) noteChange(subject, text string) {
-	if w.noted[subject] != text {
-		w.noted[subject] = text
-		w.note(w.name + ": " + text)
-	}
+func inTrough(w *realcluster.Watch) func() bool {
+	return func() bool { return w.Now().Replicas <= mostAtTrough && w.Now().Ready <= mostAtTrough }
 }
 
-// until keeps looking until a time, or until a condition holds, and reports whether it did.
-func (w *watch) until(deadline time.Time, holds func() bool) bool {
-	w.t.Helper()
-	for w.look(); !holds(); w.look() {
-		if time.Now().After(deadline) {
-			return false
-		}
-		time.Sleep(500 * time.Millisecond)
-	}
-	return true
-}
-
-func (w *watch) await(what string, limit time.Duration, holds func() bool) {
-	w.t.Helper()
-	if !w.until(time.Now().Add(limit), holds) {
-		w.t.Fatalf("%s: waited %s for %s", w.name, limit, what)
-	}
-}
-
-func never() bool { return false }
-
-func TestTheWholeLoop(t *testing.T) {
-	// At 5 ms a request, the peak needs 4 pods to keep to 70% of 100m, and the trough 1.
-	const defaultReplicas, atPeak, mostAtTrough = 6, 4, 2
-	wave := load.Wave{Shape: load.Square, Low: 6, High: 44, Period: 300 * time.Second}
-
-	c := connect(t)
-	c.note("helm install")
-	// The default delay is as long as this period, and would bridge every trough.
-	c.install(fmt.Sprint("defaultReplicas=", defaultReplicas), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s")
-	c.note("Tidetable is Ready")
-	c.deploy(server{name: "web", work: 5 * time.Millisecond, request: "100m", limit: "500m"})
-	c.deploy(server{name: "idle", request: "10m", limit: "500m"})
-	web := &watch{cluster: c, name: "web", noted: map[string]string{}}
-	idle := &watch{cluster: c, name: "idle", noted: map[string]string{}}
-	web.look()
-
-	c.note("kubectl annotate deployment web tidetable.io/enabled=true")
-	// The reply is the object as admitted, so this count is the webhook's and not the applier's.
-	stamp := c.kubectl("annotate", "deployment/web", "tidetable.io/enabled=true",
-		"-o", `jsonpath={.spec.replicas} {.metadata.annotations.tidetable\.io/default-replicas}`)
-	if want := fmt.Sprint(defaultReplicas, defaultReplicas); stamp != want {
-		t.Fatalf("the stamp is %q, want %q", stamp, want)
-	}
-	web.await("the default replicas", 2*time.Minute, func() bool { return web.ready == defaultReplicas })
-
-	c.startLoad("web", wave, 80*time.Minute)
-	web.wave = wave
-	web.await("a trusted schedule", 8*wave.Period, func() bool {
-		trusted := web.plan != nil && web.plan.Trusted
-		if !trusted && web.replicas < defaultReplicas {
-			t.Fatalf("web fell to %d replicas with no trusted schedule", web.replicas)
-		}
-		return trusted
-	})
-	fmt.Println(c.kubectl("get", "configmap", "tidetable-web", "-o", `go-template={{printf "%.1500s" (index .data "schedule.txt")}}`))
-
-	// A rise proves something only if it starts from the trough's count.
-	inTrough := func() bool { return web.replicas <= mostAtTrough && web.ready <= mostAtTrough }
-	web.await("the first trough", 2*wave.Period, inTrough)
-	followed := time.Now()
-	for range 2 {
-		rise := wave.NextRise(time.Now())
-		web.until(rise.Add(-time.Second), never)
-		if web.until(rise.Add(wave.Period/2), func() bool { return web.ready < atPeak }) {
-			t.Errorf("web has %d Ready pods %s after the rise, want %d", web.ready, time.Since(rise).Round(time.Second), atPeak)
-		}
-		web.until(rise.Add(wave.Period/2), never)
-		web.await("the pods to leave after the fall", wave.Period/2, inTrough)
-	}
-	answered, failed := 0, 0
-	for _, second := range c.outcomes("web") {
-		if second.Start.After(followed) {
-			answered, failed = answered+len(second.Milliseconds), failed+second.Failed
-		}
-	}
-	c.note(fmt.Sprintf("web: since the first trough, %d requests answered and %d failed", answered, failed))
+func checkRequests(t *testing.T, requests realcluster.Load, from, to time.Time) {
+	t.Helper()
+	answered, failed := load.Count(requests.Between(from, to))
+	note(fmt.Sprintf("since %s, %d requests were answered and %d failed", from.UTC().Format(time.TimeOnly), answered, failed))
 	if answered == 0 || failed > 0 {
 		t.Errorf("%d requests were answered and %d failed", answered, failed)
 	}
+}
 
-	c.note("kubectl annotate deployment web tidetable.io/enabled-")
-	c.kubectl("annotate", "deployment/web", "tidetable.io/enabled-")
-	web.await("the hand-back", time.Minute, func() bool { return web.replicas == defaultReplicas })
-	c.note("kubectl scale deployment web --replicas=5")
-	c.kubectl("scale", "deployment/web", "--replicas=5")
-	if web.until(time.Now().Add(45*time.Second), func() bool { return web.replicas != 5 }) {
-		t.Errorf("web was scaled to %d after it was handed back", web.replicas)
+func TestTheWholeLoop(t *testing.T) {
+	wave := squareWave(300 * time.Second)
+	c := realcluster.Connect(t)
+	// The default delay is as long as this period, and would bridge every trough.
+	c.Install(fmt.Sprint("defaultReplicas=", defaultReplicas), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s")
+	c.Deploy(webServer)
+	c.Deploy(idleServer("idle"))
+	web, idle := c.Watch("web", wave), c.Watch("idle", load.Wave{})
+
+	note("kubectl annotate deployment web tidetable.io/enabled=true")
+	if stamp := optIn(c, "web"); stamp != fmt.Sprint(defaultReplicas) {
+		t.Fatalf("the stamp is %q, want %d", stamp, defaultReplicas)
+	}
+	c.Await("the default replicas", 2*time.Minute, func() bool { return web.Now().Ready == defaultReplicas })
+
+	began := time.Now()
+	requests := c.StartLoad("web", wave, 80*time.Minute)
+	note("the load starts")
+	c.Await("a trusted schedule", 8*wave.Period, func() bool { return web.Now().Trusted() })
+	for _, s := range web.Between(began, time.Now()) {
+		if !s.Trusted() && s.Replicas < defaultReplicas {
+			t.Fatalf("web fell to %d replicas with no trusted schedule", s.Replicas)
+		}
+	}
+	fmt.Println(c.Kubectl("get", "configmap", "tidetable-web", "-o", `go-template={{printf "%.1500s" (index .data "schedule.txt")}}`))
+
+	// A rise proves something only if it starts from the trough's count.
+	c.Await("the first trough", 2*wave.Period, inTrough(web))
+	for range 2 {
+		rise := wave.NextRise(time.Now())
+		if _, ready := realcluster.Fewest(web.Between(rise.Add(-time.Second), rise.Add(wave.Period/2))); ready < plannedAtPeak {
+			t.Errorf("web had as few as %d Ready pods in the peak, want %d", ready, plannedAtPeak)
+		}
+		c.Await("the pods to leave after the fall", wave.Period/2, inTrough(web))
 	}
 
-	c.note("idle opts in, and is pinned at 1")
-	c.kubectl("annotate", "deployment/idle", "tidetable.io/enabled=true")
-	c.kubectl("wait", "configmap/tidetable-idle", "--for=create", "--timeout=2m")
-	c.kubectl("annotate", "configmap/tidetable-idle", "tidetable.io/pin=1 for 2h")
-	idle.await("the pin", time.Minute, func() bool { return idle.replicas == 1 })
-	c.note("helm uninstall")
-	c.run("helm", c.system, "uninstall", release, "--wait").OK()
-	c.note("Tidetable is gone")
-	idle.look()
-	web.look()
-	if idle.replicas != defaultReplicas || web.replicas != 5 {
-		t.Errorf("the uninstall left idle with %d replicas and web with %d, want %d and 5", idle.replicas, web.replicas, defaultReplicas)
+	note("kubectl annotate deployment web tidetable.io/enabled-")
+	c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled-")
+	c.Await("the hand-back", time.Minute, func() bool { return web.Now().Replicas == defaultReplicas })
+	note("kubectl scale deployment web --replicas=5")
+	c.Kubectl("scale", "deployment/web", "--replicas=5")
+	for _, s := range web.Between(time.Now().Add(time.Second), time.Now().Add(45*time.Second)) {
+		if s.Replicas != 5 {
+			t.Fatalf("web was scaled to %d after it was handed back", s.Replicas)
+		}
 	}
+	checkRequests(t, requests, began, time.Now())
+
+	note("idle opts in, and is pinned at 1")
+	optIn(c, "idle")
+	pin(c, "idle", 1)
+	c.Await("the pin", time.Minute, func() bool { return idle.Now().Replicas == 1 })
+	uninstall(c)
+	if idle.Now().Replicas != defaultReplicas || web.Now().Replicas != 5 {
+		t.Errorf("the uninstall left idle with %d replicas and web with %d, want %d and 5", idle.Now().Replicas, web.Now().Replicas, defaultReplicas)
+	}
+}
+
+func pin(c *realcluster.Cluster, name string, replicas int) {
+	c.Kubectl("wait", "configmap/tidetable-"+name, "--for=create", "--timeout=2m")
+	c.Kubectl("annotate", "configmap/tidetable-"+name, fmt.Sprintf("tidetable.io/pin=%d for 3h", replicas))
+}
+
+func uninstall(c *realcluster.Cluster) {
+	note("helm uninstall")
+	c.Run("helm", c.System, "uninstall", realcluster.Release, "--wait").OK()
+	note("Tidetable is gone")
+	// The watches take a moment to see what it left.
+	time.Sleep(2 * time.Second)
 }

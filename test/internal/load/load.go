@@ -15,7 +15,8 @@ import (
 const (
 	maxRate     = 500
 	maxDuration = 3 * time.Hour
-	timeout     = 10 * time.Second
+	// Timeout is when a request counts as failed.
+	Timeout = 10 * time.Second
 )
 
 // A Shape is the form of a wave.
@@ -72,6 +73,14 @@ type Second struct {
 	Failed       int       `json:"failed"`
 }
 
+// Count returns how many requests were answered, and how many failed.
+func Count(seconds []Second) (answered, failed int) {
+	for _, second := range seconds {
+		answered, failed = answered+len(second.Milliseconds), failed+second.Failed
+	}
+	return answered, failed
+}
+
 // Send loads a URL for a length of time, and reports each second once all its requests have ended.
 // It makes one call of report at a time, and not always in order.
 func Send(ctx context.Context, url string, w Wave, length time.Duration, report func(Second)) error {
@@ -79,7 +88,7 @@ func Send(ctx context.Context, url string, w Wave, length time.Duration, report 
 		return err
 	}
 	// A Service spreads connections, so each request needs its own to reach new pods.
-	client := &http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := &http.Client{Timeout: Timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	var (
 		seconds   sync.WaitGroup
 		reporting sync.Mutex

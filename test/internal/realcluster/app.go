@@ -1,0 +1,102 @@
+package realcluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/test/internal/load"
+)
+
+const restricted = `securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, ` +
+	`capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
+
+// An App is a Deployment of test/app behind a Service.
+type App struct {
+	Name string
+	Args []string
+	// Request and Limit are a pod's CPU.
+	Request, Limit string
+}
+
+// Server returns an App whose pods take 5 s to start, and spend some CPU time on each request.
+func Server(name string, work time.Duration, request, limit string) App {
+	return App{Name: name, Args: []string{"serve", "-work=" + work.String(), "-start=5s"}, Request: request, Limit: limit}
+}
+
+// Deploy creates or changes an App, and waits for its rollout.
+func (c *Cluster) Deploy(app App) {
+	c.t.Helper()
+	args, err := json.Marshal(app.Args)
+	c.Must(err)
+	c.Apply(fmt.Sprintf(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec:
+      containers:
+        - name: app
+          image: %[2]s
+          imagePullPolicy: IfNotPresent
+          args: %[3]s
+          resources: {requests: {cpu: %[4]s}, limits: {cpu: %[5]s}}
+          readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 10}
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
+          %[6]s
+---
+apiVersion: v1
+kind: Service
+metadata: {name: %[1]s}
+spec: {selector: {app: %[1]s}, ports: [{port: 8080}]}
+`, app.Name, *AppImage, args, app.Request, app.Limit, restricted))
+	c.Kubectl("rollout", "status", "deployment/"+app.Name, "--timeout=2m")
+}
+
+// A Load is a pod that sends requests to a Service beside it.
+type Load struct {
+	cluster *Cluster
+	pod     string
+}
+
+// StartLoad starts a Load, which ends by itself after a length of time.
+func (c *Cluster) StartLoad(service string, wave load.Wave, length time.Duration) Load {
+	c.t.Helper()
+	pod := fmt.Sprintf("load-%s-%d", service, time.Now().Unix())
+	c.Apply(fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {name: %s}
+spec:
+  restartPolicy: Never
+  containers:
+    - name: load
+      image: %s
+      imagePullPolicy: IfNotPresent
+      args: [load, -service=%s, -shape=%s, -low=%g, -high=%g, -period=%s, -duration=%s]
+      resources: {requests: {cpu: 100m}}
+      %s
+`, pod, *AppImage, service, wave.Shape, wave.Low, wave.High, wave.Period, length, restricted))
+	c.Kubectl("wait", "pod/"+pod, "--for=condition=Ready", "--timeout=2m")
+	return Load{c, pod}
+}
+
+// Between waits for the requests that were due in [from, to), and returns what became of them, in order.
+func (l Load) Between(from, to time.Time) (seconds []load.Second) {
+	l.cluster.t.Helper()
+	time.Sleep(time.Until(to.Add(load.Timeout + 2*time.Second)))
+	for line := range strings.Lines(l.cluster.Kubectl("logs", l.pod)) {
+		var second load.Second
+		l.cluster.Must(json.Unmarshal([]byte(line), &second))
+		if !second.Start.Before(from) && second.Start.Before(to) {
+			seconds = append(seconds, second)
+		}
+	}
+	slices.SortFunc(seconds, func(a, b load.Second) int { return a.Start.Compare(b.Start) })
+	return seconds
+}
