@@ -122,7 +122,12 @@ func parseEnd(text, start string, from time.Time, zone *time.Location) (time.Tim
 		if _, err := time.Parse(time.RFC3339, strings.ToUpper(start)); err != nil {
 			written, _ = ParseTime(start, time.UTC)
 		}
-		return instant(wallClock(from, zone).Add(untilClock(sinceMidnight(written), clock)), zone), nil
+		length := untilClock(sinceMidnight(written), clock)
+		if end := instant(wallClock(from, zone).Add(length), zone); end.After(from) {
+			return end, nil
+		}
+		// The start is in the repeated hour's second showing.
+		return from.Add(length), nil
 	}
 	return ParseTime(text, zone)
 }

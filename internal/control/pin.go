@@ -21,20 +21,20 @@ func ParsePin(text string, now time.Time) (replicas int32, until time.Time, err 
 	bad := fmt.Errorf(`%.60q is not a pin; write "12 for 2h" or "12 until %s", with a count from 1 to %d`,
 		text, now.UTC().Add(2*time.Hour).Truncate(time.Hour).Format(time.RFC3339), settings.MaxCount)
 	fields := strings.Fields(text)
-	if len(fields) != 3 {
+	if len(fields) < 3 {
 		return 0, time.Time{}, bad
 	}
 	if replicas, err = settings.ParseCount(fields[0]); err != nil {
 		return 0, time.Time{}, bad
 	}
-	switch strings.ToLower(fields[1]) {
+	switch end := strings.Join(fields[2:], " "); strings.ToLower(fields[1]) {
 	case "for":
-		if length, err := calendar.ParseDuration(fields[2]); err == nil && length > 0 {
+		if length, err := calendar.ParseDuration(end); err == nil && length > 0 {
 			return replicas, now.Add(length).UTC().Round(time.Second), nil
 		}
 	case "until":
 		// The stored form has four digits for the year.
-		if until, err := time.Parse(time.RFC3339, fields[2]); err == nil && until.UTC().Year() >= 1 && until.UTC().Year() <= 9999 {
+		if until, err := time.Parse(time.RFC3339, end); err == nil && until.UTC().Year() >= 1 && until.UTC().Year() <= 9999 {
 			return replicas, until.UTC(), nil
 		}
 	}

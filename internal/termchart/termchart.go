@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Margin is the width of the labels to the left of the values.
-const Margin = 7
+// margin is the width of the labels to the left of the values.
+const margin = 7
 
 // A Series has a value for each column. NaN leaves a gap.
 type Series struct {
@@ -56,7 +56,7 @@ func (c Chart) String() string {
 		for _, series := range shown {
 			series.draw(cells, row, perRow)
 		}
-		fmt.Fprintf(&b, "%*.6g│%s\n", Margin-1, float64(row)*perRow, strings.TrimRight(string(cells), " "))
+		fmt.Fprintf(&b, "%*.6g│%s\n", margin-1, float64(row)*perRow, strings.TrimRight(string(cells), " "))
 	}
 	axis, labels := c.axis(columns)
 	var legend []string
@@ -66,7 +66,7 @@ func (c Chart) String() string {
 	if strings.ContainsRune(axis, '▲') {
 		legend = append(legend, "▲ "+c.CursorName)
 	}
-	fmt.Fprintf(&b, "%*d└%s\n%*s%s\n%*s%s\n", Margin-1, 0, axis, Margin, "", labels, Margin, "", strings.Join(legend, "   "))
+	fmt.Fprintf(&b, "%*d└%s\n%*s%s\n%*s%s\n", margin-1, 0, axis, margin, "", labels, margin, "", strings.Join(legend, "   "))
 	return b.String()
 }
 

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tidetable/tidetable/internal/calendar"
+	"github.com/tidetable/tidetable/internal/settings"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated parts of the docs instead of checking them")
+
+const (
+	commandsPage = "../../docs/commands.md"
+	settingsPage = "../../docs/settings.md"
+)
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+func checkGenerated(t *testing.T, path, want string) {
+	t.Helper()
+	const begin, end = "<!-- generated -->\n", "<!-- end -->\n"
+	before, rest, _ := strings.Cut(readPage(t, path), begin)
+	got, after, ok := strings.Cut(rest, end)
+	switch {
+	case !ok:
+		t.Fatalf("%s lacks the lines %q and %q", path, begin, end)
+	case *update:
+		if err := os.WriteFile(path, []byte(before+begin+want+end+after), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	case got != want:
+		t.Errorf("%s is out of date; run go test ./internal/cli -run Reference -update\n%s", path, cmp.Diff(got, want))
+	}
+}
+
+func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, settings.Reference()) }
+
+func TestCommandsReference(t *testing.T) {
+	var b strings.Builder
+	root := newRoot(Env{Program: Standalone})
+	for _, group := range append(root.Groups(), &cobra.Group{}) {
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID == group.ID {
+				b.WriteString(commandReference(cmd))
+			}
+		}
+	}
+	checkGenerated(t, commandsPage, b.String())
+}
+
+func commandReference(cmd *cobra.Command) string {
+	about := cmd.Long
+	if about == "" {
+		about = cmd.Short + "."
+	}
+	// The page gives kubectl's connection flags once.
+	own := pflag.NewFlagSet("", pflag.ContinueOnError)
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if cmd.Flags().Lookup("context") == nil || !slices.Contains([]string{"context", "kubeconfig", "namespace"}, f.Name) {
+			own.AddFlag(f)
+		}
+	})
+	parts := slices.DeleteFunc([]string{cmd.UseLine(), about, cmd.Example, strings.TrimRight(own.FlagUsagesWrapped(110), "\n")}, func(part string) bool { return part == "" })
+	return fmt.Sprintf("\n### %s\n\n```text\n%s\n```\n", cmd.Name(), strings.Join(parts, "\n\n"))
+}
+
+func TestTheSettingsPageShowsOnlyValidValues(t *testing.T) {
+	page := readPage(t, settingsPage)
+	firstCell := regexp.MustCompile("(?m)^\\| `([^`]+)`")
+	for heading, key := range map[string]string{"Dates and times": "ignore", "Windows": "windows"} {
+		_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		rows := firstCell.FindAllStringSubmatch(section, -1)
+		if len(rows) == 0 {
+			t.Errorf("%s has no examples", heading)
+		}
+		for _, row := range rows {
+			if _, err := settings.FromPairs([]string{key + "=" + row[1]}); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	_, err := calendar.Holidays("")
+	for _, code := range regexp.MustCompile(`\b[A-Z]{2}\b`).FindAllString(err.Error(), -1) {
+		if !regexp.MustCompile(`[ \n]`+code+`\b`).MatchString(page) && !strings.Contains(err.Error(), "AU-"+code) {
+			t.Errorf("the page does not list the holidays of %s", code)
+		}
+	}
+}
