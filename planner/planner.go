@@ -33,6 +33,8 @@ type Input struct {
 	Confidence float64
 	// WasTrusted is the previous schedule's verdict, which makes trust slower to change.
 	WasTrusted bool
+	// Previous is the schedule that this one replaces, or nil. Its count is kept unless a change pays.
+	Previous *schedule.Schedule
 	// TimeToStart is how long a pod takes to become Ready.
 	TimeToStart time.Duration
 	// LearnDelay asks for a scale-down delay picked from the history.
@@ -68,12 +70,17 @@ func Plan(in Input) (schedule.Schedule, error) {
 		if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
 			return schedule.Schedule{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 		}
-		fits = append(fits, fitted{target, f})
-		out.Targets = append(out.Targets, describe(target, f))
+		fit, described := fitted{target, f}, describe(target, f)
+		if described.Discount = fit.discount(described, in); described.Discount > 0 {
+			out.Notes = append(out.Notes, fmt.Sprintf("bursts of %s come at random, so the slots leave out %.0f%% of the upper bound's margin; "+
+				"a lower target absorbs such bursts for fewer pods", target.Name, 100*described.Discount))
+		}
+		fits, out.Targets = append(fits, fit), append(out.Targets, described)
 	}
 	v := judge(in, fits)
 	out.Trusted, out.Outrun, out.Why = v.trusted, v.outrun, v.why
-	size(&out, fits, in.TimeToStart)
+	lay(&out, fits)
+	Size(&out, in.Previous)
 	if in.LearnDelay {
 		out.ScaleDownDelay.Duration = learnDelay(in, fits)
 	}

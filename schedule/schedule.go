@@ -64,6 +64,9 @@ type Target struct {
 	MAPE     float64 `json:"mape"`
 	WAPE     float64 `json:"wape"`
 	Coverage float64 `json:"coverage"`
+	// Discount is the share of the margin from Expected to Upper that the slots leave out, because
+	// pods bought for it would not have paid.
+	Discount float64 `json:"discount,omitempty"`
 	// Expected and Upper are the total load forecast for each slot, without the fixed part.
 	// They are for display, and a stored schedule may hold only the first slots.
 	Expected []float64 `json:"expected,omitempty"`

@@ -20,8 +20,6 @@ import (
 const (
 	defaultPlannerPeriod = 15 * time.Minute
 	maxPlans             = 20_000
-	// spareSlots are kept beyond those that a replay reads, as sizing a slot may look at later ones.
-	spareSlots = 36
 )
 
 // planTimes returns when the planner runs: at the start, and then whenever the CronJob finds the workload due.
@@ -78,8 +76,8 @@ func (sc Scenario) Plan(now time.Time) (schedule.Schedule, error) {
 	return planner.Plan(w.input(sc.Settings, now, false))
 }
 
-// plan runs the planner at each time. A plan depends on the one before only through its trust, so runs of
-// plans are made side by side on a guess of that, and the few whose guess was wrong are made again.
+// plan runs the planner at each time. Until it is sized, a plan depends on the one before only through its trust,
+// so runs of plans are made side by side on a guess of that, and the few whose guess was wrong are made again.
 func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time, planned func()) ([]schedule.Schedule, error) {
 	plans, assumed := make([]schedule.Schedule, len(times)), make([]bool, len(times))
 	planOne := func(i int, wasTrusted bool) (err error) {
@@ -108,7 +106,18 @@ func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time
 			err = planOne(i, plans[i-1].Trusted)
 		}
 	}
+	sizeInTurn(plans)
 	return plans, err
+}
+
+// sizeInTurn sizes each plan from its forecasts and the plan before, as the planner does.
+func sizeInTurn(plans []schedule.Schedule) {
+	var previous *schedule.Schedule
+	for i := range plans {
+		plan, slots := &plans[i], len(plans[i].Replicas)
+		planner.Size(plan, previous)
+		plan.Replicas, plan.Drivers, previous = head(plan.Replicas, slots), head(plan.Drivers, slots), plan
+	}
 }
 
 // readUntil is the last time that a policy looks up in the plan made at times[i].
@@ -135,16 +144,16 @@ func (w *world) complete(plan *schedule.Schedule, s settings.Settings) {
 	}
 }
 
-// trim frees the slots that are never read.
+// trim frees the slots that are never read, and the forecasts that do not size the others.
 func trim(plan *schedule.Schedule, until time.Time) {
 	slots := len(plan.Replicas)
 	if last, ok := plan.Slot(until); ok {
-		slots = min(slots, last+1+spareSlots)
+		slots = min(slots, last+1)
 	}
 	plan.Replicas, plan.Drivers = head(plan.Replicas, slots), head(plan.Drivers, slots)
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
-		target.Expected, target.Upper = head(target.Expected, slots), head(target.Upper, slots)
+		target.Expected, target.Upper = head(target.Expected, slots+planner.SizeReach), head(target.Upper, slots+planner.SizeReach)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 const day = 24 * time.Hour
@@ -109,15 +110,18 @@ func TestPlansMadeSideBySideAreThoseMadeInTurn(t *testing.T) {
 	}
 	var trusted bool
 	var flips int
+	var previous *schedule.Schedule
 	for _, got := range plans {
-		want, err := planner.Plan(w.input(sc.Settings, got.PlannedAt, trusted))
+		in := w.input(sc.Settings, got.PlannedAt, trusted)
+		in.Previous = previous
+		want, err := planner.Plan(in)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if got.Trusted != want.Trusted || !slices.Equal(got.Replicas, want.Replicas[:len(got.Replicas)]) {
 			t.Fatalf("the plan of %s differs", got.PlannedAt)
 		}
-		if want.Trusted != trusted {
+		if previous = &want; want.Trusted != trusted {
 			trusted, flips = want.Trusted, flips+1
 		}
 	}

@@ -76,16 +76,12 @@ func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedul
 	resized := slices.Clone(plans)
 	for n := range resized {
 		plan := &resized[n]
-		plan.Targets, plan.Replicas = slices.Clone(plan.Targets), make([]int32, len(plan.Replicas))
+		plan.Targets = slices.Clone(plan.Targets)
 		for t, sized := range w.input(s, plan.PlannedAt, false).Targets {
-			target := &plan.Targets[t]
-			target.Amount, target.Request = sized.Amount, sized.Request
-			for i := range target.Expected {
-				plan.Replicas[i] = max(plan.Replicas[i], roundUp(max(
-					target.Expected[i]/(target.Amount-target.FixedPart), target.Upper[i]/(target.Request-target.FixedPart))))
-			}
+			plan.Targets[t].Amount, plan.Targets[t].Request = sized.Amount, sized.Request
 		}
 	}
+	sizeInTurn(resized)
 	return resized
 }
 

@@ -80,7 +80,7 @@ func (t *task) forecast(now time.Time, last *schedule.Schedule) (schedule.Schedu
 	}
 	s := t.settings
 	in := planner.Input{
-		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, WasTrusted: last != nil && last.Trusted,
+		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, WasTrusted: last != nil && last.Trusted, Previous: last,
 		TimeToStart: s.Lookahead(t.timeToStart(now, last)), LearnDelay: s.ScaleDownDelay == settings.Auto,
 	}
 	closely := slices.ContainsFunc(t.series, func(s series) bool { return s.close != nil && t.hasShortCycle(*s.close) })

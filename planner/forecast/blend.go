@@ -88,9 +88,11 @@ func (f frame) profiles(level []float64) []candidate {
 	usual := add(f.recent, 7, level, f.cycles.main, near, wide)
 	add(f.recent, 3, usual, f.cycles.main, near)
 	if f.cycles.weekly {
-		similar := add(f.similar, 5, usual, week, near, wide)
 		if f.len() > 7*f.period {
-			add(f.weekly, 4, similar, week, near)
+			add(f.weekly, 4, add(f.similar, 5, usual, week, near, wide), week, near)
+		} else {
+			// Days off may differ already, but no week has been seen to repeat.
+			add(f.similar, 5, usual, f.cycles.main, near, wide)
 		}
 	}
 	for _, other := range f.cycles.others {
@@ -145,10 +147,12 @@ func (f frame) blend(candidates []candidate) []float64 {
 	return blended
 }
 
-// provenCycles returns the cycles whose best candidate clearly beat the simpler ones: the main
+// One model beats another if it leaves at most this share of its error.
+const clearly, barely = 0.97, 0.99
+
+// provenCycles returns the cycles whose best candidate beat the simpler ones: the main
 // cycle the flat level, and any other cycle the main one.
-func (f frame) provenCycles(candidates []candidate, level []float64) []time.Duration {
-	const clearly = 0.97
+func (f frame) provenCycles(candidates []candidate, level []float64, by float64) []time.Duration {
 	slots := f.sample(1024)
 	miss := func(values []float64) (sum float64) {
 		for _, i := range slots {
@@ -165,7 +169,7 @@ func (f frame) provenCycles(candidates []candidate, level []float64) []time.Dura
 	var proven []time.Duration
 	flat := miss(level)
 	for cycle, own := range least {
-		if own < clearly*flat && (cycle == f.cycles.main || cycle == f.cycles.evident || own < clearly*least[f.cycles.main]) {
+		if own < by*flat && (cycle == f.cycles.main || cycle == f.cycles.evident || own < by*least[f.cycles.main]) {
 			proven = append(proven, cycle)
 		}
 	}

@@ -10,20 +10,22 @@ import (
 // A predictor returns the load expected in the slot target, from what was known at the slot origin.
 type predictor func(origin, target int) float64
 
-// A bound is how far a slot's peak may rise above the expected load. That margin is a quantile
+// A bound is how far a slot's peak may rise above the expected load: its usual crest, plus a quantile
 // regression, on errors out of sample, over the signs of a rough slot: a high load, high peaks at
 // this time in earlier cycles, and high peaks or large errors just now.
 type bound struct {
 	predict predictor
 	// earlier holds peaks by target slot. Lately holds peaks, and unrest errors, by origin from the slot from on.
 	earlier, lately, unrest [][]float64
-	from                    int
-	scale                   float64
-	weights                 ladder
-	row                     []float64
+	// crest is how far each slot's peak usually lies above its mean, as where a job starts mid-slot.
+	crest   []float64
+	from    int
+	scale   float64
+	weights ladder
+	row     []float64
 }
 
-func newBound(f frame, predict predictor, coverage float64) *bound {
+func newBound(f frame, predict predictor) *bound {
 	from := f.warmFrom()
 	b := &bound{predict: predict, from: from, scale: mean(f.mean[from:])}
 	reach := max(1, f.period/96)
@@ -35,6 +37,7 @@ func newBound(f frame, predict predictor, coverage float64) *bound {
 		smoothed(highest, 2*reach),
 		f.weekly.profile(near, f.validFrom, 3, median),
 	}
+	b.crest = orElse(f.similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
 	peaks := f.peak[from:]
 	b.lately = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
 	misses := unknowns(len(peaks))
@@ -45,7 +48,6 @@ func newBound(f frame, predict predictor, coverage float64) *bound {
 	}
 	b.unrest = [][]float64{trailingMean(misses, 12), trailingMean(misses, 144)}
 	b.row = make([]float64, 2+len(b.earlier)+len(b.lately)+len(b.unrest))
-	b.fit(f, coverage)
 	return b
 }
 
@@ -95,8 +97,8 @@ func (b *bound) fit(f frame, coverage float64) {
 		t.reset()
 		for k, origin := range origins {
 			if target := origin + distance; target < f.len() && known(f.peak[target]) {
-				expected := b.predict(origin, target)
-				t.add(b.signs(origin, target, expected), f.peak[target]-expected, recency[k])
+				usual := b.predict(origin, target) + b.crest[target]
+				t.add(b.signs(origin, target, usual), f.peak[target]-usual, recency[k])
 			}
 		}
 		weights = slices.Clone(weights)
@@ -127,5 +129,6 @@ func (t *table) calibrate(weights []float64, q float64) {
 // at returns the expected load and the upper bound of the slot target, as known at the slot origin.
 func (b *bound) at(origin, target int) (expected, upper float64) {
 	expected = b.predict(origin, target)
-	return expected, expected + b.weights.apply(b.signs(origin, target, expected), target-origin)
+	usual := expected + b.crest[target]
+	return expected, usual + b.weights.apply(b.signs(origin, target, usual), target-origin)
 }

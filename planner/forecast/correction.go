@@ -48,16 +48,21 @@ type correction struct {
 	row                    []float64
 }
 
+// newCorrection takes a nil base for load with no cycle, which leaves only the levels.
 func newCorrection(f frame, base []float64) *correction {
+	const short, medium = 6, 36
 	from := f.warmFrom()
 	c := &correction{base: base, from: from}
 	actual := f.mean[from:]
-	errs := minus(actual, base[from:])
-	short, medium := 6, max(36, 0)
-	c.shifts = [][]float64{errs, trailingMean(errs, 4), trailingMedian(errs, medium), trailingMedian(errs, f.period)}
 	c.levels = [][]float64{actual, trailingMedian(actual, short), trailingMedian(actual, medium), trailingMedian(actual, f.period)}
+	if base == nil {
+		c.row = make([]float64, len(c.levels))
+		return c
+	}
+	errs := minus(actual, base[from:])
+	c.shifts = [][]float64{errs, trailingMean(errs, 4), trailingMedian(errs, medium), trailingMedian(errs, f.period)}
 	cushion := 0.1*mean(actual) + minValue
-	for _, span := range []int{2, 24, f.period * 2 / 2} {
+	for _, span := range []int{2, 24, f.period} {
 		scales, loads := trailingMean(errs, span), trailingMean(actual, span)
 		for i, e := range scales {
 			scales[i] = min((loads[i]+cushion)/(max(0, loads[i]-e)+cushion), 3)
@@ -65,19 +70,21 @@ func newCorrection(f frame, base []float64) *correction {
 		c.scales = append(c.scales, scales)
 	}
 	c.row = make([]float64, 1+len(c.shifts)+len(c.scales)+len(c.levels))
-	c.fit(f)
 	return c
 }
 
 // rivals returns each rival's forecast of the slot target, as made at the slot origin.
 func (c *correction) rivals(origin, target int) []float64 {
-	base, at := c.base[target], origin-c.from
-	row := append(c.row[:0], base)
-	for _, shift := range c.shifts {
-		row = append(row, max(0, base+shift[at]))
-	}
-	for _, scale := range c.scales {
-		row = append(row, base*scale[at])
+	row, at := c.row[:0], origin-c.from
+	if c.base != nil {
+		base := c.base[target]
+		row = append(row, base)
+		for _, shift := range c.shifts {
+			row = append(row, max(0, base+shift[at]))
+		}
+		for _, scale := range c.scales {
+			row = append(row, base*scale[at])
+		}
 	}
 	for _, level := range c.levels {
 		row = append(row, level[at])

@@ -37,6 +37,7 @@ type Forecast struct {
 	// Cycles are the periods that the forecast follows, shortest first.
 	Cycles     []time.Duration
 	Validation Validation
+	Hindcast   Hindcast
 }
 
 // Fit forecasts from the slot after the last sample, or from Options.From. Slots start at multiples of the step in Unix
@@ -58,26 +59,33 @@ func Fit(history []Sample, opts Options) (Forecast, error) {
 			return Forecast{}, err
 		}
 		out.Cycles = prophetCycles(f.series, opts)
-	case modelLevel:
-		base = f.level()
-	default:
+	case modelAuto, modelProfile:
 		level := f.level()
 		candidates := f.profiles(level)
-		out.Model, out.Cycles = modelProfile, f.provenCycles(candidates, level)
-		if opts.Model == modelAuto {
-			if candidates = append(candidates, candidate{values: level}); len(out.Cycles) == 0 {
-				out.Model = modelLevel
-			}
+		if opts.Model == modelProfile {
+			base, out.Cycles = f.blend(candidates), f.provenCycles(candidates, level, clearly)
+			break
 		}
-		base = f.blend(candidates)
+		base = f.blend(append(candidates, candidate{values: level}))
+		if out.Cycles = f.provenCycles(candidates, level, clearly); len(out.Cycles) == 0 {
+			// Profiles that are each too noisy to beat the level may do so together.
+			out.Cycles = f.provenCycles([]candidate{{base, f.cycles.main}}, level, barely)
+		}
+		if out.Model = modelProfile; len(out.Cycles) == 0 {
+			out.Model, base = modelLevel, nil
+		}
 	}
 	predict := func(_, target int) float64 { return max(0, base[target]) }
 	if opts.Model != modelProphet {
-		predict = newCorrection(f, base).predict
+		c := newCorrection(f, base)
+		c.fit(f)
+		predict = c.predict
 	}
-	b := newBound(f, predict, opts.Coverage)
+	b := newBound(f, predict)
+	b.fit(f, opts.Coverage)
 	var lowerShare float64
 	out.Validation, lowerShare = f.validate(b, opts.Coverage)
+	out.Hindcast = f.hindcast(b)
 	latest := f.latest()
 	for target := f.start; target < f.total; target++ {
 		origin := latest

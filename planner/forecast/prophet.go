@@ -32,8 +32,10 @@ func (f *frame) prophet(opts Options) ([]float64, error) {
 		// Two or three samples leave none to hold out.
 		earlier = whole
 	}
-	values := append(unknowns(f.validFrom), earlier.Predict(times[f.validFrom:n])...)
-	return append(values, whole.Predict(times[n:])...), nil
+	// The forecast may start with the last slot of history, which is still in progress.
+	split := min(n, f.start)
+	values := append(unknowns(f.validFrom), earlier.Predict(times[f.validFrom:split])...)
+	return append(values, whole.Predict(times[split:])...), nil
 }
 
 func (f frame) prophetOptions(opts Options) prophet.Options {

@@ -17,15 +17,38 @@ type Validation struct {
 	Coverage, RecentCoverage float64
 }
 
-// validate replays the forecast over the validation slots, a few slots ahead, as a schedule that
-// is renewed often is used. It also returns the share of the upper margin that makes a lower bound.
+// A Hindcast is what would have been forecast, a few slots ahead, for the last seven rounds of the
+// main cycle. Its slots are as long as the forecast's.
+type Hindcast struct {
+	Start           time.Time
+	Expected, Upper []float64
+}
+
+// usedAhead is how many slots ahead a schedule that is renewed often is used.
+const usedAhead = 3
+
+func (f frame) hindcast(b *bound) Hindcast {
+	from := max(f.validFrom+usedAhead, f.len()-7*f.period)
+	slots := max(0, f.len()-from)
+	h := Hindcast{Start: f.time(from), Expected: make([]float64, slots), Upper: make([]float64, slots)}
+	origin := b.from
+	for i := range slots {
+		if at := from + i - usedAhead; known(f.mean[at]) {
+			origin = at
+		}
+		h.Expected[i], h.Upper[i] = b.at(origin, from+i)
+	}
+	return h
+}
+
+// validate replays the forecast over the validation slots. It also returns the share of the upper margin that makes a lower bound.
 func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare float64) {
-	const distance, rows = 3, 1500
+	const rows = 1500
 	recentFrom := f.latest() - max(24, f.period/8)
 	var all, recent score
 	var dips []float64
 	for _, origin := range f.sample(rows) {
-		if target := origin + distance; target < f.len() && known(f.mean[target]) {
+		if target := origin + usedAhead; target < f.len() && known(f.mean[target]) {
 			expected, upper := b.at(origin, target)
 			all.add(f.mean[target], f.peak[target], expected, upper)
 			if upper > expected {
@@ -33,8 +56,8 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 			}
 		}
 	}
-	for target := max(recentFrom, f.validFrom+distance); target < f.len(); target++ {
-		if origin := target - distance; known(f.mean[origin]) && known(f.mean[target]) {
+	for target := max(recentFrom, f.validFrom+usedAhead); target < f.len(); target++ {
+		if origin := target - usedAhead; known(f.mean[origin]) && known(f.mean[target]) {
 			expected, upper := b.at(origin, target)
 			recent.add(f.mean[target], f.peak[target], expected, upper)
 		}

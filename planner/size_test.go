@@ -1,0 +1,95 @@
+package planner
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tidetable/tidetable/schedule"
+)
+
+func TestNeed(t *testing.T) {
+	for name, c := range map[string]struct {
+		target          schedule.Target
+		expected, upper float64
+		want            float64
+	}{
+		"the expected load runs at the target": {schedule.Target{Amount: 0.7, Request: 1}, 7, 8, 10},
+		"the bound fits in the requests":       {schedule.Target{Amount: 0.7, Request: 1}, 7, 14.2, 15},
+		"the fixed part takes room":            {schedule.Target{Amount: 0.7, Request: 1, FixedPart: 0.2}, 7, 8, 14},
+		"a discount shrinks the margin":        {schedule.Target{Amount: 0.7, Request: 1, Discount: 0.5}, 7, 21, 14},
+		"rounding error buys no pod":           {schedule.Target{Amount: 0.1, Request: 1}, 0.30000000001, 1, 3},
+	} {
+		if got := roundUp(need(c.target, c.expected, c.upper)); got != c.want {
+			t.Errorf("%s: got %g, want %g", name, got, c.want)
+		}
+	}
+}
+
+func TestLargestTargetWinsEachSlot(t *testing.T) {
+	in := office(time.UTC).input(monday, 7*day, 0.01)
+	in.Targets = append(in.Targets, Target{
+		Name: "memory", Amount: 800, Request: 1000, FixedPart: 300, History: flat(2300).sampled(monday, 7*day, time.Hour, 0.01),
+	})
+	s := mustPlan(t, in)
+	want := []schedule.Change{
+		{At: monday, Replicas: 5, Target: "memory"},
+		{At: monday.Add(9 * time.Hour), Replicas: 10, Target: "cpu"},
+		{At: monday.Add(17 * time.Hour), Replicas: 5, Target: "memory"},
+	}
+	if got := s.Changes(); !s.Trusted || s.Step.Duration != 5*time.Minute || len(got) < 3 || !slices.Equal(got[:3], want) {
+		t.Errorf("got %v in steps of %s: %s", got, s.Step, s.Why)
+	}
+}
+
+func TestSteady(t *testing.T) {
+	times := func(n int, count int32) []int32 { return slices.Repeat([]int32{count}, n) }
+	for name, c := range map[string]struct {
+		held         int32
+		counts, want []int32
+	}{
+		"a short dip is bridged":          {0, []int32{10, 2, 10}, []int32{10, 10, 10}},
+		"a deep one is not":               {0, []int32{10, 2, 2, 10}, []int32{10, 2, 2, 10}},
+		"a shallow one is":                {10, append(times(14, 9), 10), times(15, 10)},
+		"until it lasts":                  {10, append(times(15, 9), 10), append(times(15, 9), 10)},
+		"a slow climb takes fewer steps":  {19, []int32{20, 21, 22, 23, 60}, []int32{23, 23, 23, 23, 60}},
+		"a sharp rise does not come soon": {0, []int32{2, 10}, []int32{2, 10}},
+	} {
+		if steady(c.counts, c.held, 5*time.Minute); !slices.Equal(c.counts, c.want) {
+			t.Errorf("%s: got %v, want %v", name, c.counts, c.want)
+		}
+	}
+}
+
+// The backtest relies on the reach, to keep only the start of each plan.
+func TestSteadyNeverLowersACountNorLooksPastItsReach(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 200 {
+		needs, level := make([]int32, 100), random.Int32N(200)
+		for i := range needs {
+			level = max(0, level+random.Int32N(5)-2)
+			needs[i] = level
+		}
+		whole, start := slices.Clone(needs), slices.Clone(needs[:10+SizeReach])
+		steady(whole, level, time.Minute)
+		steady(start, level, time.Minute)
+		for i, count := range whole {
+			if count < needs[i] || i < 10 && count != start[i] {
+				t.Fatalf("slot %d needs %d and gets %d; from a shorter forecast the counts are %v", i, needs[i], count, start)
+			}
+		}
+	}
+}
+
+func TestReplanKeepsTheCountInForce(t *testing.T) {
+	in := flat(20.6).input(monday, 7*day, 0.01)
+	wantCount(t, mustPlan(t, in), monday, 30)
+	for _, c := range []struct {
+		trusted      bool
+		before, want int32
+	}{{true, 31, 31}, {true, 29, 30}, {true, 40, 30}, {false, 31, 30}} {
+		in.Previous = &schedule.Schedule{Trusted: c.trusted, Start: monday, Step: schedule.Duration{Duration: time.Hour}, Replicas: []int32{c.before}}
+		wantCount(t, mustPlan(t, in), monday, c.want)
+	}
+}
