@@ -12,8 +12,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -32,7 +32,8 @@ const (
 
 // clusterFlags are kubectl's own, for the commands that a person runs against a cluster.
 type clusterFlags struct {
-	kubectl                   *genericclioptions.ConfigFlags
+	kubeconfig                string
+	overrides                 clientcmd.ConfigOverrides
 	allNamespaces             bool
 	selector                  string
 	configFile, prometheusURL string
@@ -50,10 +51,13 @@ type cluster struct {
 
 // register adds -n, --context and the rest of kubectl's flags. The seldom used ones work, but stay out of the help.
 func (f *clusterFlags) register(cmd *cobra.Command) {
-	f.kubectl = genericclioptions.NewConfigFlags(false)
-	f.kubectl.CacheDir = nil
-	f.kubectl.AddFlags(cmd.Flags())
-	for _, name := range []string{"as", "as-group", "as-uid", "as-user-extra", "certificate-authority", "client-certificate", "client-key", "cluster",
+	// cli-runtime has these too, but imports the package plugin, which makes the linker keep every method of the program.
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
+	clientcmd.BindOverrideFlags(&f.overrides, cmd.Flags(), names)
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "")
+	for _, name := range []string{"as", "as-group", "as-uid", "certificate-authority", "client-certificate", "client-key", "cluster",
 		"disable-compression", "insecure-skip-tls-verify", "proxy-url", "request-timeout", "server", "tls-server-name", "token", "user"} {
 		_ = cmd.Flags().MarkHidden(name)
 	}
@@ -75,6 +79,12 @@ func (f *clusterFlags) registerConfig(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.prometheusURL, "prometheus-url", "", "Prometheus's URL, in place of the configuration's")
 }
 
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+}
+
 func (f *clusterFlags) connect() (*cluster, error) {
 	ctrllog.SetLogger(logr.Discard())
 	c := &cluster{clusterFlags: f}
@@ -86,12 +96,14 @@ func (f *clusterFlags) connect() (*cluster, error) {
 		c.given = &given
 	}
 	var err error
-	if c.rest, err = f.kubectl.ToRESTConfig(); err != nil {
+	if c.rest, err = f.loader().ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("find the cluster: there is no kubeconfig with a current context; set KUBECONFIG, or give --kubeconfig or --context")
+	} else if err != nil {
 		return nil, fmt.Errorf("find the cluster: %w", err)
 	}
 	c.rest.QPS = -1
 	if !f.allNamespaces {
-		if c.namespace, _, err = f.kubectl.ToRawKubeConfigLoader().Namespace(); err != nil {
+		if c.namespace, _, err = f.loader().Namespace(); err != nil {
 			return nil, fmt.Errorf("find the namespace: %w", err)
 		}
 	}

@@ -24,7 +24,7 @@ func completeFlag(cmd *cobra.Command, name string, values ...string) {
 
 func (f *clusterFlags) registerCompletions(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		kubeconfig, _ := f.kubectl.ToRawKubeConfigLoader().RawConfig()
+		kubeconfig, _ := f.loader().RawConfig()
 		return slices.Sorted(maps.Keys(kubeconfig.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 	_ = cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -61,7 +61,7 @@ func (f *clusterFlags) completeOneName(cmd *cobra.Command, args []string, typed 
 
 // complete has nowhere to put an error, and offers nothing instead.
 func (f *clusterFlags) complete(cmd *cobra.Command, typed string, list func(context.Context, *cluster) []string) ([]string, cobra.ShellCompDirective) {
-	*f.kubectl.Timeout = completionTimeout.String()
+	f.overrides.Timeout = completionTimeout.String()
 	c, err := f.connect()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
