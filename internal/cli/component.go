@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -54,4 +56,18 @@ func (f *componentFlags) start(env Env) (component, error) {
 	// The API server's own fairness does the limiting, and the number of workers bounds the load.
 	c.kube.QPS = -1
 	return c, nil
+}
+
+// The heap may grow by this percentage between collections. The planner and the applier have CPU to spare, and hold
+// a fleet in memory. The webhook holds next to nothing, and each collection delays the requests that meet it.
+const (
+	tightHeap = 50
+	roomyHeap = 400
+)
+
+// setHeapGrowth gives way to GOGC.
+func setHeapGrowth(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }

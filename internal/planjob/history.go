@@ -78,10 +78,9 @@ func (j *Job) openCache(ctx context.Context, t *task, now time.Time) []want {
 	start := now.Add(-t.settings.History).Truncate(step)
 	t.series = make([]series, len(t.measures))
 	wants := make([]want, len(t.measures))
-	for i, measure := range t.measures {
+	for i, query := range t.queries {
 		s := &t.series[i]
-		s.query = usage.NewQuery(t.Workload, measure)
-		s.identity = j.Prometheus.Identity(s.query) + step.String()
+		s.query, s.identity = query, j.Prometheus.Identity(query)+step.String()
 		if t.cache != nil {
 			if cached := t.cache.History(s.identity); cached.Step == step && !cached.End().After(now) {
 				s.history = cached

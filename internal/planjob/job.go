@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,8 +24,13 @@ import (
 // Component is the planner's name in Events and in managed fields.
 const Component = "tidetable-planner"
 
-// batchSize is how many Deployments share their queries. Their histories are all in memory at once.
-const batchSize = 20
+// A batch of Deployments shares its queries, and has all its histories in memory at once. So these bound the
+// planner's memory, whatever the fleet and the node.
+const (
+	batchSize     = 20
+	batchPoints   = batchSize * 28 * 24 * 60
+	batchesAtOnce = 4
+)
 
 // A Job is one shard of one run. Runs may overlap or repeat, since every write checks what it read.
 type Job struct {
@@ -54,8 +58,8 @@ func (j *Job) Run(ctx context.Context) error {
 	}
 	var group errgroup.Group
 	// One more than the cores keeps them busy while a batch waits for Prometheus.
-	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, j.Config.Prometheus.MaxConcurrentQueries))
-	for batch := range slices.Chunk(fleet.due, batchSize) {
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, batchesAtOnce, j.Config.Prometheus.MaxConcurrentQueries))
+	for _, batch := range inBatches(fleet.due) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -81,6 +85,19 @@ func (j *Job) Run(ctx context.Context) error {
 	return nil
 }
 
+// inBatches keeps the order. Long histories, fine steps and many targets make a batch smaller.
+func inBatches(tasks []*task) (batches [][]*task) {
+	var size, points int
+	for _, t := range tasks {
+		own := len(t.queries) * int(t.settings.History/usage.Resolution(t.settings.Step))
+		if size == 0 || size == batchSize || points+own > batchPoints {
+			batches, size, points = append(batches, nil), 0, 0
+		}
+		batches[len(batches)-1], size, points = append(batches[len(batches)-1], t), size+1, points+own
+	}
+	return batches
+}
+
 func (j *Job) planBatch(ctx context.Context, batch []*task) {
 	// A panic in the shared part is retried one by one, so that it fails its own Deployment alone.
 	if err := contain(func() error { j.readHistories(ctx, batch); return nil }); err != nil {
@@ -90,7 +107,7 @@ func (j *Job) planBatch(ctx context.Context, batch []*task) {
 	}
 	for _, t := range batch {
 		err := contain(func() error { return j.plan(ctx, t) })
-		t.series = nil
+		t.series, t.cache = nil, nil
 		switch {
 		case err == nil:
 			j.planned.Add(1)

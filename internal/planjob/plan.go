@@ -118,7 +118,7 @@ func (t *task) forecast(now time.Time, last *schedule.Schedule) (schedule.Schedu
 // timeToStart lets an earlier, slower start fade by half a day. The pods that waited for a node at
 // the peak are the first to go after it, and the next peak needs to know of them.
 func (t *task) timeToStart(now time.Time, last *schedule.Schedule) time.Duration {
-	learnt := t.TimeToStart()
+	learnt := t.podsStartIn
 	if last != nil {
 		days := max(0, now.Sub(last.PlannedAt).Hours()/24)
 		learnt = max(learnt, time.Duration(float64(last.TimeToStart.Duration)*math.Pow(0.5, days)))

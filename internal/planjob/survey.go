@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/internal/workload"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -22,9 +23,12 @@ const pageSize = 200
 
 // A task is one Deployment to plan.
 type task struct {
-	workload.Workload
-	settings settings.Settings
-	measures []workload.Measure
+	Deployment *appsv1.Deployment
+	settings   settings.Settings
+	// measures, queries and podsStartIn are all that is kept of the pods.
+	measures    []workload.Measure
+	queries     []usage.Query
+	podsStartIn time.Duration
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
 	last     lastPlan
@@ -83,11 +87,11 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	}
 	for _, t := range tasks {
 		d := t.Deployment
-		t.Workload = workload.New(d, pods[podsKey(d)])
-		t.measures = t.Measures(t.settings)
+		w := workload.New(d, pods[podsKey(d)])
+		t.measures, t.podsStartIn = w.Measures(t.settings), w.TimeToStart()
 		t.unplannable = workload.CheckDistinct(d.Name, names[d.Namespace])
 		for _, measure := range t.measures {
-			if measure.Err != nil {
+			if t.queries = append(t.queries, usage.NewQuery(w, measure)); measure.Err != nil {
 				t.unplannable = measure.Err
 			}
 		}
@@ -126,7 +130,7 @@ func (j *Job) newTasks(ctx context.Context, namespace string, deployments []*app
 	tasks, byRecord := make([]*task, len(deployments)), map[client.ObjectKey]*task{}
 	lastValid := map[*task]map[string]string{}
 	for i, d := range deployments {
-		tasks[i] = &task{Workload: workload.Workload{Deployment: d}, seenLive: map[string]float64{}}
+		tasks[i] = &task{Deployment: d, seenLive: map[string]float64{}}
 		byRecord[client.ObjectKey{Namespace: d.Namespace, Name: store.Name(d.Name)}] = tasks[i]
 	}
 	err := inPages(ctx, j.Kube, func(page *corev1.ConfigMapList) {

@@ -2,12 +2,13 @@ package store
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"io"
 	"math"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/tidetable/tidetable/internal/demand"
 )

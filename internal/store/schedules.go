@@ -2,14 +2,15 @@ package store
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -140,9 +141,14 @@ func pack(revisions []*schedule.Schedule) ([]byte, error) {
 	return compress(lines)
 }
 
+// compressors are kept, since each takes a megabyte to set up.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }} //nolint:forbidigo // The library's signature.
+
 func compress(data []byte) ([]byte, error) {
 	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&packed)
 	_, err := writer.Write(data)
 	err = errors.Join(err, writer.Close())
 	return packed.Bytes(), err

@@ -115,12 +115,3 @@ func (r *Record) patch(ctx context.Context, c client.Writer, change func(*corev1
 	r.Object = changed
 	return nil
 }
-
-// Slim drops what only people read, since the applier holds a whole cluster's records in memory.
-func Slim(object *corev1.ConfigMap) {
-	object.ManagedFields = nil
-	// The key stays, so that the first patch of another cannot be taken for the whole map.
-	if _, ok := object.Data[textKey]; ok {
-		object.Data[textKey] = ""
-	}
-}

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/tidetable/tidetable/internal/control"
 	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -68,6 +70,40 @@ func TestACachedHistoryIsSmallAndComesBackExactly(t *testing.T) {
 	for _, spoilt := range [][]byte{data, data[:100], nil} {
 		if _, err := decodeHistory(spoilt); err == nil {
 			t.Errorf("%d spoilt bytes were read", len(spoilt))
+		}
+	}
+}
+
+func TestASlimRecordKeepsAllThatADecisionReads(t *testing.T) {
+	whole := schedule.Schedule{
+		Why: `it says ,"upper":[1] in a string`, Start: time.Unix(1_800_000_000, 0).UTC(), Step: schedule.Duration{Duration: time.Hour},
+		Replicas: []int32{3, 4},
+		Targets: []schedule.Target{
+			{Name: "cpu", Amount: 0.7, Expected: []float64{1e-9, 2.5}, Upper: []float64{1e30, 3}},
+			{Name: "memory", WAPE: 0.1, Expected: []float64{0}, Upper: []float64{1}},
+		},
+	}
+	text, err := whole.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := whole
+	want.Targets = []schedule.Target{{Name: "cpu", Amount: 0.7}, {Name: "memory", WAPE: 0.1}}
+	packed, err := pack([]*schedule.Schedule{&whole})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for rollback, revisions := range map[string]int{"": 1, control.Previous: 2} {
+		record := Record{&corev1.ConfigMap{Data: map[string]string{scheduleKey: string(text)}, BinaryData: map[string][]byte{revisionsKey: packed}}}
+		record.Object.Annotations = map[string]string{control.RollbackKey: rollback}
+		Slim(record.Object)
+		if got, err := record.Schedule(); err != nil || !reflect.DeepEqual(*got, want) || len(record.Revisions()) != revisions {
+			t.Errorf("with the rollback %q, %d revisions and %s are left: %v", rollback, len(record.Revisions()), record.ScheduleText(), err)
+		}
+	}
+	for _, odd := range []string{`{"format":2,"upper":[[1],[2]]}`, `{"format":1,"upper":[1,`} {
+		if got := withoutNumbers(odd, "upper"); got != odd {
+			t.Errorf("%s became %s", odd, got)
 		}
 	}
 }

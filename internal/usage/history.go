@@ -21,7 +21,7 @@ const (
 	// chunkPoints is a week of minutes, under Prometheus's limit of 11,000 points.
 	chunkPoints = 10_080
 	// batchSamples bounds the pods × points that one request makes Prometheus hold.
-	batchSamples = 1_000_000
+	batchSamples = 250_000
 )
 
 // podUnit lets one sum carry two numbers, which halves the work for Prometheus: each pod adds this
