@@ -92,3 +92,25 @@ podSecurityContext:
   runAsGroup: 65532
   fsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
+
+# See docs/monitoring.md. Each `labels` is for whatever selects that object, such as {release: kube-prometheus-stack}.
+monitoring:
+  # This and the rules need the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+    # PromQL matchers that pick this install's applier. Empty means the job that the ServiceMonitor makes.
+    matchers: ""
+    # Where you keep a copy of the runbook. Each alert adds its heading's anchor.
+    runbookURL: docs/runbook.md
+    # Keep this above the longest train-evaluate-period.
+    staleAfter: 2h
+    forgottenAfter: 24h
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
