@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/tidetable/tidetable/internal/demand"
@@ -93,8 +93,8 @@ func (b *bench) storeSchedules(ctx context.Context, d *appsv1.Deployment, newest
 	}
 	record.Object.Data = map[string]string{scheduleKey: string(text), "schedule.txt": newest.Text()}
 	record.Object.BinaryData = map[string][]byte{"revisions.json.gz": packed.Bytes()}
-	if got := len(record.Revisions()); got != 1+len(revisionAges) {
-		return fmt.Errorf("only %d of the revisions that were made up can be read; has their format changed?", got)
+	if d == b.deployments[0] && len(record.Revisions()) != 1+len(revisionAges) {
+		return errors.New("not all the revisions that were made up can be read; has their format changed?")
 	}
 	return b.kube.Update(ctx, record.Object)
 }

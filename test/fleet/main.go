@@ -73,7 +73,6 @@ func (b *bench) run(ctx context.Context) error {
 
 	var warm run
 	var inRun, betweenRuns float64
-	var aging time.Duration
 	for _, phase := range []struct {
 		name string
 		do   func(context.Context) error
@@ -83,10 +82,7 @@ func (b *bench) run(ctx context.Context) error {
 		{"create the fleet", func(ctx context.Context) error { return b.populate(ctx, b.fleet[:b.cold]) }},
 		{"cold run", func(ctx context.Context) error { _, err := b.plan(ctx, "cold"); return err }},
 		{"create any twins", func(ctx context.Context) error { return b.populate(ctx, b.fleet[b.cold:]) }},
-		{"age the caches and schedules", func(ctx context.Context) error {
-			defer func(began time.Time) { aging = time.Since(began) }(time.Now())
-			return b.age(ctx)
-		}},
+		{"age the caches and schedules", b.age},
 		{"load the webhook", b.loadWebhook},
 		{"start the applier", b.startApplier},
 		{"warm run", func(ctx context.Context) (err error) {
@@ -98,8 +94,7 @@ func (b *bench) run(ctx context.Context) error {
 		}},
 		{"watch the applier", func(ctx context.Context) (err error) { betweenRuns, err = b.watchApplier(ctx, b.watch); return err }},
 		{"rise alone", b.riseAlone},
-		// Scheduling a rise is less work than aging was, on whatever machine.
-		{"rise together", func(ctx context.Context) error { return b.riseTogether(ctx, 3*time.Second+aging) }},
+		{"rise together", b.riseTogether},
 		{"let the applier finish", b.awaitQuiet},
 	} {
 		began := time.Now()
@@ -111,6 +106,7 @@ func (b *bench) run(ctx context.Context) error {
 	if b.applier.Ended() != nil {
 		return fmt.Errorf("the applier ended:\n%s", b.applier.Log())
 	}
+	fmt.Printf("applier in all: %s\n", memory(b.applier))
 	period := max(plannerPeriod, warm.took)
 	cores := (inRun + betweenRuns*(period-warm.took).Seconds()) / period.Seconds()
 	fmt.Printf("deployments=%d plan_s=%.1f planner_mib=%.0f applier_mib=%.0f applier_cores=%.3f\n",

@@ -26,9 +26,12 @@ func (b *bench) plan(ctx context.Context, name string) (run, error) {
 		return run{}, err
 	}
 	var r run
+	var atPeak string
 	// The peak that wait4 gives can be the parent's, so it is read while the planner lives.
 	for planner.Ended() == nil {
-		r.peakMiB = max(r.peakMiB, peakMiB(planner))
+		if peak := peakMiB(planner); peak > r.peakMiB {
+			r.peakMiB, atPeak = peak, memory(planner)
+		}
 		if err := sleepUntil(ctx, time.Now().Add(20*time.Millisecond)); err != nil {
 			return run{}, err
 		}
@@ -38,8 +41,8 @@ func (b *bench) plan(ctx context.Context, name string) (run, error) {
 	if !ended.Success() || counts["planned"] != len(b.deployments) {
 		return run{}, fmt.Errorf("the planner did not plan the whole fleet:\n%s", planner.Log())
 	}
-	fmt.Printf("%s run of %d: %.1f s, %.0f MiB, %d queries, %d samples, %d bytes written; CPU seconds: planner %.1f, %s\n",
-		name, counts["planned"], r.took.Seconds(), r.peakMiB, counts["queries"], counts["samples"], counts["bytesWritten"],
+	fmt.Printf("%s run of %d: %.1f s, %s, %d queries, %d samples, %d bytes written; CPU seconds: planner %.1f, %s\n",
+		name, counts["planned"], r.took.Seconds(), atPeak, counts["queries"], counts["samples"], counts["bytesWritten"],
 		(ended.UserTime() + ended.SystemTime()).Seconds(), servers())
 	return r, nil
 }
@@ -72,7 +75,7 @@ func peakMiB(p *testbed.Process) float64 { return float64(statusOf(p).VmHWM) / (
 // memory tells the heap and stacks from the mapped binary, which a container's limit can reclaim.
 func memory(p *testbed.Process) string {
 	status := statusOf(p)
-	return fmt.Sprintf("%d MiB at peak, %d of them the mapped binary", status.VmHWM>>20, status.RssFile>>20)
+	return fmt.Sprintf("%d MiB at peak (%d of them the mapped binary)", status.VmHWM>>20, status.RssFile>>20)
 }
 
 func cpuSeconds(p *testbed.Process) float64 {

@@ -36,11 +36,17 @@ func (b *bench) riseAlone(ctx context.Context) error {
 }
 
 // riseTogether times the whole fleet, due at one moment.
-func (b *bench) riseTogether(ctx context.Context, notice time.Duration) error {
+func (b *bench) riseTogether(ctx context.Context) error {
+	// A rehearsal on a few, for a rise that is an hour off, shows how much notice this machine needs.
+	few, began := b.deployments[:min(len(b.deployments), 100)], time.Now()
+	if err := each(ctx, few, func(_ int, d *appsv1.Deployment) error { return b.scheduleRise(ctx, d, 40, began.Add(time.Hour)) }); err != nil {
+		return err
+	}
+	notice := 3*time.Second + time.Since(began)*time.Duration(3*len(b.deployments))/time.Duration(2*len(few))
 	delays, err := b.rise(ctx, b.deployments, 40, notice)
 	if errors.Is(err, errLate) {
 		if err = b.awaitQuiet(ctx); err == nil {
-			delays, err = b.rise(ctx, b.deployments, 60, 3*notice)
+			delays, err = b.rise(ctx, b.deployments, 60, 2*notice)
 		}
 	}
 	if err != nil {
@@ -69,6 +75,12 @@ func (b *bench) rise(ctx context.Context, deployments []*appsv1.Deployment, coun
 	defer changes.Stop()
 	if time.Now().After(due) {
 		return nil, errLate
+	}
+	if len(deployments) > 1 {
+		servers, before := b.serversCPU(), cpuSeconds(b.applier)
+		defer func() {
+			fmt.Printf("CPU seconds of the rise: applier %.1f, %s\n", cpuSeconds(b.applier)-before, servers())
+		}()
 	}
 	var delays []time.Duration
 	risen := map[types.UID]bool{}

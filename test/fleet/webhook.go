@@ -50,7 +50,7 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 		}
 	}
 	var group errgroup.Group
-	took, began := make([]time.Duration, admissions), time.Now()
+	took, began, before := make([]time.Duration, admissions), time.Now(), cpuSeconds(webhook)
 	for i := range took {
 		if err := sleepUntil(ctx, began.Add(time.Duration(i)*time.Second/admissionsPerSecond)); err != nil {
 			return err
@@ -68,8 +68,9 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 		return err
 	}
 	slices.Sort(took)
-	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.0f MiB\n",
-		admissionsPerSecond, 1000*took[admissions*99/100].Seconds(), 1000*took[admissions/2].Seconds(), peakMiB(webhook))
+	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.2f ms of CPU each, %s\n",
+		admissionsPerSecond, 1000*took[admissions*99/100].Seconds(), 1000*took[admissions/2].Seconds(),
+		1000*(cpuSeconds(webhook)-before)/admissions, memory(webhook))
 	return nil
 }
 
