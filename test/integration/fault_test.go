@@ -67,19 +67,23 @@ func publishStep(t *testing.T, bed *testbed.Bed, app *testbed.App, until time.Ti
 func neverBelow(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32) {
 	t.Helper()
 	source := cache.NewListWatchFromClient(bed.Client.AppsV1().RESTClient(), "deployments", app.Namespace, fields.OneTermEqualSelector("metadata.name", app.Name))
-	_, informer, changes, _ := watchtools.NewIndexerInformerWatcher(source, &appsv1.Deployment{})
+	_, informer, changes, stopped := watchtools.NewIndexerInformerWatcher(source, &appsv1.Deployment{})
 	context.AfterFunc(t.Context(), changes.Stop)
 	cache.WaitForCacheSync(t.Context().Done(), informer.HasSynced)
+	var counts []int32
 	var watching sync.WaitGroup
-	t.Cleanup(watching.Wait)
 	watching.Go(func() {
-		var counts []int32
-		for change := range changes.ResultChan() {
-			if d, ok := change.Object.(*appsv1.Deployment); ok {
-				counts = append(counts, *d.Spec.Replicas)
+		for {
+			select {
+			case change := <-changes.ResultChan():
+				counts = append(counts, *change.Object.(*appsv1.Deployment).Spec.Replicas)
+			case <-stopped:
+				return
 			}
 		}
-		if len(counts) == 0 || slices.Min(counts) < least {
+	})
+	t.Cleanup(func() {
+		if watching.Wait(); len(counts) == 0 || slices.Min(counts) < least {
 			t.Errorf("%s ran %v replicas, and its load needs %d", app.Name, slices.Compact(counts), least)
 		}
 	})
