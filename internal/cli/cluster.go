@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,6 +113,25 @@ func (f *clusterFlags) connect() (*cluster, error) {
 	}
 	c.kube = client.WithFieldOwner(c.kube, fieldManager)
 	return c, nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@:./-]+$`)
+
+// inSameCluster adds the --context and --kubeconfig that were given, so that a pasted command does not act elsewhere.
+func (f *clusterFlags) inSameCluster(command string) string {
+	contextFlag := "--context"
+	if strings.HasPrefix(command, "helm ") {
+		contextFlag = "--kube-context"
+	}
+	for _, flag := range [][2]string{{contextFlag, f.overrides.CurrentContext}, {"--kubeconfig", f.kubeconfig}} {
+		switch name, value := flag[0], flag[1]; {
+		case plainWord.MatchString(value):
+			command += " " + name + "=" + value
+		case value != "":
+			command += " " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		}
+	}
+	return command
 }
 
 // deploymentName takes web, deployment/web and kubectl's other spellings.

@@ -166,7 +166,7 @@ func rollbackEdit(s *inspect.Subject, to string) (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	value, e := control.Default, edit{outcome: fmt.Sprintf("rolled back to no forecast, with default-replicas (%d) as its floor", s.Policy.Settings.DefaultReplicas)}
+	value, e := control.Default, edit{outcome: fmt.Sprintf("rolled back to default-replicas (%d), with no forecast", s.Policy.Settings.DefaultReplicas)}
 	if revision := control.Find(s.Revisions(), number); revision != nil {
 		value, e.outcome = strconv.Itoa(number), fmt.Sprintf("rolled back to revision %d, planned %s", number, s.Clock(revision.PlannedAt))
 		if !revision.Trusted && !revision.Outrun {

@@ -57,7 +57,7 @@ func (in *inspector) look(ctx context.Context, names []string, pending map[strin
 			taken[key] = written.Text
 		}
 		if r != nil && s.Status.Format > 0 && holds(taken, r.Annotations) {
-			r.TakenUp, r.Decision = true, s.Status.Decision
+			r.TakenUp, r.Decision, r.subject = true, s.Status.Decision, s
 			delete(pending, s.Key())
 		}
 	}
@@ -82,7 +82,7 @@ func describeUptake(results []*controlResult) string {
 	case results[0].subject.Status.HPA != "":
 		return fmt.Sprintf("The applier took it up: the HPA's minimum is %d (%s).", d.Replicas, d.Reason)
 	}
-	return fmt.Sprintf("The applier took it up: %s, as %s.", counted(int(d.Replicas), "replica"), d.Reason.Meaning())
+	return fmt.Sprintf("The applier took it up: %s, as %s.", counted(int(d.Replicas), "replica"), results[0].subject.Outcome())
 }
 
 func (in *inspector) describeSilence(late []*controlResult, of int) string {
@@ -94,5 +94,5 @@ func (in *inspector) describeSilence(late []*controlResult, of int) string {
 	if s.Applier.State == inspect.Absent {
 		return fmt.Sprintf("%s: %s. Until one runs, use kubectl scale; see %s", text, s.Applier.Absence(in.env.Now()), in.doctorHint())
 	}
-	return fmt.Sprintf("%s yet; run %s", text, in.doctorHint())
+	return fmt.Sprintf("%s; run %s", text, in.doctorHint())
 }

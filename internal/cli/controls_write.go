@@ -182,7 +182,7 @@ func (f *controlFlags) report(env Env, results []*controlResult) error {
 			line += " (unchanged)"
 		}
 		if !f.output.forMachine() {
-			fmt.Fprintln(env.Out, printable(line+f.dryRun.suffix()))
+			fmt.Fprint(env.Out, printable(fill("", line+f.dryRun.suffix())))
 		}
 		if r.Warning != "" {
 			warn(env, key+": "+r.Warning)

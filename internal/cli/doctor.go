@@ -98,7 +98,8 @@ func (in *inspector) diagnose(ctx context.Context, names []string) (diagnosis, e
 	for _, patient := range patients {
 		d.Findings = append(d.Findings, patient.Check()...)
 	}
-	for _, finding := range d.Findings {
+	for i, finding := range d.Findings {
+		d.Findings[i].Fix = closingCommand.ReplaceAllStringFunc(finding.Fix, in.inSameCluster)
 		switch finding.Severity {
 		case doctor.Error:
 			d.Errors++

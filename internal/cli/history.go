@@ -129,11 +129,13 @@ func (d revisionDiff) table(s *inspect.Subject) string {
 func describeRevision(s *inspect.Subject, revision *schedule.Schedule) string {
 	r := s.Describe(revision)
 	text := describeTrust(s, r) + "."
-	if r.Peak > 0 {
+	if r.Peak > r.Low {
 		text += fmt.Sprintf(" %d to %d replicas, %.1f on average.", r.Low, r.Peak, r.Mean)
+	} else if r.Peak > 0 {
+		text += fmt.Sprintf(" %s all day.", counted(int(r.Peak), "replica"))
 	}
 	for _, target := range revision.Targets {
-		text += fmt.Sprintf(" Sized for %s at %s of %s.", target.Name, target.Format(target.Amount), target.Format(target.Request))
+		text += fmt.Sprintf(" Sized for %s at %s a pod, of a request of %s.", target.Name, target.Format(target.Amount), target.Format(target.Request))
 	}
 	return fill(fmt.Sprintf("Revision %d: ", r.Revision), text)
 }

@@ -31,7 +31,9 @@ const (
 type showing struct {
 	inspect.Summary
 	// Preview is the planned count at the time of --at. Terms are then of that time.
-	Preview     *inspect.Change      `json:"preview,omitempty"`
+	Preview *inspect.Change `json:"preview,omitempty"`
+	// Estimate is set where the preview goes past the schedule, whose busiest day then stands in.
+	Estimate    bool                 `json:"estimate,omitempty"`
 	Terms       []inspect.Term       `json:"terms"`
 	WhyNotMore  string               `json:"whyNotMore,omitempty"`
 	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
@@ -98,28 +100,34 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 		return nil, err
 	}
 	v := &showing{Summary: s.Summary(), subject: s, at: s.Now.Truncate(time.Second)}
-	if at == "" {
-		v.from, v.Terms = v.at.Add(-span/3), s.Terms()
-		v.WhyNotMore, v.WhyNotFewer = s.WhyNot()
-	} else {
-		if !s.Policy.Settings.Enabled {
-			return nil, errNotOptedIn(s)
-		}
-		if v.at, err = previewTime(s, at); err != nil {
-			return nil, err
-		}
-		// A window starts early by the lookahead, which the preview is to show.
-		v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(span/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
-		v.Preview, v.Terms = new(s.PlannedAt(v.at)), s.TermsAt(v.at)
+	if at != "" {
+		return v, v.preview(at, span)
 	}
-	v.to, v.Windows = v.from.Add(span), s.Windows(v.at)
-	if v.Preview != nil {
-		v.to = v.at.Add(span)
-		v.Timetable = slices.Collect(s.Timetable(v.from, v.to))
-	} else if s.Policy.Settings.Enabled {
+	v.from, v.to = v.at.Add(-span/3), v.at.Add(span-span/3)
+	v.Terms, v.Windows = s.Terms(), s.Windows(v.at)
+	v.WhyNotMore, v.WhyNotFewer = s.WhyNot()
+	if s.Policy.Settings.Enabled {
 		v.Timetable = slices.Collect(s.Timetable(v.at, v.to))
 	}
 	return v, nil
+}
+
+func (v *showing) preview(at string, span time.Duration) (err error) {
+	s := v.subject
+	if !s.Policy.Settings.Enabled {
+		return errNotOptedIn(s)
+	}
+	if v.at, err = previewTime(s, at); err != nil {
+		return err
+	}
+	// A window starts early by the lookahead, which the preview is to show.
+	v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(span/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
+	v.to, v.Windows = v.at.Add(span), s.Windows(v.at)
+	if projected := s.Projected(v.from, v.to); projected != nil {
+		s, v.subject, v.Estimate = projected, projected, true
+	}
+	v.Preview, v.Terms, v.Timetable = new(s.PlannedAt(v.at)), s.TermsAt(v.at), slices.Collect(s.Timetable(v.from, v.to))
+	return nil
 }
 
 func chartSpan(s *inspect.Subject, text string) (time.Duration, error) {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/inspect"
 	"github.com/tidetable/tidetable/internal/termchart"
 )
@@ -68,7 +70,7 @@ func (v *showing) headline() string {
 	text := fmt.Sprintf("%s has %s, %d Ready.", s.Key(), counted(int(v.Replicas), "replica"), v.Ready)
 	switch {
 	case v.Reason != inspect.NoDecision:
-		return fmt.Sprintf("%s %s: %s.", text, v.Reason, v.Reason.Meaning())
+		return fmt.Sprintf("%s %s: %s.", text, v.Reason, s.Meaning(v.Reason))
 	case v.Applier.State == inspect.Absent:
 		return fmt.Sprintf("%s It is NOT being scaled: %s.", text, v.Applier.Absence(s.Now))
 	}
@@ -89,6 +91,9 @@ func (v *showing) facts() (facts []fact) {
 	if r := v.Schedule; r != nil {
 		facts = append(facts, fact{"Schedule", fmt.Sprintf("revision %d, %s", r.Revision, describeTrust(s, *r))})
 	}
+	if v.Estimate {
+		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, its busiest day stands in for the forecast"})
+	}
 	if n := v.Next; n != nil && v.Preview == nil {
 		facts = append(facts, fact{"Next", fmt.Sprintf("%d planned from %s, in %s (%s)", n.Replicas, s.Clock(n.At), inspect.Between(s.Now, n.At), n.Reason)})
 	}
@@ -107,7 +112,7 @@ func (v *showing) facts() (facts []fact) {
 func (v *showing) describeWindow(w inspect.Occurrence) string {
 	peak := fmt.Sprint("up to ", w.Peak)
 	if w.Estimate {
-		peak = fmt.Sprintf("about %d, going by today's peak", w.Peak)
+		peak = fmt.Sprintf("about %d, going by the schedule's peak", w.Peak)
 	}
 	text := fmt.Sprintf("%q runs %s to %s, and asks for %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
 	if w.Clipped {
@@ -118,16 +123,16 @@ func (v *showing) describeWindow(w inspect.Occurrence) string {
 
 // causes are what keeps the count where it is, and what is wrong.
 func (v *showing) causes() (facts []fact) {
-	switch {
-	case v.WhyNotMore == "":
-	case v.WhyNotMore == v.WhyNotFewer:
+	switch v.WhyNotMore {
+	case "":
+	case v.WhyNotFewer:
 		facts = append(facts, fact{"No change", v.WhyNotMore})
 	default:
 		facts = append(facts, fact{"Not more", v.WhyNotMore}, fact{"Not fewer", v.WhyNotFewer})
 	}
 	for _, problem := range v.Problems {
-		// These two have been said already.
-		if problem.Reason != "WindowClipped" && problem.Reason != "InvalidControl" {
+		// These have been said already.
+		if !slices.Contains([]string{"WindowClipped", "InvalidControl", string(decide.AtMaximum)}, problem.Reason) {
 			facts = append(facts, fact{"Problem", problem.Message})
 		}
 	}

@@ -135,13 +135,16 @@ func statusTable(rows []statusRow, namespaces, wide bool) string {
 
 func (in *inspector) warnOfStatus(rows []statusRow, now time.Time) {
 	var absent []inspect.Applier
-	var troubled int
+	var undecided, troubled []statusRow
 	for _, row := range rows {
 		if row.Applier.State == inspect.Absent && !slices.Contains(absent, row.Applier) {
 			absent = append(absent, row.Applier)
 		}
-		if len(row.Problems) > 0 || row.Reason == inspect.NoDecision {
-			troubled++
+		if row.Reason == inspect.NoDecision {
+			undecided = append(undecided, row)
+		}
+		if len(row.Problems) > 0 {
+			troubled = append(troubled, row)
 		}
 	}
 	switch {
@@ -151,7 +154,20 @@ func (in *inspector) warnOfStatus(rows []statusRow, now time.Time) {
 		for _, applier := range absent {
 			warn(in.env, fmt.Sprintf("%s, so nothing is being scaled; run %s", applier.Absence(now), in.doctorHint()))
 		}
-	case troubled > 0:
-		warn(in.env, fmt.Sprintf("problems with %s; run %s", counted(troubled, "Deployment"), in.doctorHint()))
+	case len(troubled) > 0:
+		warn(in.env, fmt.Sprintf("problems with %s; run %s", someNames(troubled), in.doctorHint()))
+	case len(undecided) > 0:
+		warn(in.env, fmt.Sprintf("no applier has decided for %s; run %s", someNames(undecided), in.doctorHint()))
 	}
+}
+
+func someNames(rows []statusRow) string {
+	var names []string
+	for _, row := range rows[:min(len(rows), 3)] {
+		names = append(names, row.Name)
+	}
+	if len(rows) > len(names) {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(rows)-len(names))
+	}
+	return strings.Join(names, ", ")
 }

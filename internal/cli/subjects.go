@@ -137,7 +137,7 @@ func (in *inspector) sayNoneFound(what string) {
 // doctorHint is the command that looks into the same scope.
 func (in *inspector) doctorHint() string {
 	if in.namespace == "" {
-		return fmt.Sprintf("%s doctor -A", in.env.Program)
+		return in.inSameCluster(fmt.Sprintf("%s doctor -A", in.env.Program))
 	}
-	return fmt.Sprintf("%s doctor -n %s", in.env.Program, in.namespace)
+	return in.inSameCluster(fmt.Sprintf("%s doctor -n %s", in.env.Program, in.namespace))
 }

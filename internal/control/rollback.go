@@ -39,7 +39,11 @@ func ParseRollback(text string, revisions []*schedule.Schedule, now time.Time) (
 		}
 		cause = fmt.Sprintf("revision %d has run out", number)
 	}
-	return 0, fmt.Errorf("%s; write one of %s", cause, strings.Join(choices(revisions, now), ", "))
+	valid := choices(revisions, now)
+	if len(valid) == 1 {
+		return 0, fmt.Errorf("%s; write %s, for no forecast at all", cause, Default)
+	}
+	return 0, fmt.Errorf("%s; write one of %s", cause, strings.Join(valid, ", "))
 }
 
 func choices(revisions []*schedule.Schedule, now time.Time) []string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -126,10 +127,16 @@ func (d Deployment) schedule() []Finding {
 		return found(Error, fmt.Sprintf("the schedule expired %s ago, so default-replicas is the floor", inspect.Between(s.End(), d.Now)), planner)
 	case d.Policy.Settings.Period.Due(s.PlannedAt, d.Now.Add(-d.plannerGrace())):
 		return found(Warning, fmt.Sprintf("the schedule is stale: it was planned %s ago", inspect.Between(s.PlannedAt, d.Now)), planner)
-	case !s.Trusted:
-		return split(Warning, "the forecast is not trusted: "+s.Why, "wait for more history, or leave an incident out with tidetable.io/ignore; live usage scales it meanwhile")
+	case s.Trusted || d.saidOfRequests(s.Why):
+		return nil
+	case d.Now.Sub(d.Deployment.CreationTimestamp.Time) < dailyHistory && strings.Contains(s.Why, "history"):
+		return split(Note, "the forecast is not trusted yet: "+s.Why, "wait, as the Deployment is new; live usage scales it meanwhile")
 	}
-	return nil
+	return split(Warning, "the forecast is not trusted: "+s.Why, "wait for more history, or leave an incident out with tidetable.io/ignore; live usage scales it meanwhile")
+}
+
+func (d Deployment) saidOfRequests(message string) bool {
+	return d.PodsErr == nil && slices.ContainsFunc(d.measures(), func(m workload.Measure) bool { return m.Err != nil && m.Err.Error() == message })
 }
 
 // plannerGrace lets one run of the planner be missed.
@@ -143,7 +150,7 @@ func (d Deployment) overrides() (findings []Finding) {
 		resume := d.command("resume") + " --only " + only
 		switch {
 		case o.State == inspect.Invalid:
-			findings = append(findings, found(Error, o.Effect+". Until then the count does not fall", "write it again, or run "+resume)...)
+			findings = append(findings, found(Error, o.Effect+". While it stands, the count does not fall", "write it again, or run "+resume)...)
 		case o.State == inspect.Expired:
 			findings = append(findings, found(Note, o.Effect, resume)...)
 		case o.State == inspect.Pending:
@@ -197,5 +204,5 @@ func (d Deployment) reported() (findings []Finding) {
 
 func (d Deployment) repeats(problem store.Problem) bool {
 	return slices.Contains(seenDirectly, problem.Reason) || problem.Reason == string(decide.UsageUnknown) && len(d.Unmeasured) > 0 ||
-		d.PodsErr == nil && slices.ContainsFunc(d.measures(), func(m workload.Measure) bool { return m.Err != nil && m.Err.Error() == problem.Message })
+		d.saidOfRequests(problem.Message)
 }

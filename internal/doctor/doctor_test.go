@@ -138,9 +138,13 @@ func TestDeployment(t *testing.T) {
 		change func(*Deployment)
 		want   []string
 	}{
-		"sound":                {func(*Deployment) {}, nil},
-		"one run missed":       {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-31 * time.Minute) }, nil},
-		"stale":                {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-5 * time.Hour) }, []string{"warning schedule", "planned 5h ago"}},
+		"sound":          {func(*Deployment) {}, nil},
+		"one run missed": {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-31 * time.Minute) }, nil},
+		"stale":          {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-5 * time.Hour) }, []string{"warning schedule", "planned 5h ago"}},
+		"new": {func(d *Deployment) {
+			d.Deployment.CreationTimestamp, d.Newest.Trusted, d.Newest.Why = ago(time.Hour), false, "there is no history yet"
+		}, nil},
+		"old, with no history": {func(d *Deployment) { d.Newest.Trusted, d.Newest.Why = false, "there is no history yet" }, []string{"warning schedule", "not trusted"}},
 		"paused for an hour":   {pausedFor(time.Hour), nil},
 		"paused for days":      {pausedFor(3 * calendar.Day), []string{"warning override", "3d ago", "resume -n shop web --only pause"}},
 		"waiting for a node":   {pendingFor(time.Minute), nil},

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -46,7 +47,7 @@ func ParseRelease(data []byte) (*Release, error) {
 	documents := yamlutil.NewYAMLReader(bufio.NewReader(strings.NewReader(stored.Manifest)))
 	for {
 		document, err := documents.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return release, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("read Helm's manifest: %w", err)

@@ -46,9 +46,9 @@ func (s *Subject) Terms() []Term {
 	}
 	switch {
 	case by(holding...):
-		terms = append(terms, Term{"hold", d.Replicas, true, s.holdDetail(d.Reason)})
+		terms = append(terms, Term{"hold", d.Replicas, true, s.Meaning(d.Reason)})
 	case d.Hold != "":
-		terms = append(terms, Term{"hold", 0, false, s.holdDetail(d.Hold)})
+		terms = append(terms, Term{"hold", 0, false, s.Meaning(d.Hold)})
 	}
 	if pin := s.Status.Controls.Pinned(); pin > 0 {
 		terms = append(terms, Term{"pin", pin, by(decide.Pinned), "until " + s.Clock(s.Status.Controls.Pin.Until)})
@@ -145,11 +145,28 @@ func (s *Subject) windowsAt(t time.Time) string {
 	return strings.Join(texts, "; ")
 }
 
-func (s *Subject) holdDetail(reason decide.Reason) string {
-	if reason == decide.Settling || reason == decide.ScaleDownDelay {
+// Meaning explains a reason in a clause, as it applies to this Deployment.
+func (s *Subject) Meaning(reason decide.Reason) string {
+	switch {
+	case reason == decide.Settling || reason == decide.ScaleDownDelay:
 		return fmt.Sprintf("%s (%s)", reason.Meaning(), rounded(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
+	case reason == decide.ScheduleUnreadable && s.ScheduleErr == nil && s.Status.Controls.Malformed():
+		return "a control is invalid, so the count does not fall"
 	}
 	return reason.Meaning()
+}
+
+// Outcome explains the decision's reason and, of a count that is held up, what it would be and the quick way there.
+func (s *Subject) Outcome() string {
+	d := s.Status.Decision
+	text, needed := s.Meaning(d.Reason), max(d.Planned, d.Window, d.Live, d.Min)
+	if !slices.Contains(holding, d.Reason) || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
+		return text
+	}
+	if text += fmt.Sprintf("; without that it would be %d", needed); s.Status.HPA == "" {
+		text += ", and a pin lowers it at once"
+	}
+	return text
 }
 
 // WhyNot says what keeps the count from rising, and from falling. Both are empty while nothing is decided.
@@ -171,7 +188,8 @@ func (s *Subject) whyNotMore() string {
 	d, why := s.Status.Decision, "neither the plan nor live usage asks for more"
 	switch {
 	case d.Reason == decide.AtMaximum:
-		return fmt.Sprintf("it is at the maximum of %d; raise %s", d.Max, s.MaximumName())
+		wanted := cmp.Or(s.Status.Controls.Pinned(), max(d.Planned, d.Window, d.Live, d.Max+1))
+		return fmt.Sprintf("it is at the maximum of %d, and at least %d are wanted; raise %s", d.Max, wanted, s.MaximumName())
 	case s.Status.HPA != "":
 		why = fmt.Sprintf("Tidetable asks for at least %d, and the rest is up to HPA %s", d.Replicas, s.Status.HPA)
 	case d.LiveBy == decide.ScaleUpLimit || d.LiveBy == decide.WithinTolerance:
@@ -186,14 +204,13 @@ func (s *Subject) whyNotMore() string {
 }
 
 func (s *Subject) whyNotFewer() string {
-	switch d := s.Status.Decision; {
-	case d.Reason == decide.AtMinimum:
+	switch d := s.Status.Decision; d.Reason {
+	case decide.AtMinimum:
 		return fmt.Sprintf("it is at the minimum of %d", d.Min)
-	case d.Reason == decide.ScaleUpLimit || d.Reason == decide.AtMaximum:
+	case decide.ScaleUpLimit, decide.AtMaximum:
 		return "more is wanted than it has"
-	default:
-		return s.holdDetail(d.Reason)
 	}
+	return s.Outcome()
 }
 
 func rounded(d time.Duration) string {

@@ -2,8 +2,10 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
@@ -65,5 +67,41 @@ func TestAnApplierIsAbsentOnceItsLeaseIsOldOrGivenUp(t *testing.T) {
 		if got := ReadLease(six.Add(c.age), "tidetable", lease).State; got != c.want {
 			t.Errorf("held by %q and renewed %s ago: %s, want %s", c.holder, c.age, got, c.want)
 		}
+	}
+}
+
+func planned(now time.Time, plan *schedule.Schedule, annotations map[string]string) *Subject {
+	annotations["tidetable.io/enabled"], annotations["tidetable.io/application-time-to-start"] = "true", "1m"
+	s := Read(now, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}, nil, settings.Install{}, Applier{})
+	plan.PlannedAt, s.Newest, s.Policy.Schedule = six, plan, plan
+	return s
+}
+
+func TestASchedulesEndIsTheNextChangeOnlyOnceThePlannerIsLate(t *testing.T) {
+	if next := planned(six.Add(time.Hour), fromSix(24*time.Hour, 4, 4), map[string]string{}).Next(); next != nil {
+		t.Errorf("a fresh, flat schedule has the change %+v", next)
+	}
+	next := planned(six.Add(30*time.Hour), fromSix(24*time.Hour, 4, 4), map[string]string{}).Next()
+	if next == nil || !next.At.Equal(six.Add(48*time.Hour)) || next.Replicas != 1 {
+		t.Errorf("a stale schedule has the change %+v, want its end", next)
+	}
+}
+
+func TestAPreviewBeyondTheScheduleRepeatsItsBusiestDayOnTheWallClock(t *testing.T) {
+	// The second day peaks from 13:00 to 19:00 in Berlin, where it is summer by the sale.
+	hours := slices.Concat(slices.Repeat([]int32{2}, 30), slices.Repeat([]int32{5}, 6), slices.Repeat([]int32{2}, 12))
+	s := planned(six, fromSix(time.Hour, hours...), map[string]string{
+		"tidetable.io/time-zone": "Europe/Berlin", "tidetable.io/windows": "2026-07-10, x3",
+	})
+	if s.Projected(six, six.Add(24*time.Hour)) != nil {
+		t.Error("a day that the schedule covers is projected")
+	}
+	sale := time.Date(2026, time.July, 10, 0, 0, 0, 0, s.Zone())
+	var got []string
+	for change := range s.Projected(sale, sale.Add(25*time.Hour)).Timetable(sale, sale.Add(25*time.Hour)) {
+		got = append(got, fmt.Sprint(change.At.In(s.Zone()).Format("15:04 "), change.Replicas))
+	}
+	if diff := cmp.Diff([]string{"00:00 6", "12:59 15", "19:00 6", "00:00 2"}, got); diff != "" {
+		t.Error(diff)
 	}
 }

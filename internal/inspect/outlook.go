@@ -69,7 +69,12 @@ func (s *Subject) Timetable(from, to time.Time) iter.Seq[Change] {
 
 // Next returns the next change of the planned count, or nil.
 func (s *Subject) Next() *Change {
-	for change := range s.Timetable(s.Now, s.Now.Add(farthest)) {
+	until := s.Now.Add(farthest)
+	// While the planner keeps up, a schedule is replaced long before its end, which so is no change.
+	if n := s.Newest; n != nil && n.Trusted && s.Policy.Schedule != nil && n.End().Sub(s.Now) > s.Now.Sub(n.PlannedAt) {
+		until = n.End()
+	}
+	for change := range s.Timetable(s.Now, until) {
 		if change.At.After(s.Now) {
 			return &change
 		}

@@ -44,6 +44,9 @@ func (c Chart) String() string {
 	for _, series := range shown {
 		columns = max(columns, len(series.Values))
 		for _, value := range series.Values {
+			if series.Filled {
+				value = math.Round(value)
+			}
 			if drawable(value) {
 				top = max(top, value)
 			}
