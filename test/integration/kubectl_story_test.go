@@ -1,0 +1,178 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/schedule"
+	"github.com/tidetable/tidetable/test/internal/testbed"
+)
+
+// A terminal is 80 columns wide, and runs `kubectl tidetable` in a bed.
+type terminal struct {
+	t   *testing.T
+	bed *testbed.Bed
+}
+
+// A screen is what a command left in the terminal.
+type screen struct {
+	testbed.Result
+	t       *testing.T
+	command string
+}
+
+// run splits the command at spaces, and adds further arguments as they are.
+func (term terminal) run(command string, more ...string) screen {
+	term.t.Helper()
+	s := screen{term.bed.Kubectl(slices.Concat([]string{"tidetable"}, strings.Fields(command), more)...), term.t, command}
+	if strings.Contains(command, "-o ") {
+		return s
+	}
+	// As with kubectl's own, an error is left whole. So is a command to paste.
+	warnings, _, _ := strings.Cut(s.Stderr, "error: ")
+	for line := range strings.SplitSeq(s.Stdout+warnings, "\n") {
+		words := strings.TrimPrefix(strings.TrimSpace(line), "fix: ")
+		if utf8.RuneCountInString(line) > 80 && !strings.HasPrefix(words, "kubectl ") && !strings.HasPrefix(words, "helm ") {
+			term.t.Errorf("%s: this line wraps: %s", command, line)
+		}
+	}
+	return s
+}
+
+// await runs a command until it says all of some texts.
+func (term terminal) await(command string, texts ...string) (s screen) {
+	term.t.Helper()
+	term.bed.Eventually(func() error {
+		s = term.run(command)
+		err := s.lacks(texts)
+		if err != nil {
+			time.Sleep(time.Second)
+		}
+		return err
+	})
+	return s
+}
+
+// prose is both streams, with each run of white space as one space.
+func (s screen) prose() string { return strings.Join(strings.Fields(s.Stdout+" "+s.Stderr), " ") }
+
+func (s screen) lacks(texts []string) error {
+	for _, text := range texts {
+		if !strings.Contains(s.prose(), text) {
+			return fmt.Errorf("%s does not say %q:\n%s%s", s.command, text, s.Stdout, s.Stderr)
+		}
+	}
+	return nil
+}
+
+func (s screen) ends(code int, texts ...string) screen {
+	s.t.Helper()
+	if s.Code != code {
+		s.t.Errorf("%s: exit code %d, want %d:\n%s%s", s.command, s.Code, code, s.Stdout, s.Stderr)
+	} else if err := s.lacks(texts); err != nil {
+		s.t.Error(err)
+	}
+	return s
+}
+
+// says checks that the command succeeded too.
+func (s screen) says(texts ...string) screen {
+	s.t.Helper()
+	return s.ends(0, texts...)
+}
+
+func (s screen) omits(texts ...string) screen {
+	s.t.Helper()
+	for _, text := range texts {
+		if strings.Contains(s.prose(), text) {
+			s.t.Errorf("%s says %q:\n%s%s", s.command, text, s.Stdout, s.Stderr)
+		}
+	}
+	return s
+}
+
+func fromJSON[T any](s screen) (result T) {
+	s.t.Helper()
+	if err := json.Unmarshal([]byte(s.Stdout), &result); err != nil {
+		s.t.Fatalf("%s: %v:\n%s%s", s.command, err, s.Stdout, s.Stderr)
+	}
+	return result
+}
+
+// chartPart renders templates of a release that serves the bed, and is named as the bed's own accounts and webhook are.
+func chartPart(bed *testbed.Bed, templates ...string) string {
+	args := []string{"template", bed.Namespace, testbed.Path("manifests/chart"),
+		"--set=prometheus.url=" + bed.Prometheus.URL + ",warmUp=2s,namespaces={" + bed.Namespace + "}"}
+	for _, template := range templates {
+		args = append(args, "--show-only=templates/"+template+".yaml")
+	}
+	return bed.Helm(args...).OK().Stdout
+}
+
+// startInstall starts an applier that the plugin can find, by the chart's configuration and by its Lease.
+func startInstall(bed *testbed.Bed, flags ...string) *testbed.Server {
+	bed.Apply(chartPart(bed, "config")).OK()
+	return bed.StartApplier(append(flags, "--leader-elect")...)
+}
+
+// publishFlat stores a trusted revision of one count, as a planner that had learnt such a load would.
+func publishFlat(t *testing.T, bed *testbed.Bed, app *testbed.App, replicas int32, lasting time.Duration) {
+	t.Helper()
+	kube, err := client.New(bedRESTConfig(bed), client.Options{Log: logr.New(ctrllog.NullLogSink{})})
+	bed.Must(err)
+	const slots = 48
+	now, load := time.Now().UTC().Truncate(time.Second), slices.Repeat([]float64{0.7 * float64(replicas)}, slots)
+	bed.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, err := store.Ensure(t.Context(), kube, kube, app.Get(), nil)
+		if err != nil {
+			return err
+		}
+		return record.Publish(t.Context(), kube, &schedule.Schedule{
+			PlannedAt: now, Trusted: true, Why: "the upper bound held", Replicas: slices.Repeat([]int32{replicas}, slots),
+			Start: now.Add(-lasting), Step: schedule.Duration{Duration: (2 * lasting / slots).Truncate(time.Second)},
+			Targets: []schedule.Target{{Name: "cpu", Amount: 0.7, Request: 1, Model: "flat", WAPE: 0.04, Expected: load, Upper: load}},
+		})
+	}))
+}
+
+// annotateControls writes controls with plain kubectl, each as key=value or key-.
+func annotateControls(bed *testbed.Bed, app *testbed.App, controls ...string) {
+	args := []string{"annotate", "--overwrite", "configmap", store.Name(app.Name)}
+	for _, control := range controls {
+		args = append(args, "tidetable.io/"+control)
+	}
+	bed.Kubectl(args...).OK()
+}
+
+// controlsOf lists the controls that are written, as key=value.
+func controlsOf(t *testing.T, bed *testbed.Bed, app *testbed.App) string {
+	t.Helper()
+	var controls []string
+	if object := recordOf(t, bed, app).Object; object != nil {
+		for key, value := range object.Annotations {
+			controls = append(controls, strings.TrimPrefix(key, "tidetable.io/")+"="+value)
+		}
+	}
+	slices.Sort(controls)
+	return strings.Join(controls, ", ")
+}
+
+func wantControls(t *testing.T, bed *testbed.Bed, want string, apps ...*testbed.App) {
+	t.Helper()
+	for _, app := range apps {
+		if got := controlsOf(t, bed, app); got != want {
+			t.Errorf("%s/%s has the controls %q, want %q", app.Namespace, app.Name, got, want)
+		}
+	}
+}
