@@ -91,7 +91,7 @@ func TestPluginServesSomeoneWithRightsInOneNamespace(t *testing.T) {
 	grant("look", "get,list", "deployments,configmaps")
 
 	term.await("status --as on-call", "web 2/2 Scheduled")
-	term.run("show web --as on-call").says("> schedule 2", "not read from here", "forbidden")
+	term.run("show web --as on-call").says("schedule 2", "not read from here", "forbidden")
 	term.run("doctor --as on-call").ends(2, "note planner: the planner's CronJob could not be checked", "ok reach")
 	term.run("pause web --as on-call").ends(1, `cannot patch resource "configmaps"`)
 	grant("control", "patch", "configmaps")

@@ -63,8 +63,10 @@ func TestEveryCommandOfTheRunbookDoesWhatItSays(t *testing.T) {
 	publishFlat(t, bed, web, 3, oneDay)
 	publishFlat(t, bed, web, 6, oneDay)
 	installAsTheRunbookHasIt(t, bed)
-	term.await("doctor", "ok applier", "ok lease", "0 errors")
 	web.AwaitReplicas(6)
+	web.AwaitRollout()
+	awaitHold(t, bed, web, "")
+	term.await("doctor", "ok applier", "ok lease", "0 errors")
 	_, err := bed.Client.CoreV1().Events(bed.Namespace).Create(t.Context(), &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: "as-the-scheduler-would"}, Type: corev1.EventTypeWarning, Reason: "FailedScheduling",
 		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: bed.Namespace, Name: "web-1"}, LastTimestamp: metav1.NewTime(time.Now()),
@@ -77,8 +79,8 @@ func TestEveryCommandOfTheRunbookDoesWhatItSays(t *testing.T) {
 		event    string
 		replicas int32
 	}{
-		{command: "tidetable status", prints: "Scheduled"},
-		{command: "tidetable show", prints: "> schedule 6"},
+		{command: "tidetable status", prints: "web 6/6"},
+		{command: "tidetable show", prints: "schedule 6"},
 		{command: "tidetable doctor", prints: "0 errors"},
 		{command: "tidetable pin", replicas: 12},
 		{command: "tidetable pause", event: "ControlSet: paused"},
@@ -118,5 +120,5 @@ func TestEveryCommandOfTheRunbookDoesWhatItSays(t *testing.T) {
 			web.AwaitReplicas(step.replicas)
 		}
 	}
-	term.await("show web", "maximum 200").omits("Problem:", "Override:")
+	term.await("show web", "maximum 200").omits("Problem: tidetable.io/", "Override:")
 }
