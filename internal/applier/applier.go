@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -51,6 +52,8 @@ type Applier struct {
 	// unread is signalled when a Deployment has queries that Measure has not yet seen.
 	unread  chan struct{}
 	metrics *metrics
+	// scaling counts the writes of a count that are under way.
+	scaling atomic.Int32
 
 	lock     sync.Mutex
 	trackers map[client.ObjectKey]*tracker
@@ -88,6 +91,8 @@ type tick struct {
 	problems       []problem
 	// unmeasured is set until Measure has answered every query once, and done when no more ticks are needed.
 	unmeasured, done bool
+	// crowded is set where the count was written while many others were.
+	crowded bool
 }
 
 // Reconcile decides one tick for one Deployment.

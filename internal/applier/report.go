@@ -60,6 +60,10 @@ func (a *Applier) statusDue(t *tick) bool {
 		// In the moment before the first reading, the hold is no news.
 		is.Decision.Reason, is.Decision.Hold, is.Usage, is.Problems = was.Decision.Reason, was.Decision.Hold, was.Usage, was.Problems
 	}
+	if t.crowded {
+		// A fleet that is due at once is scaled first. The write brings another tick, at the end of the queue.
+		is.Decision = was.Decision
+	}
 	switch {
 	case was.Format == 0 || !reflect.DeepEqual(essence(was), essence(is)):
 		return true

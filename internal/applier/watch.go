@@ -8,10 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -22,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
@@ -30,36 +27,6 @@ const (
 	byDeployment = "deployment"
 	workers      = 16
 )
-
-// cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
-func cacheOptions(namespaces []string) cache.Options {
-	ofDeployments, _ := labels.Parse(appsv1.DefaultDeploymentUniqueLabelKey)
-	options := cache.Options{
-		DefaultUnsafeDisableDeepCopy: new(true),
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})},
-			&corev1.Pod{}:       {Label: ofDeployments},
-		},
-		DefaultTransform: func(object any) (any, error) { //nolint:forbidigo // The library's signature.
-			switch object := object.(type) {
-			case *appsv1.Deployment:
-				workload.SlimDeployment(object)
-			case *corev1.Pod:
-				workload.SlimPod(object)
-			case *corev1.ConfigMap:
-				store.Slim(object)
-			}
-			return object, nil
-		},
-	}
-	if len(namespaces) > 0 {
-		options.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range namespaces {
-			options.DefaultNamespaces[namespace] = cache.Config{}
-		}
-	}
-	return options
-}
 
 // watch has a Deployment decided on when it, its ConfigMap or its HPA is edited, and when its usage has been read.
 func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {

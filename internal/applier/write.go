@@ -34,6 +34,8 @@ func (a *Applier) write(ctx context.Context, t *tick) error {
 		return nil
 	}
 
+	a.scaling.Add(1)
+	defer a.scaling.Add(-1)
 	change := "Scaled"
 	if t.hpa != nil {
 		if err := t.hpa.SetFloor(ctx, a.Kube, d.Replicas); err != nil {
@@ -47,6 +49,7 @@ func (a *Applier) write(ctx context.Context, t *tick) error {
 		}
 		t.wroteOver(t.Deployment)
 	}
+	t.crowded = a.scaling.Load() > workers/4
 	t.contest.wrote(t.now, d.Replicas, a.Interval)
 	a.metrics.writes.WithLabelValues(string(d.Reason)).Inc()
 	a.announce(ctx, t, corev1.EventTypeNormal, string(d.Reason),

@@ -1,0 +1,79 @@
+package applier
+
+import (
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+const pageSize = 200
+
+// cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
+func cacheOptions(namespaces []string) cache.Options {
+	ofDeployments, _ := labels.Parse(appsv1.DefaultDeploymentUniqueLabelKey)
+	options := cache.Options{
+		DefaultUnsafeDisableDeepCopy: new(true),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})},
+			&corev1.Pod{}:       {Label: ofDeployments},
+		},
+		DefaultTransform: func(object any) (any, error) { //nolint:forbidigo // The library's signature.
+			return object, slim(object.(runtime.Object))
+		},
+		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return toolscache.NewSharedIndexInformer(inSlimPages(toolscache.ToListerWatcherWithContext(source)), kind, resync, indexers)
+		},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+func slim(object runtime.Object) error {
+	switch object := object.(type) {
+	case *appsv1.Deployment:
+		workload.SlimDeployment(object)
+	case *corev1.Pod:
+		workload.SlimPod(object)
+	case *corev1.ConfigMap:
+		store.Slim(object)
+	}
+	return nil
+}
+
+// inSlimPages is for an API server that cannot stream a list. An informer would take all objects in one reply, and
+// hold them whole before it slims any, which takes several times the memory that it needs afterwards.
+func inSlimPages(source toolscache.ListerWatcherWithContext) *toolscache.ListWatch {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := source.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return page, meta.EachListItem(page, slim)
+	})
+	return &toolscache.ListWatch{
+		WatchFuncWithContext: source.WatchWithContext,
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			// This asks for the newest version. With the informer's, the server would ignore the limit.
+			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{Limit: pageSize})
+			return list, err
+		},
+	}
+}
