@@ -76,12 +76,6 @@ func (b *bench) rise(ctx context.Context, deployments []*appsv1.Deployment, coun
 	if time.Now().After(due) {
 		return nil, errLate
 	}
-	if len(deployments) > 1 {
-		servers, before := b.serversCPU(), cpuSeconds(b.applier)
-		defer func() {
-			fmt.Printf("CPU seconds of the rise: applier %.1f, %s\n", cpuSeconds(b.applier)-before, servers())
-		}()
-	}
 	var delays []time.Duration
 	risen := map[types.UID]bool{}
 	for change := range changes.ResultChan() {
