@@ -22,7 +22,7 @@ func newApplierCommand(env Env) *cobra.Command {
 			if options.Interval < 100*time.Millisecond {
 				return fmt.Errorf("--interval %s is too short; give at least 100ms", options.Interval)
 			}
-			setHeapGrowth(tightHeap)
+			setHeapGrowth(applierHeapGrowth)
 			c, err := flags.start(env)
 			if err != nil {
 				return err

@@ -61,8 +61,9 @@ func (f *componentFlags) start(env Env) (component, error) {
 // The heap may grow by this percentage between collections. The planner and the applier have CPU to spare, and hold
 // a fleet in memory. The webhook holds next to nothing, and each collection delays the requests that meet it.
 const (
-	tightHeap = 50
-	roomyHeap = 400
+	plannerHeapGrowth = 50
+	applierHeapGrowth = 30
+	webhookHeapGrowth = 400
 )
 
 // setHeapGrowth gives way to GOGC.

@@ -24,7 +24,7 @@ func newPlannerCommand(env Env) *cobra.Command {
 		Short: "Write a schedule for each opted-in Deployment that is due, and exit",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			setHeapGrowth(tightHeap)
+			setHeapGrowth(plannerHeapGrowth)
 			c, err := flags.start(env)
 			if err != nil {
 				return err

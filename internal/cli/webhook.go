@@ -14,7 +14,7 @@ func newWebhookCommand(env Env) *cobra.Command {
 		Short: "Stamp default replicas on Deployments as they opt in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			setHeapGrowth(roomyHeap)
+			setHeapGrowth(webhookHeapGrowth)
 			c, err := common.start(env)
 			if err != nil {
 				return err

@@ -80,17 +80,20 @@ func (b *bench) run(ctx context.Context) error {
 		{"start the cluster", b.startCluster},
 		{"write the history", func(ctx context.Context) error { return b.startPrometheus(ctx, cancel) }},
 		{"create the fleet", func(ctx context.Context) error { return b.populate(ctx, b.fleet[:b.cold]) }},
+		// It knows nothing of the fleet, so it goes before the servers have work of their own to finish.
+		{"load the webhook", b.loadWebhook},
 		{"cold run", func(ctx context.Context) error { _, err := b.plan(ctx, "cold"); return err }},
 		{"create any twins", func(ctx context.Context) error { return b.populate(ctx, b.fleet[b.cold:]) }},
 		{"age the caches and schedules", b.age},
-		{"load the webhook", b.loadWebhook},
 		{"start the applier", b.startApplier},
 		{"warm run", func(ctx context.Context) (err error) {
 			before := cpuSeconds(b.applier)
-			warm, err = b.plan(ctx, "warm")
+			if warm, err = b.plan(ctx, "warm"); err != nil {
+				return err
+			}
 			inRun = cpuSeconds(b.applier) - before
 			fmt.Printf("applier in the warm run: %.4f cores, %.0f MiB\n", inRun/warm.took.Seconds(), peakMiB(b.applier))
-			return err
+			return nil
 		}},
 		{"watch the applier", func(ctx context.Context) (err error) { betweenRuns, err = b.watchApplier(ctx, b.watch); return err }},
 		{"rise alone", b.riseAlone},
