@@ -165,19 +165,19 @@ func (d *drill) killPlanner() {
 	d.crash(pod, "planner")
 }
 
-const webhookName = realcluster.Release + "-webhook"
-
 func (d *drill) stopWebhook() {
-	d.system("scale", "deployment/"+webhookName, "--replicas=0")
+	d.system("scale", "deployment/"+d.Release+"-webhook", "--replicas=0")
 	d.system("wait", "pods", "--selector=app.kubernetes.io/component=webhook", "--for=delete", "--timeout=1m")
 }
 
 func (d *drill) rotateCertificate() {
-	d.system("scale", "deployment/"+webhookName, "--replicas=2")
-	d.system("rollout", "status", "deployment/"+webhookName, "--timeout=2m")
-	authority := func() string { return d.system("get", "secret", webhookName, "-o", `jsonpath={.data.ca\.crt}`) }
+	d.system("scale", "deployment/"+d.Release+"-webhook", "--replicas=2")
+	d.system("rollout", "status", "deployment/"+d.Release+"-webhook", "--timeout=2m")
+	authority := func() string {
+		return d.system("get", "secret", d.Release+"-webhook", "-o", `jsonpath={.data.ca\.crt}`)
+	}
 	old := authority()
-	d.system("patch", "secret", webhookName, "--type=merge", "-p", `{"data":null}`)
+	d.system("patch", "secret", d.Release+"-webhook", "--type=merge", "-p", `{"data":null}`)
 	d.Await("a new certificate", time.Minute, func() bool { return authority() != "" && authority() != old })
 	d.Await("the webhook to stamp again", time.Minute, func() bool {
 		return optIn(d.Cluster, "prometheus", "--dry-run=server") == fmt.Sprint(defaultReplicas)
@@ -192,7 +192,7 @@ func (d *drill) spoilSchedule() {
 }
 
 func (d *drill) upgrade() {
-	d.Run("helm", d.System, "upgrade", realcluster.Release, testbed.Path("manifests/chart"), "--reuse-values", "--wait",
+	d.Run("helm", d.System, "upgrade", d.Release, testbed.Path("manifests/chart"), "--reuse-values", "--wait",
 		"--set", "podAnnotations.upgraded=yes").OK()
 	note("every pod of Tidetable is replaced")
 }
@@ -207,7 +207,7 @@ func (d *drill) restartAPIServer() {
 func (d *drill) outlastSchedule() {
 	const name = "the planner is suspended until the schedule expires"
 	suspend := func(value bool) {
-		d.system("patch", "cronjob", realcluster.Release+"-planner", "-p", fmt.Sprintf(`{"spec":{"suspend":%t}}`, value))
+		d.system("patch", "cronjob", d.Release+"-planner", "-p", fmt.Sprintf(`{"spec":{"suspend":%t}}`, value))
 	}
 	d.Await("a trusted schedule", 3*d.wave.Period, func() bool { return d.web.Now().Trusted() })
 	note("FAULT " + name)

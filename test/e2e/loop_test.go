@@ -109,7 +109,7 @@ func pin(c *realcluster.Cluster, name string, replicas int) {
 
 func uninstall(c *realcluster.Cluster) {
 	note("helm uninstall")
-	c.Run("helm", c.System, "uninstall", realcluster.Release, "--wait").OK()
+	c.Run("helm", c.System, "uninstall", c.Release, "--wait").OK()
 	note("Tidetable is gone")
 	// The watches take a moment to see what it left.
 	time.Sleep(2 * time.Second)

@@ -28,13 +28,12 @@ var (
 	PrometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
 )
 
-// Release names the chart's release.
-const Release = "tidetable-e2e"
-
 // A Cluster has one new namespace for Tidetable, and one for applications.
 type Cluster struct {
 	Client       *kubernetes.Clientset
 	System, Apps string
+	// Release differs from run to run, as it names the webhook's configuration, which is cluster-wide.
+	Release string
 
 	t testing.TB
 }
@@ -49,6 +48,7 @@ func Connect(t testing.TB) *Cluster {
 	c.Client, err = kubernetes.NewForConfig(config)
 	c.Must(err)
 	c.System, c.Apps = c.newNamespace("system"), c.newNamespace("apps")
+	c.Release = strings.Replace(c.System, "-system", "", 1)
 	return c
 }
 
@@ -56,7 +56,7 @@ func Connect(t testing.TB) *Cluster {
 func (c *Cluster) newNamespace(purpose string) string {
 	namespaces := c.Client.CoreV1().Namespaces()
 	namespace, err := namespaces.Create(c.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		GenerateName: Release + "-" + purpose + "-",
+		GenerateName: "tidetable-e2e-" + purpose + "-",
 		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}, metav1.CreateOptions{})
 	c.Must(err)
@@ -121,9 +121,9 @@ func (c *Cluster) Install(values ...string) {
 			c.t.Log(c.Run("kubectl", c.Apps, "get", "events", "--field-selector=involvedObject.kind=Deployment", "--sort-by=.metadata.creationTimestamp").Stdout)
 			c.t.Log(c.Run("kubectl", c.System, "logs", "--prefix", "--tail=40", "--selector=app.kubernetes.io/name=tidetable").Stdout)
 		}
-		c.Run("helm", c.System, "uninstall", Release, "--no-hooks", "--ignore-not-found").OK()
+		c.Run("helm", c.System, "uninstall", c.Release, "--no-hooks", "--ignore-not-found").OK()
 	})
 	Note("helm install")
-	c.Run("helm", c.System, "install", Release, testbed.Path("manifests/chart"), "--wait", "--set", strings.Join(values, ",")).OK()
+	c.Run("helm", c.System, "install", c.Release, testbed.Path("manifests/chart"), "--wait", "--set", strings.Join(values, ",")).OK()
 	Note("Tidetable is Ready")
 }
