@@ -7,9 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tidetable/tidetable/internal/config"
 	"github.com/tidetable/tidetable/internal/planjob"
@@ -26,6 +28,7 @@ func TestAPanicOnOneDeploymentIsContained(t *testing.T) {
 	reading, writing, sound := deploy("panics-reading"), deploy("panics-writing"), deploy("sound")
 	sound.Backfill(threeDays)
 
+	ctrllog.SetLogger(logr.Discard())
 	cfg, err := config.Load(bed.ConfigFile())
 	bed.Must(err)
 	prometheus, err := usage.New(cfg)
