@@ -37,7 +37,7 @@ func (t *tick) diagnose() {
 	d, controls := t.status.Decision, t.status.Controls.Each()
 	for _, key := range slices.Sorted(maps.Keys(controls)) {
 		if written := controls[key]; written.Problem != "" {
-			t.warn("InvalidControl", key+written.Text, key+": "+written.Problem)
+			t.warn(string(decide.InvalidControl), key+written.Text, key+": "+written.Problem)
 		}
 	}
 	maximum := "max-replicas"

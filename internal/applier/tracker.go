@@ -205,7 +205,7 @@ func (a *Applier) resolveControls(t *tick) {
 	t.policy.Schedule = controls.InForce(t.schedule, t.storedRevisions)
 	t.policy.Paused, t.policy.Pin = controls.IsPaused(), controls.Pinned()
 	rolledBack := controls.Rollback != nil && controls.Rollback.InForce()
-	t.policy.Unreadable = t.scheduleErr != nil && !rolledBack || controls.Malformed()
+	t.policy.Unreadable, t.policy.BadControl = t.scheduleErr != nil && !rolledBack, controls.Malformed()
 	if controls.Rollback == nil {
 		t.revisionsOf, t.revisions = "", nil
 	}

@@ -132,7 +132,7 @@ func (v *showing) causes() (facts []fact) {
 	}
 	for _, problem := range v.Problems {
 		// These have been said already.
-		if !slices.Contains([]string{"WindowClipped", "InvalidControl", string(decide.AtMaximum)}, problem.Reason) {
+		if !slices.Contains([]string{"WindowClipped", string(decide.InvalidControl), string(decide.AtMaximum)}, problem.Reason) {
 			facts = append(facts, fact{"Problem", problem.Message})
 		}
 	}

@@ -16,9 +16,9 @@ type Policy struct {
 	Settings settings.Settings
 	// Schedule is the one in force, after any rollback, or nil.
 	Schedule *schedule.Schedule
-	// Unreadable is set while the stored schedule or a control makes no sense.
-	Unreadable bool
-	Paused     bool
+	// Unreadable is set while the stored schedule makes no sense, and BadControl while a control does.
+	Unreadable, BadControl bool
+	Paused                 bool
 	// Pin is an exact count, or zero.
 	Pin int32
 	// TimeToStart is how long the live pods took to start, for when the schedule does not say.

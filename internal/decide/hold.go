@@ -25,6 +25,8 @@ func holdCause(now time.Time, p Policy, o Observation) Reason {
 	switch {
 	case p.Settings.Invalid():
 		return InvalidSetting
+	case p.BadControl:
+		return InvalidControl
 	case p.Unreadable:
 		return ScheduleUnreadable
 	case o.Failing:

@@ -31,7 +31,7 @@ func drawPolicy(t *rapid.T) Policy {
 		"scale-down-limit="+rapid.SampledFrom([]string{"100%/15s", "1/1m", "10000%/1s"}).Draw(t, "down"),
 		"windows="+rapid.SampledFrom([]string{"", "daily, at least 12", "daily 09:05 for 5m, x100"}).Draw(t, "windows"))
 	p.Settings.Enabled, p.Settings.Observe = !seldom.Draw(t, "off"), seldom.Draw(t, "observe")
-	p.Paused, p.Unreadable = seldom.Draw(t, "paused"), seldom.Draw(t, "unreadable")
+	p.Paused, p.Unreadable, p.BadControl = seldom.Draw(t, "paused"), seldom.Draw(t, "unreadable"), seldom.Draw(t, "bad control")
 	if seldom.Draw(t, "invalid") {
 		p.Settings.Problems = []settings.Problem{{Key: "tolerance"}}
 	}
@@ -83,7 +83,7 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 		set, u := p.Settings, o.Usage[0]
 		bound := func(count int32) int32 { return min(max(count, set.MinReplicas), set.MaxReplicas) }
 		floor, _ := p.Floor(now)
-		held := set.Invalid() || p.Unreadable || o.Failing || o.RollingOut || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.heldAt.IsZero()
+		held := set.Invalid() || p.Unreadable || p.BadControl || o.Failing || o.RollingOut || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.heldAt.IsZero()
 		switch {
 		case d.Write != (set.Enabled && !set.Observe && !p.Paused && o.Replicas > 0):
 			t.Fatalf("wrong about writing: %+v", d)

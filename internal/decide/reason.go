@@ -15,6 +15,7 @@ const (
 	Pinned    Reason = "Pinned"
 
 	InvalidSetting     Reason = "InvalidSetting"
+	InvalidControl     Reason = "InvalidControl"
 	ScheduleUnreadable Reason = "ScheduleUnreadable"
 	PodsFailing        Reason = "PodsFailing"
 	RollingOut         Reason = "RollingOut"
@@ -49,7 +50,8 @@ var meanings = []struct {
 	{AtMinimum, "less is wanted than the minimum allows"},
 	{Pinned, "a pin sets the count"},
 	{InvalidSetting, "a setting is invalid, so the count does not fall"},
-	{ScheduleUnreadable, "the schedule or a control cannot be read, so the count does not fall"},
+	{InvalidControl, "a control is invalid, so the count does not fall"},
+	{ScheduleUnreadable, "the schedule cannot be read, so the count does not fall"},
 	{PodsFailing, "running pods are failing, so the count does not fall"},
 	{RollingOut, "a rollout is under way, so the count does not fall"},
 	{UsageUnknown, "usage is missing, stale or partial, so the count does not fall"},

@@ -176,7 +176,7 @@ func (d Deployment) pending() []Finding {
 }
 
 // seenDirectly are the applier's problems that other checks find for themselves.
-var seenDirectly = []string{string(decide.InvalidSetting), "DoubtfulSetting", "InvalidControl", "ScheduleExpired", string(decide.ScheduleUnreadable)}
+var seenDirectly = []string{string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable)}
 
 // blinding are those that keep the applier from scaling as it should.
 var blinding = []string{string(decide.UsageUnknown), string(decide.Contested), "WriteFailed"}

@@ -25,7 +25,7 @@ type Term struct {
 
 // holding are the reasons that keep a count above what is needed now.
 var holding = []decide.Reason{
-	decide.InvalidSetting, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
+	decide.InvalidSetting, decide.InvalidControl, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
 	decide.RequestsChanged, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
 }
 
@@ -147,11 +147,8 @@ func (s *Subject) windowsAt(t time.Time) string {
 
 // Meaning explains a reason in a clause, as it applies to this Deployment.
 func (s *Subject) Meaning(reason decide.Reason) string {
-	switch {
-	case reason == decide.Settling || reason == decide.ScaleDownDelay:
+	if reason == decide.Settling || reason == decide.ScaleDownDelay {
 		return fmt.Sprintf("%s (%s)", reason.Meaning(), rounded(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
-	case reason == decide.ScheduleUnreadable && s.ScheduleErr == nil && s.Status.Controls.Malformed():
-		return "a control is invalid, so the count does not fall"
 	}
 	return reason.Meaning()
 }

@@ -104,7 +104,7 @@ func TestABadControlListsWhatIsValidAndRemovesNoPod(t *testing.T) {
 	bed.StartApplier()
 	for app, text := range valid {
 		app.AwaitEvent("Warning InvalidControl", text)
-		awaitHold(t, bed, app, decide.ScheduleUnreadable)
+		awaitHold(t, bed, app, decide.InvalidControl)
 	}
 	allStay(bed, pastTheDelay, stays)
 
