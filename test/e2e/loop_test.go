@@ -37,10 +37,16 @@ func inTrough(w *realcluster.Watch) func() bool {
 
 func checkRequests(t *testing.T, requests realcluster.Load, from, to time.Time) {
 	t.Helper()
-	answered, failed := load.Count(requests.Between(from, to))
+	seconds := requests.Between(from, to)
+	answered, failed := load.Count(seconds)
 	note(fmt.Sprintf("since %s, %d requests were answered and %d failed", from.UTC().Format(time.TimeOnly), answered, failed))
-	if answered == 0 || failed > 0 {
-		t.Errorf("%d requests were answered and %d failed", answered, failed)
+	if answered == 0 {
+		t.Error("no request was answered")
+	}
+	for _, second := range seconds {
+		if second.Failed > 0 {
+			t.Errorf("%d requests failed at %s", second.Failed, second.Start.Format(time.TimeOnly))
+		}
 	}
 }
 
