@@ -8,11 +8,19 @@ import (
 )
 
 func TestDemoPrintsAScheduleAndDrawsAChart(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Chdir(t.TempDir())
 	stdout, _ := runOffline(t, 0, "", "demo")
 	fitsTerminal(t, stdout, "synthetic", "Trusted: yes", "REPLICAS", "hpa at same cost", "Prediction helps", "tidetable-demo.png")
 	if lines := strings.Count(stdout, "\n"); lines > 36 {
 		t.Errorf("it takes %d lines, which is more than a screen", lines)
+	}
+	_, shown, _ := strings.Cut(string(readme), "```text\n")
+	if shown, _, _ = strings.Cut(shown, "```"); shown == "" || !strings.Contains(stdout, shown) {
+		t.Errorf("the README's table is out of date: paste it from `demo --chart docs/demo.png`, which prints\n%s", stdout)
 	}
 	chart, err := os.Open("tidetable-demo.png")
 	if err != nil {
