@@ -33,6 +33,9 @@ func TestExperiment(t *testing.T) {
 			})
 		}
 	}
+	if t.Failed() {
+		return
+	}
 	table, err := report(*out)
 	if err != nil {
 		t.Fatal(err)
