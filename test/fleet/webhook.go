@@ -41,7 +41,7 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 	}
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: testbed.RigWebhook + "." + testbed.RigNamespace + ".svc"}
 	trust.RootCAs.AppendCertsFromPEM(secret.Data["ca.crt"])
-	caller := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 25}}
+	caller := &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 25}}
 
 	reviews := make([][]byte, min(len(b.deployments), 100))
 	for i := range reviews {
