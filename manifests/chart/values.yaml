@@ -41,6 +41,7 @@ namespaces: []
 # How long a new pod's CPU counts as start-up, and not as load.
 warmUp: 1m
 
+# The requests of the three parts fit 1,000 Deployments. See docs/scaling-out.md.
 planner:
   # The CronJob's schedule. Empty means every 15 minutes, or trainEvaluatePeriod if that is shorter or a cron expression.
   schedule: ""
@@ -50,7 +51,7 @@ planner:
   deadline: 10m
   serviceAccountAnnotations: {}
   resources:
-    requests: {cpu: 100m, memory: 256Mi}
+    requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 512Mi}
 
 applier:
@@ -69,8 +70,8 @@ webhook:
   # The longest that a deploy waits for an unreachable webhook.
   timeoutSeconds: 3
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
-    limits: {memory: 128Mi}
+    requests: {cpu: 10m, memory: 80Mi}
+    limits: {memory: 192Mi}
 
 # Hand every Deployment back before `helm uninstall` removes anything.
 releaseOnUninstall: true

@@ -426,10 +426,10 @@ spec:
             - {name: health, containerPort: 8081}
           resources:
             limits:
-              memory: 128Mi
+              memory: 192Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 80Mi
           # Requests keep arriving until the Service has dropped this pod.
           lifecycle:
             preStop:
@@ -514,7 +514,7 @@ spec:
                   memory: 512Mi
                 requests:
                   cpu: 100m
-                  memory: 256Mi
+                  memory: 192Mi
               image: "tidetable:dev"
               imagePullPolicy: IfNotPresent
               terminationMessagePolicy: FallbackToLogsOnError
