@@ -25,12 +25,10 @@ import (
 type scenarioReader struct {
 	kube       client.Reader
 	prometheus *usage.Client
-	// proxied is set where Prometheus is a Service.
-	proxied   bool
-	config    config.Config
-	overrides []string
-	last      time.Duration
-	now       time.Time
+	config     config.Config
+	overrides  []string
+	last       time.Duration
+	now        time.Time
 }
 
 // A wantedMeasure is a measure to read, under the name that the scenario's targets know it by.
@@ -136,10 +134,6 @@ func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s se
 	cache, _ := store.GetCache(ctx, r.kube, w.Deployment)
 	var histories []demand.History
 	for i, past := range r.prometheus.History(ctx, queries, usage.Span{From: from, To: r.now, Step: step}) {
-		if past.Err != nil && r.proxied {
-			return nil, fmt.Errorf("%w (through the API server, so check too that the Service has that port and Ready pods, "+
-				"and that you may create services/proxy)", past.Err)
-		}
 		if past.Err != nil {
 			return nil, past.Err
 		}

@@ -42,7 +42,6 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env Env, names []strin
 	if reader.prometheus, err = c.prometheus(reader.config); err != nil {
 		return err
 	}
-	_, reader.proxied = c.throughProxy(reader.config.Prometheus.URL)
 	if len(names) != 1 {
 		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, deployments))
 	}

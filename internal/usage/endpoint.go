@@ -2,6 +2,7 @@ package usage
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -106,7 +107,12 @@ func backoff(attempt int, header http.Header) time.Duration {
 
 // refusal explains a reply that cannot be used. The rest, such as a bad query, the client library explains.
 func refusal(status int, body []byte) error {
+	// From outside the cluster, the API server stands in between, and may be the one that refuses.
+	var kube struct{ Kind, Message string }
 	switch {
+	case status >= 400 && json.Unmarshal(body, &kube) == nil && kube.Kind == "Status":
+		return fmt.Errorf("the API server's proxy answered %d: %s; check that the Service has that port and Ready pods, "+
+			"and that you may create services/proxy, or give --prometheus-url with a port-forward", status, kube.Message)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("it answered %d; check the credentials in prometheus.http", status)
 	case status == http.StatusNotFound:

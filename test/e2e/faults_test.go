@@ -132,10 +132,7 @@ func (d *drill) system(args ...string) string {
 }
 
 // proxy sets how the stand-in for Prometheus behaves.
-func (d *drill) proxy(flags ...string) {
-	args := append([]string{"proxy", "-to=" + *realcluster.PrometheusURL}, flags...)
-	d.Deploy(realcluster.App{Name: "prometheus", Args: args, Request: "10m", Limit: "1"})
-}
+func (d *drill) proxy(flags ...string) { d.Deploy(realcluster.PrometheusProxy(flags...)) }
 
 func (d *drill) crash(pod, container string) {
 	d.system("debug", pod, "--target="+container, "--profile=restricted", "--image="+*realcluster.AppImage,

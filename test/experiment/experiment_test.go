@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"net/url"
-	"strings"
 	"testing"
 	"time"
 
@@ -122,17 +120,12 @@ func step(c *realcluster.Cluster, web *realcluster.Watch, at time.Time) (short t
 	return short
 }
 
-// usage reads Prometheus through the API server, as its address is the one that pods see.
+// usage reads Prometheus through a pod, as its address is the one that pods see.
 func usage(t *testing.T, c *realcluster.Cluster, from, to time.Time) (cores []float64) {
-	address, err := url.Parse(*realcluster.PrometheusURL)
-	c.Must(err)
-	labels := strings.Split(address.Hostname(), ".")
-	if len(labels) < 2 {
-		t.Fatalf("%s names no Service; give it as http://NAME.NAMESPACE.svc:PORT", address)
-	}
+	c.Deploy(realcluster.PrometheusProxy())
 	// A rate describes the middle of its window.
 	const window = 20 * time.Second
-	reply, err := c.Client.CoreV1().Services(labels[1]).ProxyGet(address.Scheme, labels[0], address.Port(), address.Path+"/api/v1/query_range", map[string]string{
+	reply, err := c.Client.CoreV1().Services(c.Apps).ProxyGet("http", "prometheus", "8080", "/api/v1/query_range", map[string]string{
 		"query": fmt.Sprintf(`sum(rate(container_cpu_usage_seconds_total{namespace=%q,pod=~"web-.*",container="app"}[%s]))`, c.Apps, window),
 		"start": from.Add(window / 2).Format(time.RFC3339), "end": to.Add(window/2 - usageStep).Format(time.RFC3339), "step": usageStep.String(),
 	}).DoRaw(t.Context())

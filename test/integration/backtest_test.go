@@ -160,7 +160,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	bed.Apply("apiVersion: v1\nkind: Endpoints\nmetadata: {name: prometheus}").OK()
 	args := []string{"deployment/web", slowStart, "--prometheus-url", "http://prometheus." + bed.Namespace + ".svc:9090"}
 	prefix := "/api/v1/namespaces/" + bed.Namespace + "/services/http:prometheus:9090/proxy"
-	if got := runBacktest(bed, args...); got.Code == 0 || !strings.Contains(got.Stderr, "503") || !strings.Contains(got.Stderr, "check too that the Service") {
+	if got := runBacktest(bed, args...); got.Code == 0 || !strings.Contains(got.Stderr, "503") || !strings.Contains(got.Stderr, "check that the Service") {
 		t.Errorf("a Service with no pods gives exit code %d, and %s", got.Code, got.Stderr)
 	}
 

@@ -26,6 +26,11 @@ func Server(name string, work time.Duration, request, limit string) App {
 	return App{Name: name, Args: []string{"serve", "-work=" + work.String(), "-start=5s"}, Request: request, Limit: limit}
 }
 
+// PrometheusProxy returns an App named prometheus, which stands in front of the cluster's.
+func PrometheusProxy(flags ...string) App {
+	return App{Name: "prometheus", Args: append([]string{"proxy", "-to=" + *prometheusURL}, flags...), Request: "10m", Limit: "1"}
+}
+
 // Deploy creates or changes an App, and waits for its rollout.
 func (c *Cluster) Deploy(app App) {
 	c.t.Helper()

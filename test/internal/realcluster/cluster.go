@@ -20,12 +20,11 @@ import (
 )
 
 var (
-	image       = flag.String("image", "tidetable:dev", "Tidetable's image")
-	clusterWide = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
+	image         = flag.String("image", "tidetable:dev", "Tidetable's image")
+	clusterWide   = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
+	prometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
 	// AppImage names the image of test/app.
 	AppImage = flag.String("app-image", "tidetable-testapp:dev", "the image of test/app")
-	// PrometheusURL is the cluster's own Prometheus.
-	PrometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
 )
 
 // A Cluster has one new namespace for Tidetable, and one for applications.
@@ -112,7 +111,7 @@ func (c *Cluster) Install(values ...string) {
 	if colon < 0 {
 		c.t.Fatalf("-image %s has no tag", *image)
 	}
-	values = slices.Concat([]string{"image.repository=" + (*image)[:colon], "image.tag=" + (*image)[colon+1:], "prometheus.url=" + *PrometheusURL}, values)
+	values = slices.Concat([]string{"image.repository=" + (*image)[:colon], "image.tag=" + (*image)[colon+1:], "prometheus.url=" + *prometheusURL}, values)
 	if !*clusterWide {
 		values = append(values, "namespaces={"+c.Apps+"}")
 	}
