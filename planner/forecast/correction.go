@@ -94,6 +94,12 @@ func (c *correction) rivals(origin, target int) []float64 {
 
 func (c *correction) fit(f frame) {
 	origins := f.sample(1500)
+	if c.untested(f, origins) {
+		shares := make([]float64, len(c.row))
+		shares[c.steadiest()] = 1
+		c.shares = ladder{distances: []int{1}, weights: [][]float64{shares}}
+		return
+	}
 	weights := make([]float64, len(origins))
 	for k, origin := range origins {
 		weights[k] = f.recency(origin, 7)
@@ -111,6 +117,25 @@ func (c *correction) fit(f frame) {
 		shares = t.mix(shares, 2, 0.02)
 		c.shares.weights = append(c.shares.weights, shares)
 	}
+}
+
+// untested is true of load that has never strayed from its steadiest rival. The rivals would then
+// share alike, and one odd last sample would bend the whole forecast.
+func (c *correction) untested(f frame, origins []int) bool {
+	var strayed, total float64
+	for _, origin := range origins {
+		strayed += math.Abs(f.mean[origin] - c.rivals(origin, origin)[c.steadiest()])
+		total += f.mean[origin]
+	}
+	return strayed < 0.002*total
+}
+
+// steadiest returns the index of the base, or with none of the level over a whole cycle.
+func (c *correction) steadiest() int {
+	if c.base != nil {
+		return 0
+	}
+	return len(c.levels) - 1
 }
 
 func (c *correction) predict(origin, target int) float64 {

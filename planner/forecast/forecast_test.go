@@ -70,6 +70,15 @@ func TestRecentErrorCorrectsTheNextHoursAndFades(t *testing.T) {
 	wantNear(t, "the correction after 12 hours", excess(144), 0, 2.5)
 }
 
+func TestOneOddSampleDoesNotBendConstantLoad(t *testing.T) {
+	f := mustFit(t, flat(50).during(monday.Add(-5*time.Minute), monday, flat(75)).sampled(monday, 3*day, 5*time.Minute, 0), Options{})
+	wantNear(t, "the highest expected load", slices.Max(f.Expected), 50, 0.1)
+	wantNear(t, "the highest bound", slices.Max(f.Upper), 50, 1)
+
+	f = mustFit(t, flat(50).during(monday.Add(-time.Hour), monday, flat(75)).sampled(monday, 3*day, 5*time.Minute, 0), Options{})
+	wantNear(t, "the next slot after an hour of it", f.Expected[0], 75, 5)
+}
+
 func TestLastingCollapseIsTheNewLevel(t *testing.T) {
 	history := flat(50).during(monday.Add(-12*time.Hour), monday, flat(2)).sampled(monday, 2*week, 5*time.Minute, 0.05)
 	wantNear(t, "the next slot", mustFit(t, history, Options{}).Expected[0], 2, 2)
