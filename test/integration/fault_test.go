@@ -185,10 +185,10 @@ func TestPrometheusIsDownThenSlowThenEmpty(t *testing.T) {
 		bed.Prometheus.Inject(fault)
 		count := int32(2 + i)
 		publishStep(t, bed, rising, time.Now().Add(2*time.Second), count-1, count)
+		rising.AwaitReplicas(count)
 		bed.Plan()
 		wantFlatPlan(t, bed, web, 4)
 		awaitHold(t, bed, web, decide.UsageUnknown)
-		rising.AwaitReplicas(count)
 	}
 	bed.Prometheus.Inject(nil)
 	setCPU(web, 5.4)

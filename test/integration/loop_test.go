@@ -152,6 +152,10 @@ func TestWithNoScheduleItIsAReactiveAutoscaler(t *testing.T) {
 	setCPU(web, 2.6)
 	web.AwaitReplicas(4)
 	web.AwaitEvent("Normal LiveUsage")
+	// Until the new pods are warm their usage is an estimate, which a late scrape can put over the tolerance.
+	web.AwaitRollout()
+	time.Sleep(pastTheDelay)
+	web.AwaitReplicas(4)
 	setCPU(web, 3) // 4.3 replicas' worth
 	web.StaysAt(4, 5*time.Second)
 	setCPU(web, 9)

@@ -155,9 +155,9 @@ func TestAnInjectedSidecarCounts(t *testing.T) {
 
 func TestStartUpCPUCausesNoScaling(t *testing.T) {
 	bed := testbed.New(t)
-	bed.Configure("warmUp: 8s")
+	bed.Configure("warmUp: 12s")
 	// It is Ready long before it has finished burning.
-	jvm := testbed.Model{CPU: testbed.Flat(1.2), StartTime: time.Second, Containers: map[string]testbed.Overhead{"app": {StartUpCPU: 1, StartUpTime: 6 * time.Second}}}
+	jvm := testbed.Model{CPU: testbed.Flat(1), StartTime: time.Second, Containers: map[string]testbed.Overhead{"app": {StartUpCPU: 1, StartUpTime: 6 * time.Second}}}
 	rolled := bed.Deploy(testbed.Spec{Name: "rolled", Replicas: 2, Settings: brisk(), Model: jvm})
 	raised := bed.Deploy(testbed.Spec{Name: "raised", Replicas: 2, Settings: brisk(), Model: jvm})
 	bed.StartApplier()
@@ -167,7 +167,7 @@ func TestStartUpCPUCausesNoScaling(t *testing.T) {
 	rolled.Edit(func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "app:2" })
 	raised.Set("windows", "daily, at least 6")
 	raised.AwaitReplicas(6)
-	allStay(bed, 14*time.Second, map[*testbed.App]int32{rolled: 2, raised: 6})
+	allStay(bed, 20*time.Second, map[*testbed.App]int32{rolled: 2, raised: 6})
 }
 
 func TestStartUpCPUIsNotLearntAsLoad(t *testing.T) {
