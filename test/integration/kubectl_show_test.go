@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,13 +26,17 @@ func TestShowChartsADeploymentAndExplainsItsCount(t *testing.T) {
 	term.await("show web", "web has 5 replicas, 5 Ready. Scheduled:", "░ forecast ▓ load ─ planned ━ replicas", "JST",
 		"Schedule: revision 1", "Next: 6 planned from", "Usage now: cpu 6", "against a target of 700m", "> schedule 5", "live usage 5", "maximum 100",
 		"Not more:", "Not fewer:")
-	shown := fromJSON[struct {
-		Terms []inspect.Term
-		Usage []store.UsageStatus
-	}](term.run("show web -o json"))
-	if len(shown.Terms) == 0 || !shown.Terms[0].Decides || len(shown.Usage) != 1 || shown.Usage[0].Total < 2.5 || shown.Usage[0].Total > 3.7 {
-		t.Errorf("want the schedule to decide, with about 3.1 cores in use, got %+v", shown)
-	}
+	// New pods count in full only once their peers' samples show them.
+	bed.Eventually(func() error {
+		shown := fromJSON[struct {
+			Terms []inspect.Term
+			Usage []store.UsageStatus
+		}](term.run("show web -o json"))
+		if len(shown.Terms) == 0 || !shown.Terms[0].Decides || len(shown.Usage) != 1 || shown.Usage[0].Total < 2.5 || shown.Usage[0].Total > 3.7 {
+			return fmt.Errorf("want the schedule to decide, with about 3.1 cores in use, got %+v", shown)
+		}
+		return nil
+	})
 
 	// What a tenant wrote stays text, on the page and in the terminal.
 	annotateControls(bed, web, "pin=<script>\x1b[2J")
