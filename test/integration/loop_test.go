@@ -79,6 +79,8 @@ func TestThePlannerFindsADailyCycleAndWritesATimetable(t *testing.T) {
 
 func TestThePlannerFindsACycleOfFiveMinutes(t *testing.T) {
 	bed := testbed.New(t)
+	// The pod may be too new to show the interval, and the minute that is then assumed would blur the wave.
+	bed.Configure("prometheus: {scrapeInterval: 1s}")
 	rise := time.Now().Add(-time.Minute)
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: testbed.Model{CPU: testbed.Square(0.5, 2.6, 300*time.Second, rise)}})
 	web.Backfill(testbed.History{Span: 22 * time.Minute})
