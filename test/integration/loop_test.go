@@ -16,6 +16,7 @@ import (
 
 func TestPodsAreReadyBeforeTheRiseAndLeaveAfterTheFall(t *testing.T) {
 	bed := testbed.New(t)
+	bed.Configure("prometheus: {scrapeInterval: 1s}")
 	const period = time.Minute
 	rise := time.Now().Add(30 * time.Second).Truncate(5 * time.Second)
 	web := bed.Deploy(testbed.Spec{
