@@ -11,15 +11,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tidetable/tidetable/test/internal/load"
 )
@@ -44,49 +40,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-}
-
-func serve(ctx context.Context, args []string) error {
-	flags := flag.NewFlagSet("serve", flag.ExitOnError)
-	work := flags.Duration("work", 11*time.Millisecond, "the CPU time that a request takes")
-	start := flags.Duration("start", 5*time.Second, "how long to wait before listening")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	time.Sleep(*start)
-
-	mux := http.NewServeMux()
-	mux.HandleFunc("/work", func(w http.ResponseWriter, _ *http.Request) {
-		if err := burn(*work); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-		}
-	})
-	return listen(ctx, mux)
-}
-
-func listen(ctx context.Context, mux *http.ServeMux) error {
-	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
-	server := &http.Server{Addr: port, Handler: mux}
-	failed := make(chan error, 1)
-	go func() { failed <- server.ListenAndServe() }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		return server.Shutdown(context.Background())
-	}
-}
-
-// burn spins on the thread's CPU clock, so that the work is the same on any machine, and throttling lengthens it.
-func burn(work time.Duration) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var began, now unix.Timespec
-	err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &began)
-	for err == nil && now.Nano()-began.Nano() < work.Nanoseconds() {
-		err = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now)
-	}
-	return err
 }
 
 // serviceName admits no address and no domain, which keeps the load in the generator's own namespace.

@@ -1,0 +1,72 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"flag"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func serve(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("serve", flag.ExitOnError)
+	work := flags.Duration("work", 11*time.Millisecond, "the CPU time that a request takes in all")
+	start := flags.Duration("start", 5*time.Second, "how long to wait before listening")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	time.Sleep(*start)
+
+	mux, server := http.NewServeMux(), &worker{cost: *work}
+	mux.HandleFunc("/work", func(w http.ResponseWriter, _ *http.Request) {
+		if err := server.work(); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+	return listen(ctx, mux)
+}
+
+func listen(ctx context.Context, mux *http.ServeMux) error {
+	mux.HandleFunc("/ready", func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{Addr: port, Handler: mux}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ListenAndServe() }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.Background())
+	}
+}
+
+// A worker answers one request at a time, in the order that they came.
+type worker struct {
+	cost time.Duration
+	turn sync.Mutex
+	// spent is the process's CPU time once every request so far is paid for.
+	spent time.Duration
+}
+
+// work spins until the process has spent the cost of one more request. The connection and the HTTP count towards it,
+// as they differ from one machine to the next. Throttling lengthens it.
+func (w *worker) work() error {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	now, err := cpuTime()
+	// What an idle process spent on probes does not make the next requests free.
+	w.spent = max(w.spent, now-w.cost/2) + w.cost
+	for err == nil && now < w.spent {
+		now, err = cpuTime()
+	}
+	return err
+}
+
+func cpuTime() (time.Duration, error) {
+	var spent unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &spent)
+	return time.Duration(spent.Nano()), err
+}
