@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/sizing"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -99,7 +100,7 @@ func (r trial) againstReaction(t schedule.Target) float64 {
 	}
 	floors := make([]float64, len(r.hindcast.Expected))
 	for i, expected := range r.hindcast.Expected {
-		floors[i] = roundUp(need(t, expected, r.hindcast.Upper[i]))
+		floors[i] = sizing.Count(t, expected, r.hindcast.Upper[i])
 	}
 	amount, room := t.Amount-t.FixedPart, t.Request-t.FixedPart
 	budget, ours := r.run(floors, amount, room)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/sizing"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -31,9 +32,8 @@ type Input struct {
 	Forecast forecast.Options
 	// Confidence is the fraction that the validation MAPE must stay below. Zero sets no such gate.
 	Confidence float64
-	// WasTrusted is the previous schedule's verdict, which makes trust slower to change.
-	WasTrusted bool
-	// Previous is the schedule that this one replaces, or nil. Its count is kept unless a change pays.
+	// Previous is the schedule that this one replaces, or nil. Its count is kept unless a change pays,
+	// and its trust is slower to be lost than to be gained.
 	Previous *schedule.Schedule
 	// TimeToStart is how long a pod takes to become Ready.
 	TimeToStart time.Duration
@@ -80,7 +80,7 @@ func Plan(in Input) (schedule.Schedule, error) {
 	v := judge(in, fits)
 	out.Trusted, out.Outrun, out.Why = v.trusted, v.outrun, v.why
 	lay(&out, fits)
-	Size(&out, in.Previous)
+	sizing.Size(&out, in.Previous)
 	if in.LearnDelay {
 		out.ScaleDownDelay.Duration = learnDelay(in, fits)
 	}

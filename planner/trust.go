@@ -44,7 +44,7 @@ func (f fitted) judge(in Input) verdict {
 	v := f.forecast.Validation
 	age, ok := f.age(in.Now)
 	lowest := cmp.Or(in.Forecast.Coverage, forecast.DefaultCoverage) - slackToGain
-	if in.WasTrusted {
+	if in.Previous != nil && in.Previous.Trusted {
 		lowest += slackToGain - slackToKeep
 	}
 	switch {

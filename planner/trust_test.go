@@ -8,7 +8,10 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
 )
+
+var trusted = &schedule.Schedule{Trusted: true}
 
 func TestTrust(t *testing.T) {
 	daily := sine(day, 2, 20)
@@ -31,7 +34,7 @@ func TestTrust(t *testing.T) {
 		"stale history":      {with(week, func(in *Input) { in.Now = monday.Add(4 * time.Hour) }), false, false, "the history ends 4h5m ago"},
 		"within confidence":  {with(week, func(in *Input) { in.Confidence = 0.15 }), true, false, "the upper bound held"},
 		"outside confidence": {with(week, func(in *Input) { in.Confidence = 0.05 }), false, false, "not below the confidence of 5%"},
-		"a surge":            {with(surge.input(monday, 14*day, 0.05), func(in *Input) { in.WasTrusted = true }), false, true, "load outran the forecast"},
+		"a surge":            {with(surge.input(monday, 14*day, 0.05), func(in *Input) { in.Previous = trusted }), false, true, "load outran the forecast"},
 		"one target of two is new": {with(week, func(in *Input) {
 			in.Targets = []Target{in.Targets[0], {Name: "rps", Amount: 7, Request: 10, History: daily.sampled(monday, day, 5*time.Minute, 0)}}
 		}), false, false, "rps: the history covers"},
@@ -50,7 +53,7 @@ func TestTrustIsHarderToGainThanToKeep(t *testing.T) {
 		fit := fitted{cpu(flat(1).sampled(monday, day, time.Minute, 0)), forecast.Forecast{
 			Expected: []float64{1}, Validation: forecast.Validation{Observed: 7 * day, Needed: 2 * day, Coverage: 0.95, RecentCoverage: c.held},
 		}}
-		gain, keep := fit.judge(Input{Now: monday}).trusted, fit.judge(Input{Now: monday, WasTrusted: true}).trusted
+		gain, keep := fit.judge(Input{Now: monday}).trusted, fit.judge(Input{Now: monday, Previous: trusted}).trusted
 		if gain != c.gain || keep != c.keep {
 			t.Errorf("with %g of the latest peaks held, trust is gained: %t, and kept: %t", c.held, gain, keep)
 		}
@@ -94,7 +97,7 @@ func TestPapersWaveIsTrustedFromItsFourthPeriodOn(t *testing.T) {
 						if peak < 4 || peak > 5 || trough > 2 {
 							t.Fatalf("after %s the peak has %d replicas and the trough %d", in.Now.Sub(start), peak, trough)
 						}
-						in.WasTrusted, in.Previous = true, &s
+						in.Previous = &s
 					}
 				})
 			}

@@ -19,8 +19,6 @@ import (
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
-const pageSize = 200
-
 // cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
 func cacheOptions(namespaces []string) cache.Options {
 	ofDeployments, _ := labels.Parse(appsv1.DefaultDeploymentUniqueLabelKey)
@@ -72,7 +70,7 @@ func inSlimPages(source toolscache.ListerWatcherWithContext) *toolscache.ListWat
 		WatchFuncWithContext: source.WatchWithContext,
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			// This asks for the newest version. With the informer's, the server would ignore the limit.
-			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{Limit: pageSize})
+			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{Limit: workload.PageSize})
 			return list, err
 		},
 	}

@@ -85,7 +85,7 @@ func (a *Applier) observeUsage(t *tick, u *decide.Usage, query usage.Query, r re
 	}
 
 	serving := t.Serving()
-	if usage.IsBuiltIn(u.Target) {
+	if settings.IsBuiltIn(u.Target) {
 		live := demand.Sum(r.at, serving, r.ByPod(query), demand.Timing{WarmUp: a.Config.WarmUp, Scrape: r.Scrape})
 		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
 		if live.Missing > 0 {

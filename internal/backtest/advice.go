@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
@@ -107,11 +108,11 @@ func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {
 		return Advice{}, false
 	}
 	text := fmt.Sprintf("For %s demand was more than the maximum of %d replicas can serve. Its peak needs %d.",
-		Brief(over), maximum, roundUp(highest))
+		Brief(over), maximum, decide.RoundUp(highest))
 	if sc.HPA != nil {
 		return Advice{Text: "Raise the HPA's maxReplicas. " + text}, true
 	}
-	return Advice{fmt.Sprintf("max-replicas=%d", min(roundUp(highest), settings.MaxCount)), text}, true
+	return Advice{fmt.Sprintf("max-replicas=%d", min(decide.RoundUp(highest), settings.MaxCount)), text}, true
 }
 
 // onDelay looks for a calmer count where Tidetable changes it more often than the HPA, and more than hourly.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
@@ -107,7 +108,7 @@ func (h *hpa) replicasFor(v view, target settings.Target, usage, request float64
 	if ratio >= 1-h.Down.Tolerance-1e-9 && ratio <= 1+h.Up.Tolerance+1e-9 {
 		return v.replicas
 	}
-	return roundUp(ratio * float64(pods))
+	return decide.RoundUp(ratio * float64(pods))
 }
 
 func (h *hpa) stabilise(v view, wanted int32) int32 {

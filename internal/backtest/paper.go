@@ -8,6 +8,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
@@ -66,9 +67,9 @@ func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds Autosca
 		for _, f := range forecasts {
 			m, amount := f.measure, f.amount
 			slot := min(max(0, int(v.now.Add(w.timeToStart).Sub(f.Start)/f.Step)), len(f.Expected)-1)
-			wanted = max(wanted, roundUp((f.Expected[slot]+w.measures[m].FixedPart*v.pods)/amount))
+			wanted = max(wanted, decide.RoundUp((f.Expected[slot]+w.measures[m].FixedPart*v.pods)/amount))
 			if !math.IsNaN(v.usage[m]) {
-				wanted = max(wanted, roundUp(v.usage[m]/amount))
+				wanted = max(wanted, decide.RoundUp(v.usage[m]/amount))
 			}
 		}
 		return min(max(recent.add(v.now, wanted, s.Delay(0)), bounds.Min), bounds.Max)

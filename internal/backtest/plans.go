@@ -13,14 +13,12 @@ import (
 	"github.com/tidetable/tidetable/internal/calendar"
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/sizing"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/schedule"
 )
 
-const (
-	defaultPlannerPeriod = 15 * time.Minute
-	maxPlans             = 20_000
-)
+const maxPlans = 20_000
 
 // planTimes returns when the planner runs: at the start, and then whenever the CronJob finds the workload due.
 func (sc Scenario) planTimes(s span) ([]time.Time, error) {
@@ -40,7 +38,7 @@ func (sc Scenario) planTimes(s span) ([]time.Time, error) {
 func (sc Scenario) plannerPeriod() time.Duration {
 	given, ok := sc.Settings.Given["train-evaluate-period"]
 	if !ok || sc.PlannerPeriod > 0 {
-		return cmp.Or(sc.PlannerPeriod, defaultPlannerPeriod)
+		return cmp.Or(sc.PlannerPeriod, settings.DefaultPlannerPeriod)
 	}
 	if every, err := calendar.ParseDuration(given); err == nil {
 		return max(every, Tick)
@@ -51,7 +49,7 @@ func (sc Scenario) plannerPeriod() time.Duration {
 // input is what the planner knows at a time.
 func (w *world) input(s settings.Settings, now time.Time, wasTrusted bool) planner.Input {
 	in := planner.Input{
-		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, WasTrusted: wasTrusted,
+		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, Previous: &schedule.Schedule{Trusted: wasTrusted},
 		TimeToStart: w.timeToStart, LearnDelay: s.ScaleDownDelay == settings.Auto,
 	}
 	for _, target := range s.Targets {
@@ -115,7 +113,7 @@ func sizeInTurn(plans []schedule.Schedule) {
 	var previous *schedule.Schedule
 	for i := range plans {
 		plan, slots := &plans[i], len(plans[i].Replicas)
-		planner.Size(plan, previous)
+		sizing.Size(plan, previous)
 		plan.Replicas, plan.Drivers, previous = head(plan.Replicas, slots), head(plan.Drivers, slots), plan
 	}
 }
@@ -153,7 +151,7 @@ func trim(plan *schedule.Schedule, until time.Time) {
 	plan.Replicas, plan.Drivers = head(plan.Replicas, slots), head(plan.Drivers, slots)
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
-		target.Expected, target.Upper = head(target.Expected, slots+planner.SizeReach), head(target.Upper, slots+planner.SizeReach)
+		target.Expected, target.Upper = head(target.Expected, slots+sizing.Reach), head(target.Upper, slots+sizing.Reach)
 	}
 }
 

@@ -26,8 +26,8 @@ const (
 	maxWarmUp = time.Hour
 )
 
-// ErrShortHistory means that the history leaves nothing to learn from, or nothing to score.
-var ErrShortHistory = errors.New("too little history")
+// errShortHistory means that the history leaves nothing to learn from, or nothing to score.
+var errShortHistory = errors.New("too little history")
 
 // A Scenario is one workload's past, and how it is to be scaled.
 type Scenario struct {
@@ -90,7 +90,7 @@ func (sc Scenario) span() (span, error) {
 	}
 	for _, m := range sc.Measures {
 		if len(m.Samples) < 2 {
-			return span{}, fmt.Errorf("%w: there are fewer than 2 samples, and a daily cycle takes days of them", ErrShortHistory)
+			return span{}, fmt.Errorf("%w: there are fewer than 2 samples, and a daily cycle takes days of them", errShortHistory)
 		}
 	}
 	m := sc.Measures[0]
@@ -101,12 +101,12 @@ func (sc Scenario) span() (span, error) {
 		return span{}, CheckLast(last)
 	case history < 2*minLast:
 		return span{}, fmt.Errorf("%w: it covers %s, and a backtest needs %s, or days to learn a daily cycle",
-			ErrShortHistory, Brief(max(history, 0)), Brief(2*minLast))
+			errShortHistory, Brief(max(history, 0)), Brief(2*minLast))
 	case last == 0:
 		last = pickLast(history)
 	case last >= history:
 		return span{}, fmt.Errorf("%w: it covers %s, so --last %s leaves none to learn from; try --last %s",
-			ErrShortHistory, Brief(history), Brief(last), Brief(pickLast(history)))
+			errShortHistory, Brief(history), Brief(last), Brief(pickLast(history)))
 	}
 	warmUp := int(min(maxWarmUp, (history-last)/4) / Tick)
 	ticks := warmUp + int(last/Tick)

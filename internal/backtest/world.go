@@ -140,38 +140,3 @@ func (w *world) observe(v *view, ready []int32, from, to int) {
 		}
 	}
 }
-
-// roundUp is safe for any load. The margin keeps 3.0000000001 from costing a pod.
-func roundUp(need float64) int32 {
-	if !(need > 0) {
-		return 0
-	}
-	return int32(math.Ceil(min(need, 4*settings.MaxCount) - 1e-9))
-}
-
-// A mark is a count, or a change of one, at a time.
-type mark struct {
-	at    time.Time
-	count int32
-}
-
-// since returns the marks after a time. They are in order.
-func since(marks []mark, from time.Time) []mark {
-	for len(marks) > 0 && !marks[0].at.After(from) {
-		marks = marks[1:]
-	}
-	return marks
-}
-
-// A peak is the highest count of a sliding window.
-type peak struct{ marks []mark }
-
-// add notes a count, and returns the highest of the window that ends with it.
-func (p *peak) add(now time.Time, count int32, window time.Duration) int32 {
-	p.marks = since(p.marks, now.Add(-window))
-	for len(p.marks) > 0 && p.marks[len(p.marks)-1].count <= count {
-		p.marks = p.marks[:len(p.marks)-1]
-	}
-	p.marks = append(p.marks, mark{now, count})
-	return p.marks[0].count
-}

@@ -51,8 +51,8 @@ func ParseZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// ParseTime reads RFC 3339, or a date with an optional time of day in the zone.
-func ParseTime(text string, zone *time.Location) (time.Time, error) {
+// parseTime reads RFC 3339, or a date with an optional time of day in the zone.
+func parseTime(text string, zone *time.Location) (time.Time, error) {
 	text = strings.ToUpper(text)
 	if t, err := time.Parse(time.RFC3339, text); err == nil {
 		return t, nil
@@ -65,11 +65,11 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not a date; write 2026-11-27 or 2026-11-27 18:00", text)
 }
 
-// ParseUpcoming is ParseTime, but also reads a time of day alone as its next showing after now.
+// ParseUpcoming is parseTime, but also reads a time of day alone as its next showing after now.
 func ParseUpcoming(text string, now time.Time, zone *time.Location) (time.Time, error) {
 	clock, err := parseClock(text)
 	if err != nil {
-		return ParseTime(text, zone)
+		return parseTime(text, zone)
 	}
 	wall := wallClock(now, zone)
 	return instant(wall.Add(untilClock(sinceMidnight(wall), clock)), zone), nil
@@ -88,7 +88,7 @@ func ParseIntervals(text string, zone *time.Location) ([]Interval, error) {
 func parseInterval(text string, zone *time.Location) (Interval, error) {
 	match := intervalForm.FindStringSubmatch(text)
 	first, word, last := match[1], strings.ToLower(match[2]), match[3]
-	from, err := ParseTime(first, zone)
+	from, err := parseTime(first, zone)
 	if err != nil {
 		return Interval{}, err
 	}
@@ -120,7 +120,7 @@ func parseEnd(text, start string, from time.Time, zone *time.Location) (time.Tim
 		// A start in the skipped hour has moved, perhaps past this time, so the length comes from what was written.
 		written := wallClock(from, zone)
 		if _, err := time.Parse(time.RFC3339, strings.ToUpper(start)); err != nil {
-			written, _ = ParseTime(start, time.UTC)
+			written, _ = parseTime(start, time.UTC)
 		}
 		length := untilClock(sinceMidnight(written), clock)
 		if end := instant(wallClock(from, zone).Add(length), zone); end.After(from) {
@@ -129,7 +129,7 @@ func parseEnd(text, start string, from time.Time, zone *time.Location) (time.Tim
 		// The start is in the repeated hour's second showing.
 		return from.Add(length), nil
 	}
-	return ParseTime(text, zone)
+	return parseTime(text, zone)
 }
 
 // parseClock returns a time of day as the time since midnight.

@@ -15,7 +15,7 @@ const shown = "Mon 01-02 15:04 MST"
 
 func inBerlin(t testing.TB, text string) time.Time {
 	t.Helper()
-	at, err := ParseTime(text, berlin)
+	at, err := parseTime(text, berlin)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -139,7 +139,7 @@ func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s se
 		}
 		history := past.History
 		if cache != nil {
-			if cached := cache.History(r.prometheus.Identity(queries[i]) + step.String()); cached.Step == step {
+			if cached := cache.History(r.prometheus.Identity(queries[i], step)); cached.Step == step {
 				history = cached.Join(history, from)
 			}
 		}

@@ -95,7 +95,7 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenario
 	}
 	errs := []error{ctx.Err(), saveAs(f.report, func(out io.Writer) error { return fleetPage(studies).Write(out) })}
 	if f.output == "json" {
-		errs = append(errs, writeStudies(env.Out, studies))
+		errs = append(errs, writeJSON(env.Out, studies))
 	}
 	if len(failures) == len(deployments) {
 		errs = append(errs, errors.New("no Deployment could be replayed"))

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -19,34 +16,11 @@ import (
 func (f *backtestFlags) writeOne(env Env, s *study) error {
 	var err error
 	if f.output == "json" {
-		err = writeStudies(env.Out, s)
+		err = writeJSON(env.Out, s)
 	} else {
 		_, err = io.WriteString(env.Out, s.text())
 	}
 	return errors.Join(err, saveAs(f.timeline, s.writeTimeline), saveAs(f.report, s.writeReport))
-}
-
-func writeStudies[T *study | []*study](out io.Writer, studies T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(studies)
-}
-
-// saveAs writes a file, unless the path is empty.
-func saveAs(path string, write func(io.Writer) error) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	if err = write(out); err == nil {
-		err = out.Flush()
-	}
-	return errors.Join(err, file.Close())
 }
 
 func (s *study) text() string {
@@ -103,24 +77,6 @@ func (s *study) table() string {
 		table += format(row)
 	}
 	return table
-}
-
-// fill breaks a paragraph into lines of 80 columns, which hang under a bullet.
-func fill(bullet, text string) string {
-	const width = 80
-	var lines string
-	line := bullet
-	for i, word := range strings.Fields(text) {
-		switch {
-		case i == 0:
-			line += word
-		case len(line)+1+len(word) > width:
-			lines, line = lines+line+"\n", strings.Repeat(" ", len(bullet))+word
-		default:
-			line += " " + word
-		}
-	}
-	return lines + line + "\n"
 }
 
 func (s *study) writeTimeline(out io.Writer) error {

@@ -2,35 +2,29 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/doctor"
 	"github.com/tidetable/tidetable/internal/inspect"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/internal/workload"
 )
-
-// doctorPatience is how long Prometheus is given for the probe, and again for live usage.
-const doctorPatience = 15 * time.Second
 
 // gatherDeployments reads what surrounds the subjects, with one list of each kind.
 func (in *inspector) gatherDeployments(ctx context.Context, subjects []*inspect.Subject) []*doctor.Deployment {
 	if len(subjects) == 0 {
 		return nil
 	}
-	pods, podsErr := in.podsOf(ctx, subjects)
+	pods := workload.Pods{}
+	for _, s := range subjects {
+		pods.Want(s.Deployment)
+	}
+	podsErr := eachPage(ctx, in.cluster, "pods", pods.Add, workload.OfDeployments)
 	neighbours, hpas := in.neighbours(ctx)
 	patients := make([]*doctor.Deployment, len(subjects))
 	var group errgroup.Group
@@ -39,7 +33,7 @@ func (in *inspector) gatherDeployments(ctx context.Context, subjects []*inspect.
 		d, serving := s.Deployment, in.serving(in.installs, s.Deployment.Namespace)
 		unserved := serving.home == nil && in.installs.err == nil && !slices.ContainsFunc(in.installs.found, func(in install) bool { return in.err != nil })
 		patients[i] = &doctor.Deployment{
-			Subject: s, Pods: workload.New(d, pods[podsKey(d)]).Pods, PodsErr: podsErr, HPA: workload.FindHPA(d.Name, hpas[d.Namespace]),
+			Subject: s, Pods: pods.Of(d).Pods, PodsErr: podsErr, HPA: workload.FindHPA(d.Name, hpas[d.Namespace]),
 			Neighbours: neighbours[d.Namespace], PlannerPeriod: serving.config.Install().PlannerPeriod,
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
@@ -57,26 +51,6 @@ func (in *inspector) gatherDeployments(ctx context.Context, subjects []*inspect.
 	_ = group.Wait() // What cannot be read again stays as it was.
 	in.readReleases(ctx, patients)
 	return patients
-}
-
-func podsKey(d *appsv1.Deployment) client.ObjectKey {
-	return client.ObjectKey{Namespace: d.Namespace, Name: workload.Key(d.Name)}
-}
-
-func (in *inspector) podsOf(ctx context.Context, subjects []*inspect.Subject) (map[client.ObjectKey][]corev1.Pod, error) {
-	pods := map[client.ObjectKey][]corev1.Pod{}
-	for _, s := range subjects {
-		pods[podsKey(s.Deployment)] = nil
-	}
-	return pods, eachPage(ctx, in.cluster, "pods", func(page *corev1.PodList) {
-		for _, pod := range page.Items {
-			key := client.ObjectKey{Namespace: pod.Namespace, Name: workload.OwnerKey(&pod)}
-			if others, wanted := pods[key]; wanted {
-				workload.SlimPod(&pod)
-				pods[key] = append(others, pod)
-			}
-		}
-	}, client.HasLabels{appsv1.DefaultDeploymentUniqueLabelKey})
 }
 
 // neighbours returns Deployments' names and HPAs by namespace. Those that cannot be listed only make for fewer findings.
@@ -124,57 +98,4 @@ func (in *inspector) readReleases(ctx context.Context, patients []*doctor.Deploy
 		})
 	}
 	_ = group.Wait()
-}
-
-// gatherPrometheus probes an install's Prometheus, and marks the Deployments for which it has nothing.
-func (in *inspector) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*doctor.Deployment) doctor.Prometheus {
-	p := doctor.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(patients, readsPrometheus)}
-	var queries []usage.Query
-	var askers []*doctor.Deployment
-	for _, patient := range patients {
-		w := workload.Workload{Deployment: patient.Deployment, Pods: patient.Pods}
-		for _, measure := range w.Measures(patient.Policy.Settings) {
-			if measure.Err == nil && len(w.Serving()) > 0 {
-				queries, askers = append(queries, usage.NewQuery(w, measure)), append(askers, patient)
-			}
-		}
-	}
-	prometheus, err := in.prometheus(cfg)
-	if p.Err = err; err != nil {
-		return p
-	}
-	probing, cancel := context.WithTimeout(ctx, doctorPatience)
-	defer cancel()
-	if p.Probe, p.Err = prometheus.Probe(probing, queries, in.env.Now()); p.Err != nil || p.Probe.Series == 0 {
-		return p
-	}
-	measuring, cancel := context.WithTimeout(ctx, doctorPatience)
-	defer cancel()
-	for i, reading := range prometheus.Live(measuring, queries) {
-		if why := whyUnmeasured(askers[i], queries[i], reading, cfg.WarmUp); why != "" {
-			if askers[i].Unmeasured == nil {
-				askers[i].Unmeasured = map[string]string{}
-			}
-			askers[i].Unmeasured[queries[i].Measure.Target] = why
-		}
-	}
-	return p
-}
-
-// readsPrometheus reports whether a running applier has the Deployment's usage, and not from the metrics API.
-func readsPrometheus(d *doctor.Deployment) bool {
-	return d.Decided() && slices.ContainsFunc(d.Status.Usage, func(u store.UsageStatus) bool { return u.Known }) &&
-		!slices.ContainsFunc(d.Status.Problems, func(p store.Problem) bool { return p.Reason == "PrometheusUnavailable" })
-}
-
-func whyUnmeasured(d *doctor.Deployment, query usage.Query, reading usage.Reading, warmUp time.Duration) string {
-	if reading.Err != nil {
-		return reading.Err.Error()
-	}
-	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.Serving()
-	live := demand.Sum(d.Now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
-	if !usage.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Prometheus has no fresh %s usage for %d of %d pods", query.Measure.Target, live.Missing, live.Warm)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 func newForecastCommand(env Env) *cobra.Command {
@@ -73,7 +73,7 @@ the time-zone setting.`,
 var forecastWriters = map[string]func(forecastReport, io.Writer) error{
 	"table": forecastReport.writeTable,
 	"csv":   forecastReport.writeCSV,
-	"json":  forecastReport.writeJSON,
+	"json":  func(r forecastReport, out io.Writer) error { return writeJSON(out, r) },
 }
 
 // A forecastReport is what the command prints. Its JSON form is public.
@@ -104,13 +104,11 @@ type forecastSlot struct {
 }
 
 func newForecastReport(history []forecast.Sample, f forecast.Forecast, zone *time.Location) forecastReport {
-	// "24h0m0s" reads better as "24h".
-	short := strings.NewReplacer("h0m0s", "h", "m0s", "m")
-	r := forecastReport{Model: f.Model, Cycles: []string{}, Step: short.Replace(f.Step.String()), zone: zone}
+	r := forecastReport{Model: f.Model, Cycles: []string{}, Step: schedule.Duration{Duration: f.Step}.String(), zone: zone}
 	r.History.From, r.History.To, r.History.Samples = history[0].Time, history[len(history)-1].Time, len(history)
 	r.Validation.MAPE, r.Validation.WAPE, r.Validation.Coverage = f.Validation.MAPE, f.Validation.WAPE, f.Validation.Coverage
 	for _, cycle := range f.Cycles {
-		r.Cycles = append(r.Cycles, short.Replace(cycle.String()))
+		r.Cycles = append(r.Cycles, schedule.Duration{Duration: cycle}.String())
 	}
 	for i, expected := range f.Expected {
 		r.Slots = append(r.Slots, forecastSlot{f.Start.Add(time.Duration(i) * f.Step).UTC(), expected, f.Lower[i], f.Upper[i]})
@@ -124,12 +122,6 @@ func (r forecastReport) writeCSV(out io.Writer) error {
 		fmt.Fprintf(out, "%s,%.10g,%.10g,%.10g\n", slot.Timestamp.Format(time.RFC3339), slot.Expected, slot.Lower, slot.Upper)
 	}
 	return nil
-}
-
-func (r forecastReport) writeJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }
 
 // writeTable puts the summary last, where it stays on the screen.

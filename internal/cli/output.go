@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -52,10 +55,7 @@ func (f *outputFlag) forMachine() bool { return f.format == "json" || f.format =
 func printResult[T any](out io.Writer, f outputFlag, result T, text func() string) error {
 	switch f.format {
 	case "json":
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(result)
+		return writeJSON(out, result)
 	case "yaml":
 		data, err := yaml.Marshal(result)
 		if err == nil {
@@ -65,6 +65,13 @@ func printResult[T any](out io.Writer, f outputFlag, result T, text func() strin
 	}
 	_, err := io.WriteString(out, printable(text()))
 	return err
+}
+
+func writeJSON[T any](out io.Writer, result T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
 }
 
 // printable keeps text that a tenant wrote from moving an administrator's cursor.
@@ -115,4 +122,38 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// saveAs writes a file, unless the path is empty.
+func saveAs(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	if err = write(out); err == nil {
+		err = out.Flush()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// fill breaks a paragraph into lines of 80 columns, which hang under a bullet.
+func fill(bullet, text string) string {
+	const width = 80
+	var lines string
+	line := bullet
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case len(line)+1+len(word) > width:
+			lines, line = lines+line+"\n", strings.Repeat(" ", len(bullet))+word
+		default:
+			line += " " + word
+		}
+	}
+	return lines + line + "\n"
 }

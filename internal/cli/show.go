@@ -13,6 +13,7 @@ import (
 	"github.com/tidetable/tidetable/internal/calendar"
 	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/internal/workload"
@@ -198,7 +199,7 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 func liveUsage(now time.Time, w workload.Workload, query usage.Query, reading usage.Reading, warmUp time.Duration) store.UsageStatus {
 	m, serving := query.Measure, w.Serving()
 	u := store.UsageStatus{Target: m.Target, Amount: m.Amount, Request: m.Request, Known: true, Total: reading.Total, Pods: float64(len(serving))}
-	if usage.IsBuiltIn(m.Target) {
+	if settings.IsBuiltIn(m.Target) {
 		live := demand.Sum(now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
 		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
 	}

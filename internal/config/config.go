@@ -124,8 +124,7 @@ var queryName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,62}$`)
 
 func (c Config) check() error {
 	for name := range c.Queries {
-		builtIn := slices.Contains([]string{settings.CPU, settings.Memory, settings.NetworkIn, settings.NetworkOut}, name)
-		if builtIn || !queryName.MatchString(name) {
+		if settings.IsBuiltIn(name) || !queryName.MatchString(name) {
 			return fmt.Errorf("queries: %q cannot name a query; use lower-case letters, digits and hyphens, and no built-in measure", name)
 		}
 	}

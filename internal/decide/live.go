@@ -29,7 +29,7 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 	if target == "" {
 		return 0, "", ""
 	}
-	count := roundUp(need)
+	count := RoundUp(need)
 	// Tolerance damps live usage, and must not keep the count above a schedule that covers that usage.
 	covered := terms.PlannedBy == Scheduled && count <= terms.Planned
 	if !covered && count != current && math.Abs(need-float64(current)) <= p.Settings.Tolerance*float64(current) {

@@ -39,7 +39,7 @@ func (p Policy) window(now time.Time) int32 {
 		}
 		// A multiplier applies to the slots inside its window alone.
 		planned, _ := p.plannedBetween(later(now, span.From), earlier(horizon, span.To.Add(-time.Nanosecond)))
-		highest = max(highest, window.AtLeast, roundUp(window.Factor*float64(planned)))
+		highest = max(highest, window.AtLeast, RoundUp(window.Factor*float64(planned)))
 	}
 	return highest
 }
@@ -53,7 +53,7 @@ func (p Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) 
 		from = now
 	}
 	planned, _ := p.plannedBetween(from, to)
-	return max(window.AtLeast, roundUp(window.Factor*float64(planned))), ok
+	return max(window.AtLeast, RoundUp(window.Factor*float64(planned))), ok
 }
 
 // Floor returns the count that the schedule and the windows ask for at t, before bounds and live usage.
@@ -88,8 +88,8 @@ func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {
 	return next, next.Before(until)
 }
 
-// roundUp is safe for any float. The small margin keeps 3.0000000001 from costing a pod.
-func roundUp(need float64) int32 {
+// RoundUp turns a need into a count, and is safe for any float. The small margin keeps 3.0000000001 from costing a pod.
+func RoundUp(need float64) int32 {
 	if !(need > 0) {
 		return 0
 	}

@@ -89,7 +89,7 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 			t.Fatalf("wrong about writing: %+v", d)
 		case d.Replicas != bound(d.Replicas):
 			t.Fatalf("out of bounds: %+v", d)
-		case !slices.Contains(Reasons(), d.Reason):
+		case d.Reason.Meaning() == string(d.Reason):
 			t.Fatalf("no such reason: %+v", d)
 		case p.Pin > 0:
 			if d.Replicas != bound(p.Pin) {

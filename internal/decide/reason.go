@@ -1,5 +1,7 @@
 package decide
 
+import "cmp"
+
 // A Reason is why a count is what it is. Events, metrics and the CLI all print the same ones.
 type Reason string
 
@@ -38,53 +40,34 @@ const (
 	HandedBack Reason = "HandedBack"
 )
 
-var meanings = []struct {
-	reason Reason
-	text   string
-}{
-	{NotOptedIn, "the Deployment is not opted in"},
-	{Observing, "mode is observe, so nothing is changed"},
-	{ScaledToZero, "it was scaled to 0 by hand, and stays there until it is scaled up"},
-	{Paused, "it is paused, so nothing is changed"},
-	{AtMaximum, "more is wanted than the maximum allows"},
-	{AtMinimum, "less is wanted than the minimum allows"},
-	{Pinned, "a pin sets the count"},
-	{InvalidSetting, "a setting is invalid, so the count does not fall"},
-	{InvalidControl, "a control is invalid, so the count does not fall"},
-	{ScheduleUnreadable, "the schedule cannot be read, so the count does not fall"},
-	{PodsFailing, "running pods are failing, so the count does not fall"},
-	{RollingOut, "a rollout is under way, so the count does not fall"},
-	{UsageUnknown, "usage is missing, stale or partial, so the count does not fall"},
-	{RequestsChanged, "the schedule was sized for other requests or targets, so the count does not fall"},
-	{Settling, "a hold ended or the applier started less than one scale-down delay ago"},
-	{ScaleDownDelay, "this many were needed within the scale-down delay"},
-	{ScaleDownLimit, "scale-down-limit allows no faster fall"},
-	{Scheduled, "the schedule asks for this many within the lookahead"},
-	{Window, "a window asks for this many"},
-	{DefaultReplicas, "no trusted schedule is in force, so default-replicas is the floor"},
-	{LiveUsage, "live usage needs this many"},
-	{WithinTolerance, "live usage is within tolerance of its target"},
-	{ScaleUpLimit, "live usage needs more, and scale-up-limit allows no faster rise"},
-	{Restored, "an apply lowered the count, and it was put back"},
-	{Contested, "something else keeps reverting the count, so writes are backing off"},
-	{HandedBack, "Tidetable no longer scales it"},
-}
-
-// Reasons returns every reason, by precedence.
-func Reasons() []Reason {
-	reasons := make([]Reason, len(meanings))
-	for i, meaning := range meanings {
-		reasons[i] = meaning.reason
-	}
-	return reasons
+var meanings = map[Reason]string{
+	NotOptedIn:         "the Deployment is not opted in",
+	Observing:          "mode is observe, so nothing is changed",
+	ScaledToZero:       "it was scaled to 0 by hand, and stays there until it is scaled up",
+	Paused:             "it is paused, so nothing is changed",
+	AtMaximum:          "more is wanted than the maximum allows",
+	AtMinimum:          "less is wanted than the minimum allows",
+	Pinned:             "a pin sets the count",
+	InvalidSetting:     "a setting is invalid, so the count does not fall",
+	InvalidControl:     "a control is invalid, so the count does not fall",
+	ScheduleUnreadable: "the schedule cannot be read, so the count does not fall",
+	PodsFailing:        "running pods are failing, so the count does not fall",
+	RollingOut:         "a rollout is under way, so the count does not fall",
+	UsageUnknown:       "usage is missing, stale or partial, so the count does not fall",
+	RequestsChanged:    "the schedule was sized for other requests or targets, so the count does not fall",
+	Settling:           "a hold ended or the applier started less than one scale-down delay ago",
+	ScaleDownDelay:     "this many were needed within the scale-down delay",
+	ScaleDownLimit:     "scale-down-limit allows no faster fall",
+	Scheduled:          "the schedule asks for this many within the lookahead",
+	Window:             "a window asks for this many",
+	DefaultReplicas:    "no trusted schedule is in force, so default-replicas is the floor",
+	LiveUsage:          "live usage needs this many",
+	WithinTolerance:    "live usage is within tolerance of its target",
+	ScaleUpLimit:       "live usage needs more, and scale-up-limit allows no faster rise",
+	Restored:           "an apply lowered the count, and it was put back",
+	Contested:          "something else keeps reverting the count, so writes are backing off",
+	HandedBack:         "Tidetable no longer scales it",
 }
 
 // Meaning explains the reason in a clause.
-func (r Reason) Meaning() string {
-	for _, meaning := range meanings {
-		if meaning.reason == r {
-			return meaning.text
-		}
-	}
-	return string(r)
-}
+func (r Reason) Meaning() string { return cmp.Or(meanings[r], string(r)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/workload"
 )
@@ -19,8 +20,7 @@ const (
 	// forgottenAfter is how long an override may stand before it looks forgotten.
 	forgottenAfter = 24 * time.Hour
 	// pendingFor is how long a pod may wait for a node, which leaves time for a new one to be added.
-	pendingFor           = 5 * time.Minute
-	defaultPlannerPeriod = 15 * time.Minute
+	pendingFor = 5 * time.Minute
 )
 
 // A Deployment is one that has a setting, with what surrounds it.
@@ -141,7 +141,7 @@ func (d Deployment) saidOfRequests(message string) bool {
 
 // plannerGrace lets one run of the planner be missed.
 func (d Deployment) plannerGrace() time.Duration {
-	return 2*cmp.Or(d.PlannerPeriod, defaultPlannerPeriod) + runTime
+	return 2*cmp.Or(d.PlannerPeriod, settings.DefaultPlannerPeriod) + runTime
 }
 
 func (d Deployment) overrides() (findings []Finding) {

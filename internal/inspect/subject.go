@@ -55,7 +55,7 @@ func Read(now time.Time, d *appsv1.Deployment, object *corev1.ConfigMap, install
 func (s *Subject) readSettings(install settings.Install) settings.Settings {
 	install.Queries = slices.Clone(install.Queries)
 	for _, usage := range s.Status.Usage {
-		if !slices.Contains(install.Queries, usage.Target) && !slices.Contains(builtIn, usage.Target) {
+		if !slices.Contains(install.Queries, usage.Target) && !settings.IsBuiltIn(usage.Target) {
 			install.Queries = append(install.Queries, usage.Target)
 		}
 	}
@@ -69,8 +69,6 @@ func (s *Subject) readSettings(install settings.Install) settings.Settings {
 	}
 	return parsed
 }
-
-var builtIn = []string{settings.CPU, settings.Memory, settings.NetworkIn, settings.NetworkOut}
 
 // Key returns namespace/name.
 func (s *Subject) Key() string { return s.Deployment.Namespace + "/" + s.Deployment.Name }

@@ -80,7 +80,7 @@ func (j *Job) openCache(ctx context.Context, t *task, now time.Time) []want {
 	wants := make([]want, len(t.measures))
 	for i, query := range t.queries {
 		s := &t.series[i]
-		s.query, s.identity = query, j.Prometheus.Identity(query)+step.String()
+		s.query, s.identity = query, j.Prometheus.Identity(query, step)
 		if t.cache != nil {
 			if cached := t.cache.History(s.identity); cached.Step == step && !cached.End().After(now) {
 				s.history = cached

@@ -80,10 +80,11 @@ func (t *task) forecast(now time.Time, last *schedule.Schedule) (schedule.Schedu
 	}
 	s := t.settings
 	in := planner.Input{
-		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, WasTrusted: last != nil && last.Trusted, Previous: last,
+		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, Previous: last,
 		TimeToStart: s.Lookahead(t.timeToStart(now, last)), LearnDelay: s.ScaleDownDelay == settings.Auto,
 	}
 	closely := slices.ContainsFunc(t.series, func(s series) bool { return s.close != nil && t.hasShortCycle(*s.close) })
+	followed := last != nil && last.Trusted && !last.Expired(now) && t.sizedAsBefore()
 	var described []schedule.Target
 	for _, series := range t.series {
 		measure, history := series.query.Measure, series.history
@@ -91,7 +92,7 @@ func (t *task) forecast(now time.Time, last *schedule.Schedule) (schedule.Schedu
 			history = series.close.Trimmed()
 		}
 		// A Prometheus that comes back empty says nothing against a schedule.
-		if silence := max(15*time.Minute, 3*history.Step); in.WasTrusted && !last.Expired(now) && t.sizedAsBefore() && now.Sub(history.End()) > silence {
+		if silence := max(15*time.Minute, 3*history.Step); followed && now.Sub(history.End()) > silence {
 			return schedule.Schedule{}, fmt.Errorf("there is no recent %s usage in Prometheus; check that it scrapes cAdvisor", measure.Target)
 		}
 		target := series.history.WithFixedPart(schedule.Target{Name: measure.Target, Amount: measure.Amount, Request: measure.Request}, t.seenLive[measure.Target])

@@ -44,7 +44,7 @@ func (s Settings) conflict(install Install) *fault {
 	case s.Step > s.Horizon:
 		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
 	}
-	known := slices.Concat([]string{CPU, Memory, NetworkIn, NetworkOut}, install.Queries)
+	known := slices.Concat(builtIn, install.Queries)
 	for _, target := range s.Targets {
 		if !slices.Contains(known, target.Name) {
 			return faultOf(fmt.Sprintf("this install has no measure %q; use one of %s", target.Name, strings.Join(known, ", ")), keyTargets)

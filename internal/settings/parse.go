@@ -209,7 +209,7 @@ func unknownKey(written string) string {
 	if slices.Contains([]string{"pin", "paused", "rollbackto"}, folded) {
 		return "a control has no effect here; annotate the ConfigMap tidetable-<deployment> instead"
 	}
-	nearest := slices.MinFunc(Keys(), func(a, b string) int {
+	nearest := slices.MinFunc(keyNames(), func(a, b string) int {
 		return distance(folded, fold(a)) - distance(folded, fold(b))
 	})
 	return "no such setting; did you mean " + nearest + "?"

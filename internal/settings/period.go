@@ -7,6 +7,9 @@ import (
 	"github.com/tidetable/tidetable/internal/calendar"
 )
 
+// DefaultPlannerPeriod is the chart's, and stands in where an install's is unknown.
+const DefaultPlannerPeriod = 15 * time.Minute
+
 // A Period says when a Deployment is replanned. The zero Period means at every run of the planner.
 type Period struct {
 	every time.Duration

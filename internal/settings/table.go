@@ -92,8 +92,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Ignore, err = calendar.ParseIntervals(v, s.Zone); return }},
 }
 
-// Keys returns the name of every setting.
-func Keys() []string {
+func keyNames() []string {
 	names := make([]string, len(table))
 	for i, key := range table {
 		names[i] = key.name

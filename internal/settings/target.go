@@ -17,6 +17,11 @@ const (
 	NetworkOut = "network-out"
 )
 
+var builtIn = []string{CPU, Memory, NetworkIn, NetworkOut}
+
+// IsBuiltIn reports whether a target is measured pod by pod, rather than by a named query.
+func IsBuiltIn(target string) bool { return slices.Contains(builtIn, target) }
+
 // standInShare is the share of a replica's capacity that an amount is taken to be, where no request says.
 const standInShare = 0.7
 

@@ -74,13 +74,13 @@ func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past
 	return pasts
 }
 
-// Identity is text that differs whenever a query's history would.
-func (c *Client) Identity(query Query) string {
+// Identity is text that differs whenever a query's history at a step would. Caches are stored under it.
+func (c *Client) Identity(query Query, step time.Duration) string {
 	if m, builtIn := metrics[query.Measure.Target]; builtIn {
-		return c.selector(m, []Query{query}, containerMatchers(query.Measure)...)
+		return c.selector(m, []Query{query}, containerMatchers(query.Measure)...) + step.String()
 	}
 	text, _ := c.named(query)
-	return text
+	return text + step.String()
 }
 
 // historyKind keeps long names alone, since their pods' names do not hold their Deployment's.

@@ -14,10 +14,10 @@ import (
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
-// ProbeSpan is as far back as a Probe looks, and ProbeStep how finely.
+// ProbeSpan is as far back as a Probe looks, and probeStep how finely.
 const (
 	ProbeSpan = 28 * 24 * time.Hour
-	ProbeStep = 12 * time.Hour
+	probeStep = 12 * time.Hour
 	// probeNamespaces keeps a probe cheap on a large cluster.
 	probeNamespaces = 5
 )
@@ -66,9 +66,9 @@ func (c *Client) Probe(ctx context.Context, queries []Query, now time.Time) (Pro
 	slices.Sort(p.Clusters)
 	p.Scrape = c.measureScrape(ctx, queries)
 	var matrix model.Matrix
-	matrix, p.ReachErr = c.between(ctx, "count("+series+")", promv1.Range{Start: now.Add(-ProbeSpan), End: now, Step: ProbeStep})
+	matrix, p.ReachErr = c.between(ctx, "count("+series+")", promv1.Range{Start: now.Add(-ProbeSpan), End: now, Step: probeStep})
 	if len(matrix) > 0 && len(matrix[0].Values) > 0 {
-		p.Reach = now.Sub(matrix[0].Values[0].Timestamp.Time()).Round(ProbeStep)
+		p.Reach = now.Sub(matrix[0].Values[0].Timestamp.Time()).Round(probeStep)
 	}
 	return p, nil
 }

@@ -53,12 +53,6 @@ var metrics = map[string]metric{
 	settings.NetworkOut: {"container_network_transmit_bytes_total", true, "interface"},
 }
 
-// IsBuiltIn reports whether a target is measured pod by pod, rather than by a named query.
-func IsBuiltIn(target string) bool {
-	_, ok := metrics[target]
-	return ok
-}
-
 // selector picks the series of some Deployments' pods. It may pick a namesake's in another of
 // the namespaces, so results are always keyed by namespace.
 func (c *Client) selector(m metric, queries []Query, extra ...string) string {

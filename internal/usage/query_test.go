@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidetable/tidetable/internal/config"
 	"github.com/tidetable/tidetable/internal/workload"
@@ -16,11 +17,11 @@ func TestValuesStayTextInAQuery(t *testing.T) {
 	}}
 	query := Query{Namespace: `${pods}"}`, Deployment: "a.b", Measure: workload.Measure{Target: "rps"}}
 	want := `sum(hits{namespace="${pods}\"}",job="a.b",pod=~"a\\.b` + workload.PodSuffix + `",cluster="a\"b"})`
-	if got := c.Identity(query); got != want {
+	if got := c.Identity(query, time.Minute); got != want+"1m0s" {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	query.Namespace, query.Measure = "shop", workload.Measure{Target: "cpu", Only: `x"} or up{a="`}
-	if got := c.Identity(query); !strings.Contains(got, `{container="x\"} or up{a=\"",namespace=~"shop",pod=~"(?:a\\.b)-`) {
+	if got := c.Identity(query, time.Minute); !strings.Contains(got, `{container="x\"} or up{a=\"",namespace=~"shop",pod=~"(?:a\\.b)-`) {
 		t.Errorf("got %s", got)
 	}
 }

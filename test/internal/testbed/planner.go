@@ -22,7 +22,7 @@ func CPUIdentity(namespace, name string) string {
 		panic(fmt.Sprintf("the default configuration is refused: %v", err))
 	}
 	query := usage.Query{Namespace: namespace, Deployment: name, Measure: workload.Measure{Target: settings.CPU}}
-	return prometheus.Identity(query) + usage.Resolution(0).String()
+	return prometheus.Identity(query, usage.Resolution(0))
 }
 
 // AsCachedEarlier returns a history as a run of some time ago would have cached it.

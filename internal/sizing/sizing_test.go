@@ -1,4 +1,4 @@
-package planner
+package sizing
 
 import (
 	"math/rand/v2"
@@ -9,7 +9,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-func TestNeed(t *testing.T) {
+func TestCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		target          schedule.Target
 		expected, upper float64
@@ -21,25 +21,9 @@ func TestNeed(t *testing.T) {
 		"a discount shrinks the margin":        {schedule.Target{Amount: 0.7, Request: 1, Discount: 0.5}, 7, 21, 14},
 		"rounding error buys no pod":           {schedule.Target{Amount: 0.1, Request: 1}, 0.30000000001, 1, 3},
 	} {
-		if got := roundUp(need(c.target, c.expected, c.upper)); got != c.want {
+		if got := Count(c.target, c.expected, c.upper); got != c.want {
 			t.Errorf("%s: got %g, want %g", name, got, c.want)
 		}
-	}
-}
-
-func TestLargestTargetWinsEachSlot(t *testing.T) {
-	in := office(time.UTC).input(monday, 7*day, 0.01)
-	in.Targets = append(in.Targets, Target{
-		Name: "memory", Amount: 800, Request: 1000, FixedPart: 300, History: flat(2300).sampled(monday, 7*day, time.Hour, 0.01),
-	})
-	s := mustPlan(t, in)
-	want := []schedule.Change{
-		{At: monday, Replicas: 5, Target: "memory"},
-		{At: monday.Add(9 * time.Hour), Replicas: 10, Target: "cpu"},
-		{At: monday.Add(17 * time.Hour), Replicas: 5, Target: "memory"},
-	}
-	if got := s.Changes(); !s.Trusted || s.Step.Duration != 5*time.Minute || len(got) < 3 || !slices.Equal(got[:3], want) {
-		t.Errorf("got %v in steps of %s: %s", got, s.Step, s.Why)
 	}
 }
 
@@ -71,7 +55,7 @@ func TestSteadyNeverLowersACountNorLooksPastItsReach(t *testing.T) {
 			level = max(0, level+random.Int32N(5)-2)
 			needs[i] = level
 		}
-		whole, start := slices.Clone(needs), slices.Clone(needs[:10+SizeReach])
+		whole, start := slices.Clone(needs), slices.Clone(needs[:10+Reach])
 		steady(whole, level, time.Minute)
 		steady(start, level, time.Minute)
 		for i, count := range whole {
@@ -79,17 +63,5 @@ func TestSteadyNeverLowersACountNorLooksPastItsReach(t *testing.T) {
 				t.Fatalf("slot %d needs %d and gets %d; from a shorter forecast the counts are %v", i, needs[i], count, start)
 			}
 		}
-	}
-}
-
-func TestReplanKeepsTheCountInForce(t *testing.T) {
-	in := flat(20.6).input(monday, 7*day, 0.01)
-	wantCount(t, mustPlan(t, in), monday, 30)
-	for _, c := range []struct {
-		trusted      bool
-		before, want int32
-	}{{true, 31, 31}, {true, 29, 30}, {true, 40, 30}, {false, 31, 30}} {
-		in.Previous = &schedule.Schedule{Trusted: c.trusted, Start: monday, Step: schedule.Duration{Duration: time.Hour}, Replicas: []int32{c.before}}
-		wantCount(t, mustPlan(t, in), monday, c.want)
 	}
 }

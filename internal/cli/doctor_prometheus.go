@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/doctor"
+	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/workload"
+)
+
+// doctorPatience is how long Prometheus is given for the probe, and again for live usage.
+const doctorPatience = 15 * time.Second
+
+// gatherPrometheus probes an install's Prometheus, and marks the Deployments for which it has nothing.
+func (in *inspector) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*doctor.Deployment) doctor.Prometheus {
+	p := doctor.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(patients, readsPrometheus)}
+	var queries []usage.Query
+	var askers []*doctor.Deployment
+	for _, patient := range patients {
+		w := workload.Workload{Deployment: patient.Deployment, Pods: patient.Pods}
+		for _, measure := range w.Measures(patient.Policy.Settings) {
+			if measure.Err == nil && len(w.Serving()) > 0 {
+				queries, askers = append(queries, usage.NewQuery(w, measure)), append(askers, patient)
+			}
+		}
+	}
+	prometheus, err := in.prometheus(cfg)
+	if p.Err = err; err != nil {
+		return p
+	}
+	probing, cancel := context.WithTimeout(ctx, doctorPatience)
+	defer cancel()
+	if p.Probe, p.Err = prometheus.Probe(probing, queries, in.env.Now()); p.Err != nil || p.Probe.Series == 0 {
+		return p
+	}
+	measuring, cancel := context.WithTimeout(ctx, doctorPatience)
+	defer cancel()
+	for i, reading := range prometheus.Live(measuring, queries) {
+		if why := whyUnmeasured(askers[i], queries[i], reading, cfg.WarmUp); why != "" {
+			if askers[i].Unmeasured == nil {
+				askers[i].Unmeasured = map[string]string{}
+			}
+			askers[i].Unmeasured[queries[i].Measure.Target] = why
+		}
+	}
+	return p
+}
+
+// readsPrometheus reports whether a running applier has the Deployment's usage, and not from the metrics API.
+func readsPrometheus(d *doctor.Deployment) bool {
+	return d.Decided() && slices.ContainsFunc(d.Status.Usage, func(u store.UsageStatus) bool { return u.Known }) &&
+		!slices.ContainsFunc(d.Status.Problems, func(p store.Problem) bool { return p.Reason == "PrometheusUnavailable" })
+}
+
+func whyUnmeasured(d *doctor.Deployment, query usage.Query, reading usage.Reading, warmUp time.Duration) string {
+	if reading.Err != nil {
+		return reading.Err.Error()
+	}
+	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.Serving()
+	live := demand.Sum(d.Now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
+	if !settings.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Prometheus has no fresh %s usage for %d of %d pods", query.Measure.Target, live.Missing, live.Warm)
+}
