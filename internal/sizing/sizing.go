@@ -7,8 +7,11 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
+// Reach is how many slots after its own the forecasts that a count depends on may lie.
+const Reach = payBackSlots + rippleSlots
+
 // Size sets a schedule's counts from the forecasts that its targets hold. It carries on from the count of
-// the previous schedule, which may be nil. A count depends on no forecast more than Reach slots after its own.
+// the previous schedule, which may be nil.
 func Size(s, previous *schedule.Schedule) {
 	slots := 0
 	for _, target := range s.Targets {
@@ -22,8 +25,8 @@ func Size(s, previous *schedule.Schedule) {
 		if len(target.Expected) > 0 {
 			sizing++
 		}
-		for i, expected := range target.Expected {
-			if own := need(target, expected, target.Upper[i]); own > needs[i] {
+		for i := range target.Expected {
+			if own := need(target, withoutRipples(target.Expected, i, s.Step.Duration), target.Upper[i]); own > needs[i] {
 				needs[i], drivers[i] = own, n
 			}
 		}

@@ -55,13 +55,33 @@ func TestSteadyNeverLowersACountNorLooksPastItsReach(t *testing.T) {
 			level = max(0, level+random.Int32N(5)-2)
 			needs[i] = level
 		}
-		whole, start := slices.Clone(needs), slices.Clone(needs[:10+Reach])
+		whole, start := slices.Clone(needs), slices.Clone(needs[:10+payBackSlots])
 		steady(whole, level, time.Minute)
 		steady(start, level, time.Minute)
 		for i, count := range whole {
 			if count < needs[i] || i < 10 && count != start[i] {
 				t.Fatalf("slot %d needs %d and gets %d; from a shorter forecast the counts are %v", i, needs[i], count, start)
 			}
+		}
+	}
+}
+
+func TestARippleOfSecondsBuysNoPod(t *testing.T) {
+	for name, c := range map[string]struct {
+		step  time.Duration
+		crest []float64
+		want  int32
+	}{
+		"a slight, brief excess":    {5 * time.Second, []float64{2.85, 2.9, 2.85}, 4},
+		"one that lasts":            {5 * time.Second, slices.Repeat([]float64{2.85}, 8), 5},
+		"one that is high":          {5 * time.Second, []float64{3}, 5},
+		"one in a slot of a minute": {time.Minute, []float64{2.85}, 5},
+	} {
+		level := slices.Repeat([]float64{2.75}, 20)
+		load := slices.Concat(level, c.crest, level)
+		s := schedule.Schedule{Step: schedule.Duration{Duration: c.step}, Targets: []schedule.Target{{Amount: 0.7, Request: 1, Expected: load, Upper: load}}}
+		if Size(&s, nil); slices.Max(s.Replicas) != c.want || slices.Min(s.Replicas) != 4 {
+			t.Errorf("%s: got %v, want a peak of %d", name, s.Replicas, c.want)
 		}
 	}
 }

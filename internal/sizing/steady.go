@@ -3,8 +3,8 @@ package sizing
 import "time"
 
 const (
-	// Reach is how many slots ahead a change of count has to pay for itself.
-	Reach = 32
+	// payBackSlots is how many slots ahead a change of count has to pay for itself.
+	payBackSlots = 32
 	// A change costs as much as running every replica for changeSlots slots of at most changeSlotLimit.
 	changeSlots     = 1.5
 	changeSlotLimit = 5 * time.Minute
@@ -15,7 +15,7 @@ const (
 func steady(counts []int32, held int32, step time.Duration) {
 	price := changeSlots * min(1, changeSlotLimit.Seconds()/step.Seconds())
 	for i, count := range counts {
-		ahead := counts[i:min(i+Reach, len(counts))]
+		ahead := counts[i:min(i+payBackSlots, len(counts))]
 		switch {
 		case count > held:
 			held = riseTo(ahead, price*float64(count))
