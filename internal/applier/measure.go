@@ -2,7 +2,6 @@ package applier
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -26,11 +25,15 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []cli
 	var keys []client.ObjectKey
 	var queries []usage.Query
 	a.lock.Lock()
-	// In order, so that a request covers few namespaces.
-	for _, key := range slices.SortedFunc(maps.Keys(a.trackers), byName) {
-		if t := a.trackers[key]; wanted(t) {
-			keys, queries = append(keys, key), append(queries, t.queries...)
+	for key, t := range a.trackers {
+		if wanted(t) {
+			keys = append(keys, key)
 		}
+	}
+	// In order, so that a request covers few namespaces.
+	slices.SortFunc(keys, byName)
+	for _, key := range keys {
+		queries = append(queries, a.trackers[key].queries...)
 	}
 	a.lock.Unlock()
 	if len(queries) == 0 {
@@ -76,17 +79,34 @@ func (t *tracker) hasUnread() bool {
 	})
 }
 
+// shortCycleReadings is how many readings an interval has for a schedule whose slots are shorter than it.
+// Waiting a whole interval to see each fall would spend much of what such a schedule saves.
+const shortCycleReadings = 3
+
+func (a *Applier) hasShortSlots(t *tracker) bool {
+	if t.exported == nil || t.exported.newest == nil {
+		return false
+	}
+	step := t.exported.newest.Step.Duration
+	return step > 0 && step < a.Interval
+}
+
 // keepMeasuring measures at every interval, and soon after a Deployment opts in, and has each result decided on.
 func (a *Applier) keepMeasuring(ctx context.Context, decideOn func(client.ObjectKey)) {
-	ticker := time.NewTicker(a.Interval)
+	beat, lastRound := a.Interval/shortCycleReadings, time.Now()
+	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
 	for {
 		var keys []client.ObjectKey
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
-			keys = a.Measure(ctx)
+		case now := <-ticker.C:
+			if now.Sub(lastRound) < a.Interval-beat/2 {
+				keys = a.measure(ctx, a.hasShortSlots)
+			} else {
+				keys, lastRound = a.Measure(ctx), now
+			}
 		case <-a.unread:
 			// After a start, the whole fleet arrives within moments.
 			time.Sleep(min(a.Interval/4, time.Second))

@@ -26,6 +26,7 @@ func (a *Applier) observe(t *tick) {
 		Failing: t.Failing(t.now, t.policy.Lookahead()), RollingOut: t.RollingOut(),
 	}
 	t.observeHPA()
+	t.departures.See(t.now, len(t.Serving()))
 
 	measures := t.Measures(t.policy.Settings)
 	var queries []usage.Query
@@ -69,10 +70,6 @@ func (a *Applier) observeUsage(t *tick, u *decide.Usage, query usage.Query, r re
 		t.blindAt = t.now
 		t.warn(string(decide.UsageUnknown), kind+u.Target, fmt.Sprintf("%s usage is unknown: %s", u.Target, message))
 	}
-	// After a fall, the other pods' samples take this long to show the load that they took over.
-	if s := &t.policy.Settings; s.ScaleDownDelay != settings.Auto {
-		s.ScaleDownDelay = max(s.ScaleDownDelay, 2*r.Scrape)
-	}
 	switch {
 	case r.Err != nil:
 		blind("error", r.Err.Error())
@@ -86,8 +83,9 @@ func (a *Applier) observeUsage(t *tick, u *decide.Usage, query usage.Query, r re
 
 	serving := t.Serving()
 	if settings.IsBuiltIn(u.Target) {
-		live := demand.Sum(r.at, serving, r.ByPod(query), demand.Timing{WarmUp: a.Config.WarmUp, Scrape: r.Scrape})
-		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
+		timing := demand.Timing{WarmUp: a.Config.WarmUp, Scrape: r.Scrape}
+		live := demand.Sum(r.at, serving, r.ByPod(query), timing)
+		u.Total, u.Pods, u.Left, u.Known = live.Total, live.Pods, t.departures.Unshown(r.at, timing), live.Known()
 		if live.Missing > 0 {
 			blind("missing", fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", live.Missing, live.Warm))
 		}

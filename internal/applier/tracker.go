@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/control"
 	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
@@ -24,10 +25,11 @@ var errStale = errors.New("the cache does not show the last write yet")
 
 // A tracker is what is remembered of one Deployment between ticks. A restart loses nothing that matters.
 type tracker struct {
-	uid     types.UID
-	state   decide.State
-	started bool
-	contest contest
+	uid        types.UID
+	state      decide.State
+	started    bool
+	contest    contest
+	departures demand.Departures
 	// hpaName is the HPA that state was built under.
 	hpaName string
 	// blindAt is when Prometheus last had nothing for pods that were serving.

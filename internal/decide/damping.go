@@ -14,7 +14,7 @@ type mark struct {
 }
 
 // damp applies the hold, the scale-down delay and the scale-down limit to a decision that would not raise the count.
-func damp(now time.Time, p Policy, s State, current int32, d Decision) (int32, Reason) {
+func damp(now time.Time, p Policy, s State, current int32, d Decision, mayNeed int32) (int32, Reason) {
 	replicas, reason := d.Replicas, d.Reason
 	if replicas > current || replicas == current && (d.Hold == "" || d.Hold == Settling) {
 		return replicas, reason
@@ -22,7 +22,7 @@ func damp(now time.Time, p Policy, s State, current int32, d Decision) (int32, R
 	if d.Hold != "" {
 		return current, d.Hold
 	}
-	if recent := min(s.needs[0].replicas, current); recent > replicas {
+	if recent := min(max(s.needs[0].replicas, mayNeed), current); recent > replicas {
 		replicas, reason = recent, ScaleDownDelay
 	}
 	if floor := fallFloor(now, p, s.moves, current); floor > replicas {

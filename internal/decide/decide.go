@@ -45,6 +45,8 @@ type Usage struct {
 	Amount, Request, Limit float64
 	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
 	Total, Pods float64
+	// Left counts pods that went so lately that Total may lack their share.
+	Left float64
 	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
 	Known bool
 }
@@ -114,7 +116,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 
 	d.Hold, s.heldAt = hold(now, p, s, o)
 	s.needs = rememberNeed(now, p, s, current, d.Replicas)
-	d.Replicas, d.Reason = damp(now, p, s, current, d)
+	d.Replicas, d.Reason = damp(now, p, s, current, d, mayNeed(p, s, o))
 	if restored && d.Replicas == current {
 		d.Reason = Restored
 	}

@@ -67,6 +67,8 @@ func TestOneTick(t *testing.T) {
 		"trust lost in a surge takes no pod": {schedule: outrun, o: using(9, 3), replicas: 9, reason: Scheduled},
 		"the down limit":                     {pairs: []string{"scale-down-limit=2/1m"}, o: using(9, 0.1), replicas: 7, reason: ScaleDownLimit},
 		"other requests hold":                {schedule: resized, o: using(5, 0.1), replicas: 5, reason: RequestsChanged},
+		"pods that left are not lost load":   {o: edit(using(4, 1.3), func(o *Observation) { o.Usage[0].Left = 2 }), replicas: 3, reason: ScaleDownDelay},
+		"nor a cause to rise":                {o: edit(using(2, 1.3), func(o *Observation) { o.Usage[0].Left = 6 }), replicas: 2, reason: LiveUsage},
 		"NaN is not zero":                    {o: using(5, math.NaN()), replicas: 5, reason: UsageUnknown},
 		"partial usage may still raise":      {o: edit(using(2, 2.7), func(o *Observation) { o.Usage[0].Known = false }), replicas: 4, reason: LiveUsage},
 		"throttled pods need more":           {pairs: []string{"tolerance=50%"}, o: edit(using(5, 3.5), func(o *Observation) { o.Usage[0].Limit = 0.7 }), replicas: 8, reason: LiveUsage},

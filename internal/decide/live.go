@@ -22,7 +22,7 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 		if !u.sound() {
 			continue
 		}
-		if own := u.need(s.fixedPart(p, u), len(o.Usage) == 1 && u.Target == settings.Memory); own > need {
+		if own := u.need(s.fixedPart(p, u), o.memoryAlone()); own > need {
 			need, target = own, u.Target
 		}
 	}
@@ -39,6 +39,22 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 		return ceiling, ScaleUpLimit, target
 	}
 	return count, LiveUsage, target
+}
+
+// mayNeed is the count that usage needs if the pods that have just left used as much as the others. Without it,
+// each fall would look like less load, and bring another.
+func mayNeed(p Policy, s State, o Observation) (count int32) {
+	for _, u := range o.Usage {
+		if u.Left > 0 && u.Pods > 0 && u.sound() {
+			u.Total, u.Pods = u.Total*(1+u.Left/u.Pods), u.Pods+u.Left
+			count = max(count, RoundUp(u.need(s.fixedPart(p, u), o.memoryAlone())))
+		}
+	}
+	return count
+}
+
+func (o Observation) memoryAlone() bool {
+	return len(o.Usage) == 1 && o.Usage[0].Target == settings.Memory
 }
 
 // need is the replicas that would put usage at its target, given the part of it that comes with each pod.

@@ -22,10 +22,10 @@ type Timing struct {
 	WarmUp, Scrape time.Duration
 }
 
-// shown is how much of a pod's arrival its peers' samples are sure to show, from 0 to 1. Samples
-// are up to a scrape and a half old, and a pod's times are cut to whole seconds.
-func (t Timing) shown(at time.Time, pod Pod) float64 {
-	return min(max(float64(at.Sub(pod.Ready)-time.Second)/float64(t.Scrape)-1.5, 0), 1)
+// shown is how much of a pod's arrival or departure its peers' samples are sure to show, from 0 to 1.
+// Samples are up to a scrape and a half old, and a pod's times are cut to whole seconds.
+func (t Timing) shown(at, change time.Time) float64 {
+	return min(max(float64(at.Sub(change)-time.Second)/float64(t.Scrape)-1.5, 0), 1)
 }
 
 // Live is the usage of the serving pods.
@@ -45,7 +45,7 @@ func Sum(at time.Time, pods []Pod, usage map[string]PodUsage, timing Timing) Liv
 	var young []Pod
 	for _, pod := range pods {
 		// The last two samples must both come after the start-up, and after traffic arrived.
-		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod) < 1 {
+		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod.Ready) < 1 {
 			young = append(young, pod)
 			continue
 		}
@@ -64,7 +64,7 @@ func Sum(at time.Time, pods []Pod, usage map[string]PodUsage, timing Timing) Liv
 	mean := live.Total / live.Pods
 	for _, pod := range young {
 		// Until the peers' samples show the relief that this pod brought, its share is still in them.
-		seen := timing.shown(at, pod)
+		seen := timing.shown(at, pod.Ready)
 		share := seen * mean
 		if own, ok := usage[pod.Name]; ok {
 			share = min(share, own.Total)

@@ -89,6 +89,16 @@ func TestWhatEachPodUsesAnywayDoesNotClimbToTheMaximum(t *testing.T) {
 	cache.AwaitReplicas(5)
 }
 
+func TestWithNoDelayOneFallBringsNoOther(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Configure("prometheus: {scrapeInterval: 1s}")
+	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 10, Settings: brisk("scale-down-delay", "0s"), Model: steadyCPU(2.6)})
+	bed.StartApplier()
+	// Just after the fall, each of the 4 pods still shows a tenth of the load.
+	web.AwaitReplicas(4)
+	bed.Consistently(pastTheDelay, web.Between(4, 10))
+}
+
 func TestUsageAndRequestCoverTheSameContainers(t *testing.T) {
 	bed := testbed.New(t)
 	app, proxy := testbed.Container("app", "1", ""), testbed.Container("proxy", "1", "")
