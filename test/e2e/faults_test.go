@@ -43,8 +43,8 @@ func TestFaults(t *testing.T) {
 	for _, app := range []realcluster.App{webServer, idleServer("pinned"), idleServer("deployed")} {
 		c.Deploy(app)
 	}
-	// A short cycle and horizon keep this test to about an hour.
-	optIn(c, "web", "tidetable.io/seasonalities=180s", "tidetable.io/horizon=12m")
+	// A short cycle and horizon keep this test to under an hour.
+	optIn(c, "web", "tidetable.io/seasonalities=180s", "tidetable.io/horizon=7m")
 	optIn(c, "pinned")
 	pin(c, "pinned", 2)
 	d.web = c.Watch("web", d.wave)
@@ -63,7 +63,7 @@ func TestFaults(t *testing.T) {
 		{name: "the webhook is down, and comes back with a new certificate", inject: d.stopWebhook, mend: d.rotateCertificate},
 		{name: "Prometheus is down", inject: func() { c.Kubectl("scale", "deployment/prometheus", "--replicas=0") },
 			mend: func() { c.Kubectl("scale", "deployment/prometheus", "--replicas=1") }},
-		{name: "Prometheus is slow, and the planner is killed mid-run", inject: d.killPlanner},
+		{name: "Prometheus is slow, and the planner is killed mid-run", inject: d.killPlanner, mend: func() { d.proxy() }},
 		{name: "Prometheus is back empty", inject: func() { d.proxy("-empty") }, mend: func() { d.proxy() }},
 		{name: "the schedule is deleted", inject: func() { c.Kubectl("delete", "configmap/tidetable-web", "configmap/tidetable-pinned") }},
 		{name: "the schedule is edited to nonsense", inject: d.spoilSchedule},
