@@ -55,6 +55,7 @@ func generate(ctx context.Context, args []string) error {
 	flags.Float64Var(&wave.Low, "low", 10, "requests a second at the trough")
 	flags.Float64Var(&wave.High, "high", 50, "requests a second at the peak")
 	flags.DurationVar(&wave.Period, "period", 300*time.Second, "the length of a cycle")
+	flags.Int64Var(&wave.Origin, "origin", 0, "the start of an earlier cycle, in Unix seconds")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}

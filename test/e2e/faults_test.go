@@ -36,7 +36,7 @@ type fault struct {
 
 func TestFaults(t *testing.T) {
 	c := realcluster.Connect(t)
-	d := &drill{Cluster: c, t: t, wave: squareWave(180 * time.Second)}
+	d := &drill{Cluster: c, t: t, wave: squareWave(180*time.Second, 44)}
 	d.proxy()
 	c.Install(fmt.Sprint("defaultReplicas=", defaultReplicas), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=10s",
 		"prometheus.url=http://prometheus."+c.Apps+".svc:8080")

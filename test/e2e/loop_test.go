@@ -12,7 +12,7 @@ import (
 	"github.com/tidetable/tidetable/test/internal/realcluster"
 )
 
-// At 5 ms a request, a peak of 44 a second fills 3 pods of 100m and needs 4 to keep to 70%. The trough needs 1.
+// At 5 ms a request, a peak of 43 to 56 a second fills 3 pods of 100m and needs 4 to keep to 70%. The trough needs 1.
 const defaultReplicas, neededAtPeak, plannedAtPeak, mostAtTrough = 6, 3, 4, 2
 
 var (
@@ -20,8 +20,8 @@ var (
 	webServer = realcluster.Server("web", 5*time.Millisecond, "100m", "500m")
 )
 
-func squareWave(period time.Duration) load.Wave {
-	return load.Wave{Shape: load.Square, Low: 6, High: 44, Period: period}
+func squareWave(period time.Duration, peak float64) load.Wave {
+	return load.Wave{Shape: load.Square, Low: 6, High: peak, Period: period}
 }
 
 func idleServer(name string) realcluster.App { return realcluster.Server(name, 0, "10m", "500m") }
@@ -51,7 +51,7 @@ func checkRequests(t *testing.T, requests realcluster.Load, from, to time.Time) 
 }
 
 func TestTheWholeLoop(t *testing.T) {
-	wave := squareWave(300 * time.Second)
+	wave := squareWave(300*time.Second, 52)
 	c := realcluster.Connect(t)
 	// The default delay is as long as this period, and would bridge every trough.
 	c.Install(fmt.Sprint("defaultReplicas=", defaultReplicas), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s")

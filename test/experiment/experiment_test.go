@@ -42,13 +42,16 @@ func TestExperiment(t *testing.T) {
 }
 
 func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
-	wave := load.Wave{Shape: a.shape, Low: trough, High: peak, Period: period}
 	c.Deploy(realcluster.Server("web", 11*time.Millisecond, fmt.Sprint(podRequest), "250m"))
 	c.Kubectl("scale", "deployment/web", fmt.Sprint("--replicas=", fixedPods))
+	if a.tidetable {
+		c.Install("trainEvaluatePeriod=1m")
+	}
+	// The load starts in a trough, which gives an HPA the time to settle before the first rise.
+	wave := load.Wave{Shape: a.shape, Low: trough, High: peak, Period: period, Origin: time.Now().Add(-period / 2).Unix()}
 	web := c.Watch("web", wave)
 	c.Await("the pods", 2*time.Minute, func() bool { return web.Now().Ready == fixedPods })
 	if a.tidetable {
-		c.Install("trainEvaluatePeriod=1m")
 		c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/scale-down-delay=0s")
 	}
 	began := time.Now()
@@ -59,7 +62,7 @@ func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 	case a.tidetable:
 		c.Await("a trusted schedule", 10*period, func() bool { return web.Now().Trusted() })
 		r.Learning = time.Since(began)
-		settled = time.Now().Add(period / 4)
+		settled = time.Now().Add(period / 10)
 	case a.hpaTarget > 0:
 		c.Apply(fmt.Sprintf(hpa, a.hpaTarget))
 		settled = time.Now().Add(period / 4)

@@ -28,12 +28,13 @@ const (
 	Square Shape = "square"
 )
 
-// A Wave is a rate in requests a second. Its periods are counted from the Unix epoch, so that whoever knows the time
-// knows the load.
+// A Wave is a rate in requests a second. Whoever knows the time knows the load.
 type Wave struct {
 	Shape     Shape
 	Low, High float64
 	Period    time.Duration
+	// Origin is the start of some period that is past, in Unix seconds.
+	Origin int64
 }
 
 // Rate returns the rate at a time.
@@ -51,7 +52,7 @@ func (w Wave) Rate(t time.Time) float64 {
 // NextRise returns the start of the next period.
 func (w Wave) NextRise(t time.Time) time.Time { return t.Add(w.Period - w.intoPeriod(t)) }
 
-func (w Wave) intoPeriod(t time.Time) time.Duration { return time.Duration(t.UnixNano()) % w.Period }
+func (w Wave) intoPeriod(t time.Time) time.Duration { return t.Sub(time.Unix(w.Origin, 0)) % w.Period }
 
 func (w Wave) check(length time.Duration) error {
 	switch {

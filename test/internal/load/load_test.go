@@ -10,9 +10,9 @@ import (
 )
 
 func TestWavesRiseAtTheStartOfAPeriod(t *testing.T) {
-	square, sine := Wave{Square, 10, 50, 300 * time.Second}, Wave{Sine, 10, 50, 300 * time.Second}
+	square, sine := Wave{Square, 10, 50, 300 * time.Second, 70}, Wave{Sine, 10, 50, 300 * time.Second, 70}
 	rise := square.NextRise(time.Unix(1000, 0))
-	if rise.Unix() != 1200 || square.Rate(rise) != 50 || square.Rate(rise.Add(-time.Second)) != 10 {
+	if rise.Unix() != 1270 || square.Rate(rise) != 50 || square.Rate(rise.Add(-time.Second)) != 10 {
 		t.Errorf("the square wave does not rise at %d", rise.Unix())
 	}
 	if got := sine.Rate(rise.Add(75 * time.Second)); math.Abs(got-50) > 1e-9 {
@@ -34,7 +34,7 @@ func TestSendDoesNotWaitForAnswers(t *testing.T) {
 	defer server.Close()
 
 	var got Second
-	if err := Send(t.Context(), server.URL, Wave{Square, rate, rate, time.Minute}, time.Second, func(s Second) { got = s }); err != nil {
+	if err := Send(t.Context(), server.URL, Wave{Square, rate, rate, time.Minute, 0}, time.Second, func(s Second) { got = s }); err != nil {
 		t.Fatal(err)
 	}
 	if len(got.Milliseconds) != rate-1 || got.Failed != 1 {
@@ -46,7 +46,7 @@ func TestSendRefusesUnboundedLoad(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
 	defer server.Close()
 	for high, length := range map[float64]time.Duration{maxRate + 1: time.Second, math.NaN(): time.Second, 1: maxDuration + 1} {
-		if Send(t.Context(), server.URL, Wave{Sine, 0, high, time.Minute}, length, func(Second) {}) == nil {
+		if Send(t.Context(), server.URL, Wave{Sine, 0, high, time.Minute, 0}, length, func(Second) {}) == nil {
 			t.Errorf("%g a second for %s was not refused", high, length)
 		}
 	}

@@ -83,10 +83,10 @@ spec:
     - name: load
       image: %s
       imagePullPolicy: IfNotPresent
-      args: [load, -service=%s, -shape=%s, -low=%g, -high=%g, -period=%s, -duration=%s]
+      args: [load, -service=%s, -shape=%s, -low=%g, -high=%g, -period=%s, -origin=%d, -duration=%s]
       resources: {requests: {cpu: 100m}}
       %s
-`, pod, *AppImage, service, wave.Shape, wave.Low, wave.High, wave.Period, length, restricted))
+`, pod, *AppImage, service, wave.Shape, wave.Low, wave.High, wave.Period, wave.Origin, length, restricted))
 	c.Kubectl("wait", "pod/"+pod, "--for=condition=Ready", "--timeout=2m")
 	return Load{c, pod}
 }
