@@ -50,6 +50,7 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 		}
 	}
 	var group errgroup.Group
+	stolen := stolenSeconds()
 	took, began, before := make([]time.Duration, admissions), time.Now(), cpuSeconds(webhook)
 	for i := range took {
 		if err := sleepUntil(ctx, began.Add(time.Duration(i)*time.Second/admissionsPerSecond)); err != nil {
@@ -68,9 +69,9 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 		return err
 	}
 	slices.Sort(took)
-	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.2f ms of CPU each, %s\n",
+	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.2f ms of CPU each, %s; CPU seconds stolen: %.1f\n",
 		admissionsPerSecond, 1000*took[admissions*99/100].Seconds(), 1000*took[admissions/2].Seconds(),
-		1000*(cpuSeconds(webhook)-before)/admissions, memory(webhook))
+		1000*(cpuSeconds(webhook)-before)/admissions, memory(webhook), stolenSeconds()-stolen)
 	return nil
 }
 
