@@ -56,7 +56,7 @@ planner:
 
 applier:
   replicas: 2
-  # How often live usage is read.
+  # How often live usage is read. Under a schedule whose slots are shorter, it is read three times as often.
   interval: 15s
   serviceAccountAnnotations: {}
   resources:
