@@ -26,7 +26,9 @@ const (
 type series struct {
 	query    usage.Query
 	identity string
-	history  demand.History
+	// news is what came after the cache, where that holds the rest.
+	news    *demand.History
+	history demand.History
 	// cached is false where the history had to be read whole.
 	cached bool
 	// close is set where the load has a cycle too short for history's step.
@@ -41,7 +43,8 @@ type want struct {
 	step   time.Duration
 }
 
-func (j *Job) readHistories(ctx context.Context, batch []*task) {
+// readNews opens the caches, and reads what came after them.
+func (j *Job) readNews(ctx context.Context, batch []*task) {
 	now := j.Now()
 	var wants []want
 	for _, t := range batch {
@@ -49,12 +52,52 @@ func (j *Job) readHistories(ctx context.Context, batch []*task) {
 			wants = append(wants, j.openCache(ctx, t, now)...)
 		}
 	}
-	j.read(ctx, wants, now, func(w want, fresh demand.History) {
-		w.series.history = w.series.history.Join(fresh, now.Add(-w.task.settings.History).Truncate(w.step)).Trimmed()
-	})
+	j.read(ctx, wants, now, func(w want, news demand.History) { w.series.news = &news })
+}
+
+// openCache returns what is new of each series that the cache holds the rest of.
+func (j *Job) openCache(ctx context.Context, t *task, now time.Time) (wants []want) {
+	var err error
+	if t.cache, err = store.GetCache(ctx, j.Kube, t.Deployment); errors.Is(err, store.ErrNotOurs) {
+		t.notes = append(t.notes, err.Error())
+	} else if err != nil {
+		// Planning from Prometheus alone could replace a good schedule with one that knows a day.
+		t.err = err
+		return nil
+	}
+	start, step := t.historyFrom(now)
+	t.series = make([]series, len(t.queries))
+	for i, query := range t.queries {
+		s := &t.series[i]
+		if s.query, s.identity = query, j.Prometheus.Identity(query, step); t.cache == nil {
+			continue
+		}
+		from, to := t.cache.Span(s.identity)
+		if resume := to.Add(-overlapPoints * step); resume.After(start) && !from.After(start) && !to.After(now) {
+			wants = append(wants, want{t, s, resume, step})
+		}
+	}
+	return wants
+}
+
+func (t *task) historyFrom(now time.Time) (start time.Time, step time.Duration) {
+	step = usage.Resolution(t.settings.Step)
+	return now.Add(-t.settings.History).Truncate(step), step
+}
+
+// readHistories unpacks each series and adds its news, or else reads it whole.
+func (j *Job) readHistories(ctx context.Context, round []*task) {
+	now := j.Now()
+	var wants []want
+	for _, t := range round {
+		if t.err == nil {
+			wants = append(wants, t.unpack(now)...)
+		}
+	}
+	j.read(ctx, wants, now, func(w want, whole demand.History) { w.series.history = w.series.history.Join(whole, w.from).Trimmed() })
 
 	wants = nil
-	for _, t := range batch {
+	for _, t := range round {
 		if t.err == nil && t.needsCloseLook() {
 			for i := range t.series {
 				wants = append(wants, want{t, &t.series[i], now.Add(-min(closeSpan, t.settings.History)), closeStep})
@@ -64,31 +107,20 @@ func (j *Job) readHistories(ctx context.Context, batch []*task) {
 	j.read(ctx, wants, now, func(w want, fresh demand.History) { w.series.close = &fresh })
 }
 
-// openCache starts each series from its cache, and returns what is left to read.
-func (j *Job) openCache(ctx context.Context, t *task, now time.Time) []want {
-	var err error
-	if t.cache, err = store.GetCache(ctx, j.Kube, t.Deployment); errors.Is(err, store.ErrNotOurs) {
-		t.notes = append(t.notes, err.Error())
-	} else if err != nil {
-		// Planning from Prometheus alone could replace a good schedule with one that knows a day.
-		t.err = err
-		return nil
-	}
-	step := usage.Resolution(t.settings.Step)
-	start := now.Add(-t.settings.History).Truncate(step)
-	t.series = make([]series, len(t.measures))
-	wants := make([]want, len(t.measures))
-	for i, query := range t.queries {
+// unpack returns the series that are left to read.
+func (t *task) unpack(now time.Time) (wants []want) {
+	start, step := t.historyFrom(now)
+	for i := range t.series {
 		s := &t.series[i]
-		s.query, s.identity = query, j.Prometheus.Identity(query, step)
 		if t.cache != nil {
 			if cached := t.cache.History(s.identity); cached.Step == step && !cached.End().After(now) {
 				s.history = cached
 			}
 		}
-		wants[i] = want{t, s, start, step}
-		if resume := s.history.End().Add(-overlapPoints * step); resume.After(start) && !s.history.Start.After(start) {
-			wants[i].from, s.cached = resume, true
+		if s.cached = s.news != nil && len(s.history.Points) > 0; s.cached {
+			s.history = s.history.Join(*s.news, start).Trimmed()
+		} else {
+			wants = append(wants, want{t, s, start, step})
 		}
 	}
 	return wants

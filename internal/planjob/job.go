@@ -24,14 +24,6 @@ import (
 // Component is the planner's name in Events and in managed fields.
 const Component = "tidetable-planner"
 
-// A batch of Deployments shares its queries, and has all its histories in memory at once. So these bound the
-// planner's memory, whatever the fleet and the node.
-const (
-	batchSize     = 20
-	batchPoints   = batchSize * 28 * 24 * 60
-	batchesAtOnce = 4
-)
-
 // A Job is one shard of one run. Runs may overlap or repeat, since every write checks what it read.
 type Job struct {
 	Kube       client.Client
@@ -56,10 +48,11 @@ func (j *Job) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var group errgroup.Group
 	// One more than the cores keeps them busy while a batch waits for Prometheus.
-	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, batchesAtOnce, j.Config.Prometheus.MaxConcurrentQueries))
-	for _, batch := range inBatches(fleet.due) {
+	workers := min(runtime.GOMAXPROCS(0)+1, batchesAtOnce, j.Config.Prometheus.MaxConcurrentQueries)
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for _, batch := range inBatches(fleet.due, workers) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -85,37 +78,38 @@ func (j *Job) Run(ctx context.Context) error {
 	return nil
 }
 
-// inBatches keeps the order. Long histories, fine steps and many targets make a batch smaller.
-func inBatches(tasks []*task) (batches [][]*task) {
-	var size, points int
-	for _, t := range tasks {
-		own := len(t.queries) * int(t.settings.History/usage.Resolution(t.settings.Step))
-		if size == 0 || size == batchSize || points+own > batchPoints {
-			batches, size, points = append(batches, nil), 0, 0
+func (j *Job) planBatch(ctx context.Context, batch []*task) {
+	readTogether(ctx, batch, j.readNews)
+	for _, round := range inRounds(batch) {
+		if ctx.Err() != nil {
+			return
 		}
-		batches[len(batches)-1], size, points = append(batches[len(batches)-1], t), size+1, points+own
+		readTogether(ctx, round, j.readHistories)
+		for _, t := range round {
+			j.finish(ctx, t)
+		}
 	}
-	return batches
 }
 
-func (j *Job) planBatch(ctx context.Context, batch []*task) {
-	// A panic in the shared part is retried one by one, so that it fails its own Deployment alone.
-	if err := contain(func() error { j.readHistories(ctx, batch); return nil }); err != nil {
-		for _, t := range batch {
-			t.err = contain(func() error { j.readHistories(ctx, []*task{t}); return t.err })
+// readTogether retries a panic one by one, so that it fails its own Deployment alone.
+func readTogether(ctx context.Context, tasks []*task, read func(context.Context, []*task)) {
+	if err := contain(func() error { read(ctx, tasks); return nil }); err != nil {
+		for _, t := range tasks {
+			t.err = contain(func() error { read(ctx, []*task{t}); return t.err })
 		}
 	}
-	for _, t := range batch {
-		err := contain(func() error { return j.plan(ctx, t) })
-		t.series, t.cache = nil, nil
-		switch {
-		case err == nil:
-			j.planned.Add(1)
-		case ctx.Err() == nil:
-			j.failed.Add(1)
-			j.Log.Error("plan failed", "deployment", client.ObjectKeyFromObject(t.Deployment).String(), "error", err)
-			j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
-		}
+}
+
+func (j *Job) finish(ctx context.Context, t *task) {
+	err := contain(func() error { return j.plan(ctx, t) })
+	t.series, t.cache = nil, nil
+	switch {
+	case err == nil:
+		j.planned.Add(1)
+	case ctx.Err() == nil:
+		j.failed.Add(1)
+		j.Log.Error("plan failed", "deployment", client.ObjectKeyFromObject(t.Deployment).String(), "error", err)
+		j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
 	}
 }
 

@@ -62,6 +62,11 @@ func (c *Cache) History(identity string) demand.History {
 	return history
 }
 
+// Span returns the time that is cached for a query, or zero times, without unpacking the history.
+func (c *Cache) Span(identity string) (from, to time.Time) {
+	return decodeSpan(c.object.BinaryData[cacheKey(identity)])
+}
+
 // Written returns when the cache was last written, or the zero time.
 func (c *Cache) Written() time.Time { return writtenAt(c.object) }
 

@@ -51,26 +51,53 @@ func encodeHistory(h demand.History) ([]byte, error) {
 	return compress(data)
 }
 
-func decodeHistory(packed []byte) (demand.History, error) {
+// varints are read in turn. After the first that is missing or malformed, they are not sound.
+type varints struct {
+	data  []byte
+	sound bool
+}
+
+func unpack(packed []byte, limit int64) *varints {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return demand.History{}, errCorrupt
+		return &varints{}
 	}
-	data, err := io.ReadAll(io.LimitReader(reader, 10*maxPoints))
-	sound := err == nil
-	next := func() int64 {
-		value, n := binary.Varint(data)
-		data, sound = data[max(n, 0):], sound && n > 0
-		return value
+	data, err := io.ReadAll(io.LimitReader(reader, limit))
+	return &varints{data, err == nil}
+}
+
+func (v *varints) next() int64 {
+	value, n := binary.Varint(v.data)
+	v.data, v.sound = v.data[max(n, 0):], v.sound && n > 0
+	return value
+}
+
+// header returns a history without its points, and how many those are.
+func (v *varints) header() (demand.History, int64, error) {
+	format, start, step, count := v.next(), v.next(), v.next(), v.next()
+	if !v.sound || format != historyFormat || step < 1 || step > 86400 || start%step != 0 || count < 0 || count > maxPoints {
+		return demand.History{}, 0, errCorrupt
 	}
-	format, start, step, count := next(), next(), next(), next()
-	if !sound || format != historyFormat || step < 1 || step > 86400 || start%step != 0 || count < 0 || count > maxPoints {
-		return demand.History{}, errCorrupt
+	return demand.History{Start: time.Unix(start, 0), Step: time.Duration(step) * time.Second}, count, nil
+}
+
+// decodeSpan reads the header alone, so the points may yet prove corrupt.
+func decodeSpan(packed []byte) (from, to time.Time) {
+	h, count, _ := unpack(packed, 4*binary.MaxVarintLen64).header()
+	return h.Start, h.Start.Add(time.Duration(count) * h.Step)
+}
+
+func decodeHistory(packed []byte) (demand.History, error) {
+	v := unpack(packed, 10*maxPoints)
+	h, count, err := v.header()
+	if err != nil {
+		return h, err
 	}
-	h := demand.History{Start: time.Unix(start, 0), Step: time.Duration(step) * time.Second, Points: make([]demand.Point, count)}
+	h.Points = make([]demand.Point, count)
+	sound := true
 	var level, pods int64
 	for i := range h.Points {
-		switch code := next(); code {
+		switch code := v.next(); code {
 		case gap:
 		case zero:
 			h.Points[i].Known = true
@@ -82,11 +109,11 @@ func decodeHistory(packed []byte) (demand.History, error) {
 	}
 	for i := range h.Points {
 		if h.Points[i].Known {
-			pods += next()
+			pods += v.next()
 			h.Points[i].Pods, sound = int32(pods), sound && pods >= 0 && pods <= math.MaxInt32
 		}
 	}
-	if !sound || len(data) > 0 {
+	if !sound || !v.sound || len(v.data) > 0 {
 		return demand.History{}, errCorrupt
 	}
 	return h, nil

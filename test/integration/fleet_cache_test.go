@@ -149,7 +149,8 @@ func TestACachedPlanEqualsAnUncachedOneAndACorruptCacheIsRefetched(t *testing.T)
 		bed.Must(err)
 		refetched, samples := replan()
 		wantSamePlan(t, uncached, refetched)
-		if _, next := replan(); samples != allSamples || next > fewSamples {
+		// Damage past the header shows only after what is new has been read.
+		if _, next := replan(); samples < allSamples || samples > allSamples+fewSamples || next > fewSamples {
 			t.Errorf("%s: the runs read %d and then %d samples, want %d and then few", name, samples, next, allSamples)
 		}
 	}
