@@ -85,7 +85,8 @@ func (a *Applier) observeUsage(t *tick, u *decide.Usage, query usage.Query, r re
 	if settings.IsBuiltIn(u.Target) {
 		timing := demand.Timing{WarmUp: a.Config.WarmUp, Scrape: r.Scrape}
 		live := demand.Sum(r.at, serving, r.ByPod(query), timing)
-		u.Total, u.Pods, u.Left, u.Known = live.Total, live.Pods, t.departures.Unshown(r.at, timing), live.Known()
+		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
+		u.Unshown = live.Arriving + t.departures.Unshown(r.at, timing)
 		if live.Missing > 0 {
 			blind("missing", fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", live.Missing, live.Warm))
 		}

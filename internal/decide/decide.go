@@ -45,8 +45,8 @@ type Usage struct {
 	Amount, Request, Limit float64
 	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
 	Total, Pods float64
-	// Left counts pods that went so lately that Total may lack their share.
-	Left float64
+	// Unshown counts pods that came or went so lately that Total may lack their share.
+	Unshown float64
 	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
 	Known bool
 }

@@ -41,12 +41,12 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 	return count, LiveUsage, target
 }
 
-// mayNeed is the count that usage needs if the pods that have just left used as much as the others. Without it,
-// each fall would look like less load, and bring another.
+// mayNeed is the count that usage needs if the pods that have just come or gone use as much as the others. Without it,
+// each change would look like less load, and bring a fall.
 func mayNeed(p Policy, s State, o Observation) (count int32) {
 	for _, u := range o.Usage {
-		if u.Left > 0 && u.Pods > 0 && u.sound() {
-			u.Total, u.Pods = u.Total*(1+u.Left/u.Pods), u.Pods+u.Left
+		if u.Unshown > 0 && u.Pods > 0 && u.sound() {
+			u.Total, u.Pods = u.Total*(1+u.Unshown/u.Pods), u.Pods+u.Unshown
 			count = max(count, RoundUp(u.need(s.fixedPart(p, u), o.memoryAlone())))
 		}
 	}

@@ -2,6 +2,7 @@ package decide_test
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -62,6 +63,45 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 		}
 		if lastChange > span-time.Hour || float64(len(pods)) > most || perPod > fullest {
 			t.Fatalf("%d pods at %.2f each, last changed after %s", len(pods), perPod, lastChange)
+		}
+	})
+}
+
+// The old pods' samples can show their relief well before they are sure to.
+func TestARiseIsNotUndoneWithNoScaleDownDelay(t *testing.T) {
+	const scrape, startTime = 5 * time.Second, 7 * time.Second
+	set, err := settings.FromPairs([]string{"enabled=true", "default-replicas=1", "scale-down-delay=0s"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	seeded.Check(t, func(t *rapid.T) {
+		load := rapid.Float64Range(0.8, 6).Draw(t, "load")
+		sampleAge := time.Duration(rapid.IntRange(0, 7).Draw(t, "sample age")) * time.Second
+		pods := []demand.Pod{{Name: "0"}}
+		readyAt := func(at time.Time) []demand.Pod {
+			return slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Ready.After(at) })
+		}
+		var s decide.State
+		for elapsed := time.Duration(0); elapsed < 5*time.Minute; elapsed += scrape {
+			now := time.Unix(1e9, 0).Add(elapsed)
+			sampled, usage := readyAt(now.Add(-sampleAge)), map[string]demand.PodUsage{}
+			for _, pod := range sampled {
+				usage[pod.Name] = demand.PodUsage{Total: load / float64(len(sampled))}
+			}
+			live := demand.Sum(now, readyAt(now), usage, demand.Timing{WarmUp: time.Minute, Scrape: scrape})
+			o := decide.Observation{Replicas: int32(len(pods)), Usage: []decide.Usage{
+				{Target: settings.CPU, Amount: 0.7, Request: 1, Total: live.Total, Pods: live.Pods, Unshown: live.Arriving, Known: live.Known()},
+			}}
+			var d decide.Decision
+			if d, s = decide.Step(now, decide.Policy{Settings: set}, s, o); int(d.Replicas) < len(pods) {
+				t.Fatalf("after %s, %d pods fell to %d for %s", elapsed, len(pods), d.Replicas, d.Reason)
+			}
+			for len(pods) < int(d.Replicas) {
+				pods = append(pods, demand.Pod{Name: strconv.Itoa(len(pods)), Started: now, Ready: now.Add(startTime)})
+			}
+		}
+		if each := load / float64(len(pods)); each > 0.7*1.11 {
+			t.Fatalf("%d pods are left at %.2f each", len(pods), each)
 		}
 	})
 }

@@ -31,6 +31,8 @@ func (t Timing) shown(at, change time.Time) float64 {
 // Live is the usage of the serving pods.
 type Live struct {
 	Total, Pods float64
+	// Arriving counts the serving pods that Pods leaves out, as their share may still be in their peers' usage.
+	Arriving float64
 	// Warm counts the pods that are past their start-up, and Missing those of them whose usage is not whole.
 	Warm, Missing int
 }
@@ -69,7 +71,7 @@ func Sum(at time.Time, pods []Pod, usage map[string]PodUsage, timing Timing) Liv
 		if own, ok := usage[pod.Name]; ok {
 			share = min(share, own.Total)
 		}
-		live.Total, live.Pods = live.Total+share, live.Pods+seen
+		live.Total, live.Pods, live.Arriving = live.Total+share, live.Pods+seen, live.Arriving+1-seen
 	}
 	return live
 }
