@@ -18,7 +18,6 @@ import (
 var (
 	out     = flag.String("out", "experiment", "the folder for the results")
 	periods = flag.Int("periods", 3, "how many periods to measure")
-	steps   = flag.Int("steps", 3, "how many unforeseen steps follow a square wave, one a period")
 )
 
 func TestExperiment(t *testing.T) {
@@ -84,11 +83,8 @@ func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 	r.Usage = usage(t, c, r.From, to)
 
 	if a.stepped && a.shape == load.Square {
-		for i := range *steps {
-			// The offsets differ, so that the step is no part of the cycle and meets each policy's tick at another phase.
-			offset := 50*time.Second + time.Duration(i%3)*10*time.Second
-			r.Recoveries = append(r.Recoveries, step(c, web, to.Add(time.Duration(i)*period+period/2+offset)))
-		}
+		// There is only one, as Tidetable would foresee a second.
+		r.Recovery = new(step(c, web, to.Add(period/2+50*time.Second)))
 	}
 	return r
 }

@@ -50,17 +50,16 @@ func report(dir string) (string, error) {
 func (a arm) row(r *result) string {
 	all := latencies(r.Requests)
 	_, failed := load.Count(r.Requests)
-	var learning string
+	var learning, recovery string
 	if a.tidetable {
 		learning = fmt.Sprintf("%.1f periods", r.Learning.Seconds()/period.Seconds())
 	}
-	var recoveries []string
-	for _, recovery := range r.Recoveries {
-		recoveries = append(recoveries, fmt.Sprintf("%.0f s", recovery.Seconds()))
+	if r.Recovery != nil {
+		recovery = fmt.Sprintf("%.0f s", r.Recovery.Seconds())
 	}
 	return fmt.Sprintf("| %s | %s | %.0f | %.1f | %.0f | %.0f | %d of %d | %.2f | %s | %s |\n", a.shape, a.title,
 		float64(len(r.Pods))/period.Seconds(), stat.Mean(all, nil), quantile(all, 0.95), quantile(all, 0.99), failed, len(all),
-		stat.Mean(r.Pods, nil), learning, strings.Join(recoveries, ", "))
+		stat.Mean(r.Pods, nil), learning, recovery)
 }
 
 func (a arm) panels(r *result) []chart.Panel {

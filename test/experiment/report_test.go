@@ -17,7 +17,7 @@ func TestReportCountsAFailureAsTheTimeout(t *testing.T) {
 		From:     time.Unix(0, 0),
 		Requests: []load.Second{{Milliseconds: slices.Repeat([]float64{20}, 98)}, {Failed: 2}},
 		Pods:     slices.Concat(slices.Repeat([]float64{4}, 150), slices.Repeat([]float64{1}, 150)),
-		Usage:    []float64{0.5, 0.1}, Learning: 21 * time.Minute, Recoveries: []time.Duration{18 * time.Second},
+		Usage:    []float64{0.5, 0.1}, Learning: 21 * time.Minute, Recovery: new(18 * time.Second),
 	}
 	if err := (arm{policies[3], load.Square}).save(dir, r); err != nil {
 		t.Fatal(err)

@@ -62,8 +62,8 @@ type result struct {
 	Usage []float64 `json:"usage"`
 	// Learning is the time from the first request to a trusted schedule.
 	Learning time.Duration `json:"learning,omitempty"`
-	// Recoveries holds, for each unforeseen step, the time until enough pods were Ready.
-	Recoveries []time.Duration `json:"recoveries,omitempty"`
+	// Recovery is the time from an unforeseen step until enough pods were Ready, and stayed so.
+	Recovery *time.Duration `json:"recovery,omitempty"`
 }
 
 func (a arm) path(dir string) string { return filepath.Join(dir, a.String()+".json") }
