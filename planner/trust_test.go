@@ -45,6 +45,15 @@ func TestTrust(t *testing.T) {
 	}
 }
 
+func TestLoadWithNoNoiseIsTrusted(t *testing.T) {
+	for now := monday; now.Before(monday.Add(day)); now = now.Add(97 * time.Minute) {
+		history := sine(day, 1, 5).sampled(now, 3*day-2*time.Minute, time.Minute, 0)
+		if s := mustPlan(t, Input{Now: now, Targets: []Target{cpu(history)}}); !s.Trusted {
+			t.Errorf("at %s: %s", now.Format(time.TimeOnly), s.Why)
+		}
+	}
+}
+
 func TestTrustIsHarderToGainThanToKeep(t *testing.T) {
 	for _, c := range []struct {
 		held       float64

@@ -50,7 +50,7 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 	for _, origin := range f.sample(rows) {
 		if target := origin + usedAhead; target < f.len() && known(f.mean[target]) {
 			expected, upper := b.at(origin, target)
-			all.add(f.mean[target], f.peak[target], expected, upper)
+			all.add(f.mean[target], f.peak[target], expected, b.limit(target, expected, upper))
 			if upper > expected {
 				dips = append(dips, (expected-f.mean[target])/(upper-expected))
 			}
@@ -59,7 +59,7 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 	for target := max(recentFrom, f.validFrom+usedAhead); target < f.len(); target++ {
 		if origin := target - usedAhead; known(f.mean[origin]) && known(f.mean[target]) {
 			expected, upper := b.at(origin, target)
-			recent.add(f.mean[target], f.peak[target], expected, upper)
+			recent.add(f.mean[target], f.peak[target], expected, b.limit(target, expected, upper))
 		}
 	}
 	if len(dips) > 0 {
@@ -72,19 +72,25 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 	}, lowerShare
 }
 
+// limit returns the highest peak that counts as held. A load with no noise leaves the bound no margin, and
+// would otherwise lose trust to errors that no pod could feel.
+func (b *bound) limit(target int, expected, upper float64) float64 {
+	const leastMargin = 0.01
+	return max(upper, (1+leastMargin)*(expected+b.crest[target]))
+}
+
 type score struct {
 	slots, busy, exceeded              float64
 	load, absoluteError, relativeError float64
 }
 
-func (s *score) add(actual, peak, expected, upper float64) {
+func (s *score) add(actual, peak, expected, limit float64) {
 	miss := math.Abs(actual - expected)
 	s.slots, s.load, s.absoluteError = s.slots+1, s.load+actual, s.absoluteError+miss
 	if actual > 1e-6*expected {
 		s.busy, s.relativeError = s.busy+1, s.relativeError+miss/actual
 	}
-	// Rounding alone must not count as a miss on a constant load.
-	if peak > upper*(1+1e-6) {
+	if peak > limit {
 		s.exceeded++
 	}
 }
