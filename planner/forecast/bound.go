@@ -62,6 +62,10 @@ func secondHighest(values []float64) float64 {
 	return second
 }
 
+func (b *bound) usualPeak(target int, expected float64) float64 {
+	return expected + b.crest[target]
+}
+
 // signs returns the terms of the margin. None is negative, and one that is unknown counts as zero.
 func (b *bound) signs(origin, target int, expected float64) []float64 {
 	positive := func(v float64) float64 {
@@ -97,7 +101,7 @@ func (b *bound) fit(f frame, coverage float64) {
 		t.reset()
 		for k, origin := range origins {
 			if target := origin + distance; target < f.len() && known(f.peak[target]) {
-				usual := b.predict(origin, target) + b.crest[target]
+				usual := b.usualPeak(target, b.predict(origin, target))
 				t.add(b.signs(origin, target, usual), f.peak[target]-usual, recency[k])
 			}
 		}
@@ -129,6 +133,6 @@ func (t *table) calibrate(weights []float64, q float64) {
 // at returns the expected load and the upper bound of the slot target, as known at the slot origin.
 func (b *bound) at(origin, target int) (expected, upper float64) {
 	expected = b.predict(origin, target)
-	usual := expected + b.crest[target]
+	usual := b.usualPeak(target, expected)
 	return expected, usual + b.weights.apply(b.signs(origin, target, usual), target-origin)
 }

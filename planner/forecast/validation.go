@@ -75,8 +75,8 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 // limit returns the highest peak that counts as held. A load with no noise leaves the bound no margin, and
 // would otherwise lose trust to errors that no pod could feel.
 func (b *bound) limit(target int, expected, upper float64) float64 {
-	const leastMargin = 0.01
-	return max(upper, (1+leastMargin)*(expected+b.crest[target]))
+	const leastMargin, rounding = 0.01, 1e-6
+	return max((1+rounding)*upper, (1+leastMargin)*b.usualPeak(target, expected))
 }
 
 type score struct {
