@@ -88,6 +88,9 @@ type State struct {
 	count int32
 	// heldAt is the last time that a hold had a cause.
 	heldAt time.Time
+	// planned is the last tick's term, and plannedFellAt when that last fell.
+	planned       int32
+	plannedFellAt time.Time
 	// needs are the recent needs that no later one reached, and moves the counts before recent changes.
 	needs, moves []mark
 	parts        []fixedPart
@@ -108,7 +111,10 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	}
 
 	d.Planned, d.PlannedBy = p.planned(now)
-	d.Window = p.window(now)
+	if d.Planned < s.planned {
+		s.plannedFellAt = now
+	}
+	s.planned, d.Window = d.Planned, p.window(now)
 	if o.HPA == nil {
 		d.Live, d.LiveBy, d.LiveTarget = live(now, p, s, o, current, d.Terms)
 	}

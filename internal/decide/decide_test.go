@@ -125,6 +125,37 @@ func TestAFallWaitsAFullWindow(t *testing.T) {
 	}
 }
 
+func TestLateUsagePutsOffAScheduledFallOnlyBeyondTolerance(t *testing.T) {
+	p := policy(t, "scale-down-delay=0s")
+	p.Schedule = timetable(8, 5, 5, 5)
+	for name, c := range map[string]struct {
+		// needs is the replicas' worth of usage from a time on. Before that it is 7.
+		needs      float64
+		from, want time.Duration
+	}{
+		"within tolerance of the lower count": {5.4, 0, 5 * time.Minute},
+		"and some ticks late":                 {5.4, 330 * time.Second, 330 * time.Second},
+		"beyond tolerance":                    {5.6, 0, -1},
+		"too late to be the fall's own lag":   {5.4, 7 * time.Minute, -1},
+	} {
+		s, replicas, reached := settled, int32(8), time.Duration(-1)
+		for elapsed := time.Duration(0); elapsed < 15*time.Minute && reached < 0; elapsed += tick {
+			needs := 7.0
+			if elapsed >= c.from {
+				needs = c.needs
+			}
+			var d Decision
+			d, s = Step(nine.Add(elapsed), p, s, using(replicas, 0.7*needs))
+			if replicas = d.Replicas; replicas == 5 {
+				reached = elapsed
+			}
+		}
+		if reached != c.want {
+			t.Errorf("%s: the scheduled count was reached after %s, want %s", name, reached, c.want)
+		}
+	}
+}
+
 func TestAnApplyIsUndoneButNotAScaleByHand(t *testing.T) {
 	o := using(1, 0.1)
 	if d, _ := Step(nine, policy(t), Resume(30), o); d.Replicas != 1 {

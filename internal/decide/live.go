@@ -12,6 +12,8 @@ const (
 	throttledShare = 0.95
 	// throttledGrowth is the least that throttled pods are taken to need, as their usage hides their demand.
 	throttledGrowth = 1.6
+	// usageLag is how long usage may go on showing a load that has fallen.
+	usageLag = time.Minute
 )
 
 // live returns the count that live usage needs, after tolerance and the up limit, and the target that needs it.
@@ -30,6 +32,11 @@ func live(now time.Time, p Policy, s State, o Observation, current int32, terms 
 		return 0, "", ""
 	}
 	count := RoundUp(need)
+	// Usage is late, so it must not put off a scheduled fall for an excess that would not undo that fall.
+	justFell := terms.PlannedBy == Scheduled && now.Sub(s.plannedFellAt) < usageLag
+	if justFell && count > terms.Planned && need <= (1+p.Settings.Tolerance)*float64(terms.Planned) {
+		return terms.Planned, WithinTolerance, target
+	}
 	// Tolerance damps live usage, and must not keep the count above a schedule that covers that usage.
 	covered := terms.PlannedBy == Scheduled && count <= terms.Planned
 	if !covered && count != current && math.Abs(need-float64(current)) <= p.Settings.Tolerance*float64(current) {
