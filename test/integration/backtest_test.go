@@ -1,10 +1,7 @@
 package integration
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"log/slog"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -12,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,17 +16,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tidetable/tidetable/internal/applier"
 	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -57,10 +44,9 @@ const slowStart = "--set=application-time-to-start=5m"
 
 // surgingApp has 3 days of history, in which 2 cores rise to 8 each day. They last did 2 hours ago.
 func surgingApp(bed *testbed.Bed, spec testbed.Spec) *testbed.App {
-	const day = 24 * time.Hour
-	spec.Model.CPU = testbed.Square(2, 8, day, time.Now().Add(-2*time.Hour).Truncate(5*time.Minute))
+	spec.Model.CPU = testbed.Square(2, 8, oneDay, time.Now().Add(-2*time.Hour).Truncate(5*time.Minute))
 	app := bed.Deploy(spec)
-	app.Backfill(testbed.History{Span: 3 * day, Every: 30 * time.Second})
+	app.Backfill(threeDays)
 	return app
 }
 
@@ -145,13 +131,6 @@ func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 	}
 }
 
-func bedRESTConfig(bed *testbed.Bed) *rest.Config {
-	restConfig, err := clientcmd.BuildConfigFromFlags("", bed.Kubeconfig)
-	bed.Must(err)
-	restConfig.QPS = -1
-	return restConfig
-}
-
 // The API server proxies to no loopback address. So it is shown to understand the path, and then a stand-in serves it.
 func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *testing.T) {
 	bed := testbed.New(t)
@@ -164,7 +143,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 		t.Errorf("a Service with no pods gives exit code %d, and %s", got.Code, got.Stderr)
 	}
 
-	restConfig := bedRESTConfig(bed)
+	restConfig := restConfigFor(bed, bed.Kubeconfig)
 	address, err := url.Parse(restConfig.Host)
 	bed.Must(err)
 	apiServer := httputil.NewSingleHostReverseProxy(address)
@@ -183,77 +162,5 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	got := runBacktest(bed, append(args, "--server", front.URL)...).OK()
 	if !strings.Contains(got.Stdout, "Prediction helps") {
 		t.Errorf("got\n%s", got.Stdout)
-	}
-}
-
-// scheduledAndUnforeseen is 4 days of requests that surge at 22:45, and on the last evening at 23:25 too.
-func scheduledAndUnforeseen() (samples []forecast.Sample) {
-	end := time.Now().UTC().Truncate(24 * time.Hour)
-	for at := end.AddDate(0, 0, -4); !at.After(end); at = at.Add(time.Minute) {
-		load, minute := 200.0, at.Hour()*60+at.Minute()-22*60
-		switch {
-		case minute >= 45 && minute < 60:
-			load = 650
-		case minute >= 85 && minute < 95 && end.Sub(at) < time.Hour:
-			load = 450 + 30*float64(minute-85)
-		}
-		samples = append(samples, forecast.Sample{Time: at, Value: load})
-	}
-	return samples
-}
-
-func TestApplierAndBacktestDecideAlike(t *testing.T) {
-	bed := testbed.New(t)
-	cfg := config.Default()
-	cfg.Queries = map[string]string{"requests": "unused"}
-	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 3, Settings: map[string]string{
-		"enabled": "true", "targets": "requests=90", "default-replicas": "3", "application-time-to-start": "2m", "scale-down-limit": "2/1m",
-	}})
-	samples := scheduledAndUnforeseen()
-	r, err := backtest.Run(t.Context(), backtest.Scenario{
-		Settings: settings.Parse(web.Get().Annotations, cfg.Install()), Last: 90 * time.Minute,
-		Measures: []backtest.Measure{{Name: "requests", Samples: samples, Request: 90 / 0.7}},
-	}, nil)
-	bed.Must(err)
-	want := r.Outcome(backtest.Tidetable)
-	if want.Changes < 8 {
-		t.Fatalf("the backtest changes the count only %d times", want.Changes)
-	}
-
-	kube, err := client.New(bedRESTConfig(bed), client.Options{})
-	bed.Must(err)
-	var tick int
-	a := applier.New(applier.Options{
-		Kube: kube, Config: cfg, Interval: backtest.Tick, Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return r.At(tick) },
-		Live: func(context.Context, []usage.Query) []usage.Reading {
-			var lastMinute float64
-			for back := 1; back <= 4; back++ {
-				lastMinute += r.Demand[max(0, tick-back)] * 90 / 0.7 / 4
-			}
-			return []usage.Reading{{Total: lastMinute}}
-		},
-	})
-	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(web.Get())}
-	plans, got := r.Plans, []int32{}
-	for tick = range want.Replicas {
-		for ; len(plans) > 0 && !plans[0].PlannedAt.After(r.At(tick)); plans = plans[1:] {
-			record, err := store.Ensure(t.Context(), kube, kube, web.Get(), nil)
-			bed.Must(err)
-			bed.Must(record.Publish(t.Context(), kube, &plans[0]))
-		}
-		a.Measure(t.Context())
-		bed.Eventually(func() error {
-			result, err := a.Reconcile(t.Context(), request)
-			if err == nil && result.RequeueAfter < time.Second {
-				err = fmt.Errorf("the applier wants to try again in %s", result.RequeueAfter)
-			}
-			return err
-		})
-		if got = append(got, web.Replicas()); tick > 0 && got[tick] != got[tick-1] {
-			web.AwaitRollout()
-		}
-	}
-	if !slices.Equal(got, want.Replicas) {
-		t.Errorf("by tick, the applier set\n%v\nand the backtest\n%v", got, want.Replicas)
 	}
 }

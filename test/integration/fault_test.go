@@ -15,53 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/control"
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
-
-// editRecord makes the ConfigMap if need be, and tries again if the applier writes in between.
-func editRecord(t *testing.T, bed *testbed.Bed, app *testbed.App, edit func(*store.Record, client.Writer) error) {
-	t.Helper()
-	kube := kubeClientFor(bed, bed.Kubeconfig)
-	bed.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		record, err := store.Ensure(t.Context(), kube, kube, app.Get(), nil)
-		if err != nil {
-			return err
-		}
-		return edit(&record, kube)
-	}))
-}
-
-func putControl(t *testing.T, bed *testbed.Bed, app *testbed.App, key, value string) {
-	t.Helper()
-	editRecord(t, bed, app, func(r *store.Record, kube client.Writer) error {
-		return r.SetControls(t.Context(), kube, map[string]string{key: value})
-	})
-}
-
-func wantControlKept(t *testing.T, bed *testbed.Bed, app *testbed.App, key, value string) {
-	t.Helper()
-	if got := recordOf(t, bed, app).Object.Annotations[key]; got != value {
-		t.Errorf("%s: %s is %q, want %q", app.Name, key, got, value)
-	}
-}
-
-// publishStep stores a trusted schedule of one count for an hour until a time, and of any others for an hour each.
-func publishStep(t *testing.T, bed *testbed.Bed, app *testbed.App, until time.Time, counts ...int32) {
-	t.Helper()
-	editRecord(t, bed, app, func(r *store.Record, kube client.Writer) error {
-		return r.Publish(t.Context(), kube, &schedule.Schedule{
-			PlannedAt: time.Now().Add(-time.Minute), Trusted: true, Why: "the test says so", Start: until.Add(-time.Hour),
-			Step: schedule.Duration{Duration: time.Hour}, Replicas: counts, Targets: []schedule.Target{{Name: "cpu", Amount: 0.7, Request: 1}},
-		})
-	})
-}
 
 // neverBelow fails the test if, from now to its end, any write leaves fewer replicas.
 func neverBelow(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32) {

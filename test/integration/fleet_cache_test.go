@@ -14,9 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/config"
@@ -27,17 +25,13 @@ import (
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
-func kubeClientFor(bed *testbed.Bed, kubeconfig string) client.Client {
-	cluster, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	bed.Must(err)
-	cluster.QPS = -1
-	kube, err := client.New(cluster, client.Options{})
-	bed.Must(err)
-	return kube
-}
-
 // planAt runs the planner in this process, so that its clock can be set, and returns its summary.
 func planAt(t *testing.T, bed *testbed.Bed, now time.Time) map[string]int {
+	t.Helper()
+	return planThrough(t, bed, kubeClientFor(bed, bed.KubeconfigOf("planner")), now)
+}
+
+func planThrough(t *testing.T, bed *testbed.Bed, kube client.Client, now time.Time) map[string]int {
 	t.Helper()
 	cfg, err := config.Load(bed.ConfigFile())
 	bed.Must(err)
@@ -45,10 +39,12 @@ func planAt(t *testing.T, bed *testbed.Bed, now time.Time) map[string]int {
 	bed.Must(err)
 	var log strings.Builder
 	job := planjob.Job{
-		Kube: kubeClientFor(bed, bed.KubeconfigOf("planner")), Prometheus: prometheus, Config: cfg,
+		Kube: kube, Prometheus: prometheus, Config: cfg,
 		Now: func() time.Time { return now }, Log: slog.New(slog.NewTextHandler(&log, nil)),
 	}
-	bed.Must(job.Run(t.Context()))
+	if err := job.Run(t.Context()); err != nil {
+		t.Fatalf("%v:\n%s", err, &log)
+	}
 	return testbed.RunCounts(log.String())
 }
 
@@ -65,21 +61,6 @@ func withoutPods(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) }
 // rippled is a daily cycle that no two days repeat exactly.
 func rippled(at time.Time) float64 {
 	return testbed.Sine(1, 6, oneDay, time.Unix(0, 0))(at) * (1 + 0.05*math.Sin(float64(at.Unix())/997))
-}
-
-// cacheOf is nil where there is none.
-func cacheOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *corev1.ConfigMap {
-	t.Helper()
-	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(app.Name), metav1.GetOptions{})
-	if bed.Must(client.IgnoreNotFound(err)); err != nil {
-		return nil
-	}
-	return cache
-}
-
-func deleteConfigMap(t *testing.T, bed *testbed.Bed, name string) {
-	t.Helper()
-	bed.Must(bed.Client.CoreV1().ConfigMaps(bed.Namespace).Delete(t.Context(), name, metav1.DeleteOptions{}))
 }
 
 func wantSamePlan(t *testing.T, want, got *schedule.Schedule) {

@@ -27,15 +27,6 @@ func deployMany(t *testing.T, bed *testbed.Bed, prefix string, count int) (apps 
 	return apps
 }
 
-func wantRevision(t *testing.T, bed *testbed.Bed, want int, apps ...*testbed.App) {
-	t.Helper()
-	for _, app := range apps {
-		if got := planOf(t, bed, app).Revision; got != want {
-			t.Errorf("%s is at revision %d, want %d", app.Name, got, want)
-		}
-	}
-}
-
 func TestShardsCoverTheFleetOnce(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Configure("defaults: {history: 1h}")

@@ -9,13 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-logr/logr"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -124,55 +117,4 @@ func chartPart(bed *testbed.Bed, templates ...string) string {
 func startInstall(bed *testbed.Bed, flags ...string) *testbed.Server {
 	bed.Apply(chartPart(bed, "config")).OK()
 	return bed.StartApplier(append(flags, "--leader-elect")...)
-}
-
-// publishFlat stores a trusted revision of one count, as a planner that had learnt such a load would.
-func publishFlat(t *testing.T, bed *testbed.Bed, app *testbed.App, replicas int32, lasting time.Duration) {
-	t.Helper()
-	kube, err := client.New(bedRESTConfig(bed), client.Options{Log: logr.New(ctrllog.NullLogSink{})})
-	bed.Must(err)
-	const slots = 48
-	now, load := time.Now().UTC().Truncate(time.Second), slices.Repeat([]float64{0.7 * float64(replicas)}, slots)
-	bed.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		record, err := store.Ensure(t.Context(), kube, kube, app.Get(), nil)
-		if err != nil {
-			return err
-		}
-		return record.Publish(t.Context(), kube, &schedule.Schedule{
-			PlannedAt: now, Trusted: true, Why: "the upper bound held", Replicas: slices.Repeat([]int32{replicas}, slots),
-			Start: now.Add(-lasting), Step: schedule.Duration{Duration: (2 * lasting / slots).Truncate(time.Second)},
-			Targets: []schedule.Target{{Name: "cpu", Amount: 0.7, Request: 1, Model: "flat", WAPE: 0.04, Expected: load, Upper: load}},
-		})
-	}))
-}
-
-// annotateControls writes controls with plain kubectl, each as key=value or key-.
-func annotateControls(bed *testbed.Bed, app *testbed.App, controls ...string) {
-	args := []string{"annotate", "--overwrite", "configmap", store.Name(app.Name)}
-	for _, control := range controls {
-		args = append(args, "tidetable.io/"+control)
-	}
-	bed.Kubectl(args...).OK()
-}
-
-// controlsOf lists the controls that are written, as key=value.
-func controlsOf(t *testing.T, bed *testbed.Bed, app *testbed.App) string {
-	t.Helper()
-	var controls []string
-	if object := recordOf(t, bed, app).Object; object != nil {
-		for key, value := range object.Annotations {
-			controls = append(controls, strings.TrimPrefix(key, "tidetable.io/")+"="+value)
-		}
-	}
-	slices.Sort(controls)
-	return strings.Join(controls, ", ")
-}
-
-func wantControls(t *testing.T, bed *testbed.Bed, want string, apps ...*testbed.App) {
-	t.Helper()
-	for _, app := range apps {
-		if got := controlsOf(t, bed, app); got != want {
-			t.Errorf("%s/%s has the controls %q, want %q", app.Namespace, app.Name, got, want)
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -9,11 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -47,45 +42,6 @@ func withContainers(containers ...corev1.Container) func(*appsv1.Deployment) {
 	return func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers = containers }
 }
 
-// recordOf is empty while there is no ConfigMap.
-func recordOf(t *testing.T, bed *testbed.Bed, app *testbed.App) store.Record {
-	t.Helper()
-	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(app.Name), metav1.GetOptions{})
-	if err != nil {
-		return store.Record{}
-	}
-	return store.Record{Object: object}
-}
-
-func planOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *schedule.Schedule {
-	t.Helper()
-	s, err := recordOf(t, bed, app).Schedule()
-	if s == nil {
-		t.Fatalf("%s has no schedule: %v", app.Name, err)
-	}
-	return s
-}
-
-// wantFlatPlan checks that a schedule is trusted, and has one count for the next hour.
-func wantFlatPlan(t *testing.T, bed *testbed.Bed, app *testbed.App, want int32) *schedule.Schedule {
-	t.Helper()
-	s := planOf(t, bed, app)
-	if peak, _ := s.Peak(time.Now(), time.Now().Add(time.Hour)); !s.Trusted || peak != want {
-		t.Errorf("%s: want a trusted schedule of %d replicas, got:\n%s", app.Name, want, s.Text())
-	}
-	return s
-}
-
-func awaitHold(t *testing.T, bed *testbed.Bed, app *testbed.App, want decide.Reason) {
-	t.Helper()
-	bed.Eventually(func() error {
-		if status, _ := recordOf(t, bed, app).Status(); status.Decision.Hold != want || status.Decision.Reason == "" {
-			return fmt.Errorf("%s: the hold is %q, want %q: %+v", app.Name, status.Decision.Hold, want, status)
-		}
-		return nil
-	})
-}
-
 func wantNoEvent(t *testing.T, app *testbed.App, text string) {
 	t.Helper()
 	for _, event := range app.Events() {
@@ -93,11 +49,6 @@ func wantNoEvent(t *testing.T, app *testbed.App, text string) {
 			t.Errorf("%s has an unwanted Event %s: %s", app.Name, event.Reason, event.Message)
 		}
 	}
-}
-
-// overwriteSchedule edits schedule.json by hand.
-func overwriteSchedule(bed *testbed.Bed, app *testbed.App, text string) {
-	bed.Kubectl("patch", "configmap", store.Name(app.Name), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
 }
 
 // allStay checks that no count moves from what is wanted for a span.

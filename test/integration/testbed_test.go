@@ -21,19 +21,18 @@ func queryIsNear(bed *testbed.Bed, query string, at time.Time, want float64) err
 
 func TestNodeReportsTheModelLiveAndInHistory(t *testing.T) {
 	bed := testbed.New(t)
-	const day = 24 * time.Hour
 	now := time.Now()
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 2, Model: testbed.Model{
-		CPU:        testbed.Square(1, 4, day, now.Add(-time.Hour)),
+		CPU:        testbed.Square(1, 4, oneDay, now.Add(-time.Hour)),
 		Containers: map[string]testbed.Overhead{"app": {IdleCPU: 0.25}},
 	}})
-	web.Backfill(testbed.History{Span: 14 * day})
+	web.Backfill(testbed.History{Span: 14 * oneDay})
 	cpu := func(matcher, window string) string {
 		return fmt.Sprintf(`sum(rate(container_cpu_usage_seconds_total{namespace=%q,pod=~"web-[4-9bcdf]{6,10}-.{5}"%s}[%s]))`,
 			bed.Namespace, matcher, window)
 	}
 
-	bed.Must(queryIsNear(bed, cpu(`,container!=""`, "5m"), now.Add(-13*day), 4.25))
+	bed.Must(queryIsNear(bed, cpu(`,container!=""`, "5m"), now.Add(-13*oneDay), 4.25))
 	bed.Must(queryIsNear(bed, cpu(`,container!=""`, "5m"), now.Add(-2*time.Hour), 1.25))
 	bed.Eventually(func() error { return queryIsNear(bed, cpu(`,container!=""`, "4s"), time.Now(), 4.5) })
 

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -131,5 +132,18 @@ func freePort() port {
 		if listener, err := net.Listen("tcp", p.String()); err == nil && listener.Close() == nil {
 			return p
 		}
+	}
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Ended returns how the process ended, or nil while it runs.
+func (p *Process) Ended() *os.ProcessState {
+	select {
+	case <-p.done:
+		return p.cmd.ProcessState
+	default:
+		return nil
 	}
 }

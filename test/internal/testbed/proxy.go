@@ -15,8 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 )
 
@@ -140,18 +138,4 @@ func Partial(w http.ResponseWriter, r *http.Request, prometheus http.Handler) {
 	Rewrite(func(reply string) string {
 		return strings.Replace(reply, "{", `{"warnings":["partial response: a store is unavailable"],`, 1)
 	})(w, r, prometheus)
-}
-
-// Query asks the real Prometheus, past the proxy, for an instant vector.
-func (b *Bed) Query(query string, at time.Time) model.Vector {
-	b.t.Helper()
-	client, err := api.NewClient(api.Config{Address: shared.prometheus})
-	b.Must(err)
-	value, _, _, err := promv1.NewAPI(client).Query(b.t.Context(), query, at)
-	b.Must(err)
-	vector, ok := value.(model.Vector)
-	if !ok {
-		b.t.Fatalf("%s gives a %s, not a vector", query, value.Type())
-	}
-	return vector
 }

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/snappy"
 	"golang.org/x/sync/errgroup"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,14 +106,12 @@ type Sample struct {
 
 // Write sends samples of one metric and one time to Prometheus.
 func (r *Rig) Write(metric string, at time.Time, samples []Sample) error {
-	var request []byte
-	for _, sample := range samples {
-		s := newSeries(metric, sample.Labels)
-		s.add(at, sample.Value)
-		request = appendField(request, 1, s.message)
+	all := make([]*series, len(samples))
+	for i, sample := range samples {
+		all[i] = newSeries(metric, sample.Labels)
+		all[i].add(at, sample.Value)
 	}
-	_, err := bodyOf(http.Post(r.PrometheusURL+"/api/v1/write", "application/x-protobuf", bytes.NewReader(snappy.Encode(nil, request))))
-	return err
+	return remoteWrite(r.PrometheusURL, all...)
 }
 
 // StartComponent starts "planner", "applier" or "webhook" under its service account, and waits until a server is ready.
@@ -148,17 +144,4 @@ func (r *Rig) StartComponent(ctx context.Context, component string, flags ...str
 		return process, nil
 	}
 	return process, process.awaitReady(http.DefaultClient, "http://"+health+"/readyz")
-}
-
-// PID returns the process's id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
-// Ended returns how the process ended, or nil while it runs.
-func (p *Process) Ended() *os.ProcessState {
-	select {
-	case <-p.done:
-		return p.cmd.ProcessState
-	default:
-		return nil
-	}
 }

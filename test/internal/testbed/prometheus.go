@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
+	"time"
 
 	"github.com/prometheus/client_golang/api"
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
 )
 
 // Scrape starts a further Prometheus for this test. It scrapes servers every second, by job name, and labels their
@@ -30,4 +32,18 @@ func (b *Bed) Scrape(honorLabels bool, jobs map[string]*Server) promv1.API {
 	client, err := api.NewClient(api.Config{Address: "http://" + address})
 	b.Must(err)
 	return promv1.NewAPI(client)
+}
+
+// Query asks the real Prometheus, past the proxy, for an instant vector.
+func (b *Bed) Query(query string, at time.Time) model.Vector {
+	b.t.Helper()
+	client, err := api.NewClient(api.Config{Address: shared.prometheus})
+	b.Must(err)
+	value, _, _, err := promv1.NewAPI(client).Query(b.t.Context(), query, at)
+	b.Must(err)
+	vector, ok := value.(model.Vector)
+	if !ok {
+		b.t.Fatalf("%s gives a %s, not a vector", query, value.Type())
+	}
+	return vector
 }
