@@ -14,7 +14,7 @@ linters:
           files:
             - "**/planner/**"
             - "**/schedule/**"
-            - "**/internal/{settings,sizing,decide,backtest,demand,control,calendar}/**"
+            - "**/internal/{settings,sizing,decide,backtest,demand,control,calendar,plan,simulate}/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -54,7 +54,7 @@ linters:
     rules:
       - linters: [forbidigo]
         text: read no clock
-        path-except: ^(planner|schedule|internal/(settings|sizing|decide|backtest|demand|control|calendar))/
+        path-except: ^(planner|schedule|internal/(settings|sizing|decide|backtest|demand|control|calendar|plan|simulate))/
       # A type parameter is concrete wherever it is used.
       - linters: [forbidigo]
         text: use a concrete type

@@ -92,7 +92,10 @@ func (t *tick) diagnoseSchedule() {
 func (t *tick) diagnoseUsage() {
 	t.status.Usage = nil
 	for _, u := range t.observation.Usage {
-		status := store.UsageStatus{Target: u.Target, Known: u.Known, Total: u.Total, Pods: u.Pods, Amount: u.Amount, Request: u.Request}
+		status := store.StatusOf(u)
+		if u.Missing > 0 {
+			t.warnUnknown("missing", u.Target, fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", u.Missing, len(t.Pods)))
+		}
 		if fixed, leftOut := t.state.LeftOut(t.policy, u); leftOut {
 			status.LeftOutAt = fixed
 			unit := schedule.Target{Name: u.Target}

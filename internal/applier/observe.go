@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/demand"
@@ -14,25 +13,17 @@ import (
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
-// doubtZerosFor is how long after Prometheus comes back a usage of exactly zero is taken for its warm-up.
-const doubtZerosFor = 5 * time.Minute
-
 // observe fills in the tick's observation.
 func (a *Applier) observe(t *tick) {
-	d := t.Deployment
-	t.policy.TimeToStart = t.TimeToStart()
-	t.observation = decide.Observation{
-		Replicas: workload.Replicas(d), Applied: !workload.LastWriter(d.ManagedFields).Scaled,
-		Failing: t.Failing(t.now, t.policy.Lookahead()), RollingOut: t.RollingOut(),
-	}
+	d, pods := t.Deployment, t.States()
+	t.policy.TimeToStart = pods.TimeToStart()
+	t.observation = decide.Observation{Replicas: workload.Replicas(d), Applied: !workload.LastWriter(d.ManagedFields).Scaled, RollingOut: t.RollingOut()}
 	t.observeHPA()
-	t.departures.See(t.now, len(t.Serving()))
 
-	measures := t.Measures(t.policy.Settings)
+	var targets []demand.Measured
 	var queries []usage.Query
-	for _, measure := range measures {
-		u := decide.Usage{Target: measure.Target, Amount: measure.Amount, Request: measure.Request, Limit: measure.Limit}
-		t.observation.Usage = append(t.observation.Usage, u)
+	for _, measure := range t.Measures(t.policy.Settings) {
+		targets = append(targets, demand.Measured{Usage: measure.Usage()})
 		if measure.Err != nil {
 			t.warn(string(decide.UsageUnknown), measure.Err.Error(), measure.Err.Error())
 		} else if t.hpa == nil && t.policy.Settings.Enabled {
@@ -43,10 +34,11 @@ func (a *Applier) observe(t *tick) {
 	for _, query := range queries {
 		r, ok := readings[query.Measure.Target]
 		if t.unmeasured = t.unmeasured || !ok; ok {
-			i := slices.IndexFunc(measures, func(m workload.Measure) bool { return m.Target == query.Measure.Target })
-			a.observeUsage(t, &t.observation.Usage[i], query, r)
+			i := slices.IndexFunc(targets, func(m demand.Measured) bool { return m.Target == query.Measure.Target })
+			targets[i].Reading = a.vet(t, query, r)
 		}
 	}
+	t.observation = t.observer.Observe(t.now, t.observation, pods, t.policy.Lookahead(), targets)
 }
 
 func (t *tick) observeHPA() {
@@ -65,38 +57,24 @@ func (t *tick) observeHPA() {
 	}
 }
 
-func (a *Applier) observeUsage(t *tick, u *decide.Usage, query usage.Query, r reading) {
-	blind := func(kind, message string) {
-		t.blindAt = t.now
-		t.warn(string(decide.UsageUnknown), kind+u.Target, fmt.Sprintf("%s usage is unknown: %s", u.Target, message))
-	}
+// vet returns a reading's samples, and warns of what is wrong with it.
+func (a *Applier) vet(t *tick, query usage.Query, r reading) *demand.Reading {
 	switch {
 	case r.Err != nil:
-		blind("error", r.Err.Error())
-		return
+		t.warnUnknown("error", query.Measure.Target, r.Err.Error())
+		return &demand.Reading{Failed: true}
 	case t.now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval):
-		blind("stale", "Prometheus is slow to answer; check its load")
-		return
+		t.warnUnknown("stale", query.Measure.Target, "Prometheus is slow to answer; check its load")
+		return &demand.Reading{Failed: true}
 	case r.Instead != nil:
 		t.warn("PrometheusUnavailable", "", "live usage comes from the metrics API for now: "+r.Instead.Error())
 	}
+	t.compareContainers(query, r.Reading)
+	return r.Of(query, r.at)
+}
 
-	serving := t.Serving()
-	if settings.IsBuiltIn(u.Target) {
-		timing := demand.Timing{WarmUp: a.Config.WarmUp, Scrape: r.Scrape}
-		live := demand.Sum(r.at, serving, r.ByPod(query), timing)
-		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
-		u.Unshown = live.Arriving + t.departures.Unshown(r.at, timing)
-		if live.Missing > 0 {
-			blind("missing", fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", live.Missing, live.Warm))
-		}
-		t.compareContainers(query, r.Reading)
-	} else {
-		u.Total, u.Pods, u.Known = r.Total, float64(len(serving)), true
-	}
-	if u.Total == 0 && t.now.Sub(t.blindAt) < doubtZerosFor {
-		u.Known = false
-	}
+func (t *tick) warnUnknown(kind, target, message string) {
+	t.warn(string(decide.UsageUnknown), kind+target, fmt.Sprintf("%s usage is unknown: %s", target, message))
 }
 
 // compareContainers warns where the chosen container is not the one that fills up first.

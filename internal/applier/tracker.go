@@ -25,15 +25,13 @@ var errStale = errors.New("the cache does not show the last write yet")
 
 // A tracker is what is remembered of one Deployment between ticks. A restart loses nothing that matters.
 type tracker struct {
-	uid        types.UID
-	state      decide.State
-	started    bool
-	contest    contest
-	departures demand.Departures
+	uid      types.UID
+	state    decide.State
+	started  bool
+	contest  contest
+	observer demand.Observer
 	// hpaName is the HPA that state was built under.
 	hpaName string
-	// blindAt is when Prometheus last had nothing for pods that were serving.
-	blindAt time.Time
 	// floor is the one last exported, which a pause freezes.
 	floor int32
 	told  map[problemKey]told
@@ -109,7 +107,7 @@ func (a *Applier) track(key client.ObjectKey, d *appsv1.Deployment, wanted bool)
 		return t
 	}
 	if delete(a.trackers, key); wanted {
-		a.trackers[key] = &tracker{uid: d.UID, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
+		a.trackers[key] = &tracker{uid: d.UID, observer: demand.Observer{WarmUp: a.Config.WarmUp}, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
 	}
 	return a.trackers[key]
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -31,7 +32,7 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 	return prophecies, inParallel(ctx, len(times), func(i int) error {
 		defer planned()
 		prophecies[i].at = times[i]
-		in := w.input(s, times[i], false)
+		in := w.input(s, times[i])
 		in.Forecast.Model = "prophet"
 		var forecasts []foretold
 		for _, target := range in.Targets {
@@ -55,8 +56,8 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 
 // paper is the method of Rolik and Omelchenko: size for max(forecast[now + start], usage[now]), and run the
 // default count without a forecast. It names no headroom and no delay, so it is given Tidetable's.
-func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds Autoscaler) scaler {
-	var recent peak
+func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds simulate.Autoscaler) scaler {
+	var recent simulate.Peak
 	return func(v view) int32 {
 		later := sort.Search(len(prophecies), func(i int) bool { return prophecies[i].at.After(v.now) })
 		forecasts := prophecies[max(0, later-1)].targets
@@ -72,6 +73,6 @@ func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds Autosca
 				wanted = max(wanted, decide.RoundUp(v.usage[m]/amount))
 			}
 		}
-		return min(max(recent.add(v.now, wanted, s.Delay(0)), bounds.Min), bounds.Max)
+		return min(max(recent.Add(v.now, wanted, s.Delay(0)), bounds.Min), bounds.Max)
 	}
 }

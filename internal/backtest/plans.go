@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/calendar"
 	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/plan"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/sizing"
 	"github.com/tidetable/tidetable/planner"
@@ -46,23 +47,26 @@ func (sc Scenario) plannerPeriod() time.Duration {
 	return time.Minute
 }
 
-// input is what the planner knows at a time.
-func (w *world) input(s settings.Settings, now time.Time, wasTrusted bool) planner.Input {
-	in := planner.Input{
-		Now: now, Forecast: s.ForecastOptions(), Confidence: s.Confidence, Previous: &schedule.Schedule{Trusted: wasTrusted},
-		TimeToStart: w.timeToStart, LearnDelay: s.ScaleDownDelay == settings.Auto,
-	}
-	for _, target := range s.Targets {
+// step is what the planner knows at a time, and loads the history that it then has.
+func (w *world) step(s settings.Settings, now time.Time, wasTrusted bool) plan.Step {
+	return plan.Step{Now: now, Settings: s, Last: &schedule.Schedule{Trusted: wasTrusted}, PodsStartIn: w.timeToStart}
+}
+
+func (w *world) loads(s settings.Settings, now time.Time) []plan.Load {
+	loads := make([]plan.Load, len(s.Targets))
+	for i, target := range s.Targets {
 		m := w.measures[w.index(target.Name)]
 		amount, request := target.Size(m.Request)
-		if decide.NearlyFills(m.FixedPart, amount) {
-			continue
-		}
-		in.Targets = append(in.Targets, planner.Target{
-			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, History: m.known(now.Add(-s.History), now),
-		})
+		loads[i] = plan.Load{Samples: m.known(now.Add(-s.History), now), Target: schedule.Target{
+			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, Quietest: m.Quietest, LeftOut: decide.NearlyFills(m.FixedPart, amount),
+		}}
 	}
-	return in
+	return loads
+}
+
+// input is what the forecaster is given at a time.
+func (w *world) input(s settings.Settings, now time.Time) planner.Input {
+	return w.step(s, now, false).Input(w.loads(s, now))
 }
 
 // Plan returns the whole schedule that the planner would write at a time.
@@ -71,7 +75,7 @@ func (sc Scenario) Plan(now time.Time) (schedule.Schedule, error) {
 	if err != nil {
 		return schedule.Schedule{}, err
 	}
-	return planner.Plan(w.input(sc.Settings, now, false))
+	return w.step(sc.Settings, now, false).From(w.loads(sc.Settings, now))
 }
 
 // plan runs the planner at each time. Until it is sized, a plan depends on the one before only through its trust,
@@ -80,11 +84,10 @@ func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time
 	plans, assumed := make([]schedule.Schedule, len(times)), make([]bool, len(times))
 	planOne := func(i int, wasTrusted bool) (err error) {
 		assumed[i] = wasTrusted
-		if plans[i], err = planner.Plan(w.input(s, times[i], wasTrusted)); err != nil {
+		if plans[i], err = w.step(s, times[i], wasTrusted).From(w.loads(s, times[i])); err != nil {
 			return fmt.Errorf("plan at %s: %w", times[i].UTC().Format(time.RFC3339), err)
 		}
 		trim(&plans[i], w.readUntil(times, i))
-		w.complete(&plans[i], s)
 		return ctx.Err()
 	}
 	const run = 48
@@ -125,21 +128,6 @@ func (w *world) readUntil(times []time.Time, i int) time.Time {
 		replaced = times[i+1]
 	}
 	return replaced.Add(w.timeToStart)
-}
-
-// complete adds to a plan what the CronJob does: the targets that were left out, and how quiet a pod has been.
-func (w *world) complete(plan *schedule.Schedule, s settings.Settings) {
-	for _, target := range s.Targets {
-		m := w.measures[w.index(target.Name)]
-		if i := slices.IndexFunc(plan.Targets, func(t schedule.Target) bool { return t.Name == m.Name }); i >= 0 {
-			plan.Targets[i].Quietest = m.Quietest
-			continue
-		}
-		amount, request := target.Size(m.Request)
-		plan.Targets = append(plan.Targets, schedule.Target{
-			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, Quietest: m.Quietest, LeftOut: true,
-		})
-	}
 }
 
 // trim frees the slots that are never read, and the forecasts that do not size the others.

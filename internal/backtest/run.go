@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -104,7 +105,7 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	r.Outcomes = []Outcome{
 		w.outcome(Tidetable, w.tidetable(sc.Settings, plans, sc.HPA)),
 		w.outcome(Paper, w.paper(sc.Settings, prophecies, rival)),
-		w.outcome(HPA, w.hpa(rival).scale),
+		w.outcome(HPA, w.hpa(&simulate.HPA{Autoscaler: rival})),
 		w.outcome(Static, func(view) int32 { return w.initial }),
 	}
 	if r.HPATrials, err = w.sweepHPA(ctx, rival); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
@@ -112,7 +113,7 @@ func TestPlansMadeSideBySideAreThoseMadeInTurn(t *testing.T) {
 	var flips int
 	var previous *schedule.Schedule
 	for _, got := range plans {
-		in := w.input(sc.Settings, got.PlannedAt, trusted)
+		in := w.input(sc.Settings, got.PlannedAt)
 		in.Previous = previous
 		want, err := planner.Plan(in)
 		if err != nil {
@@ -227,7 +228,7 @@ func TestThePapersGateHoldsTheDefaultCount(t *testing.T) {
 
 func TestUnderAnHPATidetableRaisesItsMinimumWithinItsBounds(t *testing.T) {
 	sc := scenario(t, surges)
-	sc.HPA = new(NewAutoscaler(12, 25, []settings.Target{{Name: "cpu", Share: 0.9}}))
+	sc.HPA = new(simulate.NewAutoscaler(12, 25, []settings.Target{{Name: "cpu", Share: 0.9}}))
 	r := run(t, sc)
 	ours, theirs := r.Outcome(Tidetable), r.Outcome(HPA)
 	if slices.Min(ours.Replicas) != 12 || ours.PeakPods != 25 || slices.Min(theirs.Replicas) != 12 {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/tidetable/tidetable/internal/calendar"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
 const (
-	// Tick is the time between decisions, the same as the HPA's.
-	Tick = 15 * time.Second
+	// Tick is the time between decisions.
+	Tick = simulate.Tick
 	// DefaultLast is the span that is scored where the history allows.
 	DefaultLast = 7 * calendar.Day
 
@@ -42,7 +43,7 @@ type Scenario struct {
 	// PlannerPeriod is the time between the CronJob's runs, or zero where none is installed.
 	PlannerPeriod time.Duration
 	// HPA is the workload's own, if it has one. Tidetable then sets only its minimum, as in a cluster.
-	HPA *Autoscaler
+	HPA *simulate.Autoscaler
 	// Today is the policy that advice is measured against. Empty means the HPA.
 	Today Policy
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -26,20 +27,20 @@ func (w *world) sweep(ctx context.Context, lowest int, policy func(share float64
 	})
 }
 
-func (w *world) sweepHPA(ctx context.Context, spec Autoscaler) ([]Trial, error) {
-	return w.sweep(ctx, lowestHPATarget, func(share float64) scaler { return w.hpa(w.retargetHPA(spec, share)).scale })
+func (w *world) sweepHPA(ctx context.Context, spec simulate.Autoscaler) ([]Trial, error) {
+	return w.sweep(ctx, lowestHPATarget, func(share float64) scaler { return w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, share)}) })
 }
 
 // AgainstBestOf compares a Result of this scenario with whichever HPA does best at its cost, in hindsight:
 // one of specs, or one that the Result tried.
-func (sc Scenario) AgainstBestOf(ctx context.Context, r *Result, specs []Autoscaler) (SameCost, error) {
+func (sc Scenario) AgainstBestOf(ctx context.Context, r *Result, specs []simulate.Autoscaler) (SameCost, error) {
 	w, err := newWorld(sc)
 	if err != nil {
 		return SameCost{}, err
 	}
 	trials := make([]Trial, len(specs))
 	if err := inParallel(ctx, len(specs), func(i int) error {
-		trials[i].Figures = w.score(w.replay(w.hpa(specs[i]).scale))
+		trials[i].Figures = w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: specs[i]})))
 		return nil
 	}); err != nil {
 		return SameCost{}, err
@@ -77,7 +78,7 @@ func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedul
 	for n := range resized {
 		plan := &resized[n]
 		plan.Targets = slices.Clone(plan.Targets)
-		for t, sized := range w.input(s, plan.PlannedAt, false).Targets {
+		for t, sized := range w.input(s, plan.PlannedAt).Targets {
 			plan.Targets[t].Amount, plan.Targets[t].Request = sized.Amount, sized.Request
 		}
 	}
@@ -85,7 +86,7 @@ func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedul
 	return resized
 }
 
-func (w *world) retargetHPA(spec Autoscaler, share float64) Autoscaler {
+func (w *world) retargetHPA(spec simulate.Autoscaler, share float64) simulate.Autoscaler {
 	spec.Targets = w.retarget(spec.Targets, share)
 	return spec
 }

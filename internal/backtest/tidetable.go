@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -17,14 +18,16 @@ func inForce(plans []schedule.Schedule, now time.Time) *schedule.Schedule {
 }
 
 // tidetable does what the applier does. Under an HPA it sets that one's minimum, and the HPA scales.
-func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under *Autoscaler) scaler {
+func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under *simulate.Autoscaler) scaler {
 	// The question is what Tidetable would do if it were let, and once any bad setting were mended.
 	s.Enabled, s.Observe, s.Problems = true, false, nil
 	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart}
 	var state decide.State
-	var controller *hpa
+	var controller simulate.HPA
+	var sync scaler
 	if under != nil {
-		controller = w.hpa(*under)
+		controller.Autoscaler = *under
+		sync = w.hpa(&controller)
 	}
 	return func(v view) int32 {
 		policy.Schedule = inForce(plans, v.now)
@@ -38,7 +41,7 @@ func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under 
 			return decision.Replicas
 		}
 		controller.Min = decision.Replicas
-		return controller.scale(v)
+		return sync(v)
 	}
 }
 

@@ -77,7 +77,7 @@ func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *stud
 		status.OptInReplicas = workload.Replicas(d)
 	}
 	st.scenario = backtest.Scenario{
-		Settings: s.OptedInWith(status.OptInReplicas), Last: r.last, TimeToStart: w.TimeToStart(),
+		Settings: s.OptedInWith(status.OptInReplicas), Last: r.last, TimeToStart: w.States().TimeToStart(),
 		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {

@@ -7,8 +7,8 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/tidetable/tidetable/internal/backtest"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
@@ -64,8 +64,8 @@ func resourceTarget(metric autoscalingv2.MetricSpec) (target settings.Target, co
 }
 
 // autoscalerOf returns an HPA's bounds and behavior, as its owner set them.
-func autoscalerOf(hpa *workload.HPA) backtest.Autoscaler {
-	spec := backtest.NewAutoscaler(max(1, hpa.OriginalMin()), hpa.Spec.MaxReplicas, nil)
+func autoscalerOf(hpa *workload.HPA) simulate.Autoscaler {
+	spec := simulate.NewAutoscaler(max(1, hpa.OriginalMin()), hpa.Spec.MaxReplicas, nil)
 	if spec.NoBehavior = hpa.Spec.Behavior == nil; !spec.NoBehavior {
 		spec.Up, spec.Down = rulesOf(hpa.Spec.Behavior.ScaleUp, spec.Up), rulesOf(hpa.Spec.Behavior.ScaleDown, spec.Down)
 	}
@@ -73,7 +73,7 @@ func autoscalerOf(hpa *workload.HPA) backtest.Autoscaler {
 }
 
 // rulesOf lays what is given over the defaults.
-func rulesOf(given *autoscalingv2.HPAScalingRules, rules backtest.Rules) backtest.Rules {
+func rulesOf(given *autoscalingv2.HPAScalingRules, rules simulate.Rules) simulate.Rules {
 	if given == nil {
 		return rules
 	}

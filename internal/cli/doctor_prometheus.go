@@ -26,7 +26,7 @@ func (in *inspector) gatherPrometheus(ctx context.Context, cfg config.Config, pa
 	for _, patient := range patients {
 		w := workload.Workload{Deployment: patient.Deployment, Pods: patient.Pods}
 		for _, measure := range w.Measures(patient.Policy.Settings) {
-			if measure.Err == nil && len(w.Serving()) > 0 {
+			if measure.Err == nil && len(w.States().Serving()) > 0 {
 				queries, askers = append(queries, usage.NewQuery(w, measure)), append(askers, patient)
 			}
 		}
@@ -63,7 +63,7 @@ func whyUnmeasured(d *doctor.Deployment, query usage.Query, reading usage.Readin
 	if reading.Err != nil {
 		return reading.Err.Error()
 	}
-	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.Serving()
+	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.States().Serving()
 	live := demand.Sum(d.Now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
 	if !settings.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
 		return ""

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidetable/tidetable/internal/calendar"
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/inspect"
-	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/internal/workload"
@@ -197,11 +197,6 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 
 // liveUsage sums a reading up as the applier does.
 func liveUsage(now time.Time, w workload.Workload, query usage.Query, reading usage.Reading, warmUp time.Duration) store.UsageStatus {
-	m, serving := query.Measure, w.Serving()
-	u := store.UsageStatus{Target: m.Target, Amount: m.Amount, Request: m.Request, Known: true, Total: reading.Total, Pods: float64(len(serving))}
-	if settings.IsBuiltIn(m.Target) {
-		live := demand.Sum(now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
-		u.Total, u.Pods, u.Known = live.Total, live.Pods, live.Known()
-	}
-	return u
+	observer, measured := demand.Observer{WarmUp: warmUp}, demand.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
+	return store.StatusOf(observer.Observe(now, decide.Observation{}, w.States(), 0, []demand.Measured{measured}).Usage[0])
 }

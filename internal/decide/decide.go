@@ -49,6 +49,8 @@ type Usage struct {
 	Unshown float64
 	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
 	Known bool
+	// Missing counts the pods whose usage is not whole.
+	Missing int
 }
 
 // An HPA is the part of a HorizontalPodAutoscaler that matters here.

@@ -36,7 +36,7 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 		const span = 5 * time.Hour
 		for elapsed := time.Duration(0); elapsed < span && elapsed-lastChange < 40*time.Minute; elapsed += tick {
 			now := time.Unix(1e9, 0).Add(elapsed)
-			serving := slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Ready.After(now) })
+			serving := slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Since.After(now) })
 			perPod = load/float64(len(serving)) + idle
 			usage := map[string]demand.PodUsage{"warm": {Total: perPod}, "starting": {Total: perPod + burn}}
 			for i := range serving {
@@ -54,7 +54,7 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 				t.Logf("%s: %d pods at %.3f, to %d", elapsed, len(pods), perPod, d.Replicas)
 			}
 			for pods = pods[:min(len(pods), int(d.Replicas))]; len(pods) < int(d.Replicas); {
-				pods = append(pods, demand.Pod{Started: now, Ready: now.Add(startTime)})
+				pods = append(pods, demand.Pod{Started: now, Ready: true, Since: now.Add(startTime)})
 			}
 		}
 		most, fullest := 3*load/(0.7-idle)+8, 0.7*1.11
@@ -79,7 +79,7 @@ func TestARiseIsNotUndoneWithNoScaleDownDelay(t *testing.T) {
 		sampleAge := time.Duration(rapid.IntRange(0, 7).Draw(t, "sample age")) * time.Second
 		pods := []demand.Pod{{Name: "0"}}
 		readyAt := func(at time.Time) []demand.Pod {
-			return slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Ready.After(at) })
+			return slices.DeleteFunc(slices.Clone(pods), func(pod demand.Pod) bool { return pod.Since.After(at) })
 		}
 		var s decide.State
 		for elapsed := time.Duration(0); elapsed < 5*time.Minute; elapsed += scrape {
@@ -97,7 +97,7 @@ func TestARiseIsNotUndoneWithNoScaleDownDelay(t *testing.T) {
 				t.Fatalf("after %s, %d pods fell to %d for %s", elapsed, len(pods), d.Replicas, d.Reason)
 			}
 			for len(pods) < int(d.Replicas) {
-				pods = append(pods, demand.Pod{Name: strconv.Itoa(len(pods)), Started: now, Ready: now.Add(startTime)})
+				pods = append(pods, demand.Pod{Name: strconv.Itoa(len(pods)), Started: now, Ready: true, Since: now.Add(startTime)})
 			}
 		}
 		if each := load / float64(len(pods)); each > 0.7*1.11 {

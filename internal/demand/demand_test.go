@@ -14,7 +14,7 @@ var noon = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
 
 func TestSum(t *testing.T) {
 	aged := func(name string, started, ready time.Duration) Pod {
-		return Pod{name, noon.Add(-started), noon.Add(-ready)}
+		return Pod{Name: name, Started: noon.Add(-started), Ready: true, Since: noon.Add(-ready)}
 	}
 	old := aged("old", time.Hour, time.Hour)
 	usage := map[string]PodUsage{"old": {Total: 0.5}, "jvm": {Total: 2}, "cold": {Total: 0.1}, "half": {Total: 0.2, Partial: true}}

@@ -4,12 +4,6 @@ package demand
 
 import "time"
 
-// A Pod is one that takes traffic.
-type Pod struct {
-	Name           string
-	Started, Ready time.Time
-}
-
 // PodUsage is what a pod uses, or with Partial what some of its containers do.
 type PodUsage struct {
 	Total   float64
@@ -42,12 +36,12 @@ func (l Live) Known() bool { return l.Warm > 0 && l.Missing == 0 }
 
 // Sum adds up usage that was read at a time. A pod that is still warming up takes its share of the
 // traffic, so it counts for no more than its warm peers' mean, whatever else it is burning.
-func Sum(at time.Time, pods []Pod, usage map[string]PodUsage, timing Timing) Live {
+func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live {
 	var live Live
 	var young []Pod
 	for _, pod := range pods {
 		// The last two samples must both come after the start-up, and after traffic arrived.
-		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod.Ready) < 1 {
+		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod.servesSince()) < 1 {
 			young = append(young, pod)
 			continue
 		}
@@ -66,7 +60,7 @@ func Sum(at time.Time, pods []Pod, usage map[string]PodUsage, timing Timing) Liv
 	mean := live.Total / live.Pods
 	for _, pod := range young {
 		// Until the peers' samples show the relief that this pod brought, its share is still in them.
-		seen := timing.shown(at, pod.Ready)
+		seen := timing.shown(at, pod.servesSince())
 		share := seen * mean
 		if own, ok := usage[pod.Name]; ok {
 			share = min(share, own.Total)

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/demand"
+	"github.com/tidetable/tidetable/internal/plan"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/planner/forecast"
 )
 
 const (
@@ -157,13 +157,8 @@ func (t *task) needsCloseLook() bool {
 	return t.settings.Step == 0 && slices.ContainsFunc(t.series, func(s series) bool {
 		known := slices.IndexFunc(s.history.Points, func(p demand.Point) bool { return p.Known })
 		young := known < 0 || time.Duration(len(s.history.Points)-known)*s.history.Step < closeSpan
-		return young || t.hasShortCycle(s.history)
+		return young || plan.HasShortCycle(s.history, t.settings)
 	})
-}
-
-func (t *task) hasShortCycle(history demand.History) bool {
-	samples := history.Load(0)
-	return len(samples) > 0 && forecast.AutoStep(samples, t.settings.ForecastOptions()) < time.Minute
 }
 
 func (j *Job) saveCache(ctx context.Context, t *task, now time.Time) {

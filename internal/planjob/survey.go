@@ -35,7 +35,7 @@ func (j *Job) survey(ctx context.Context) (fleet, error) {
 			j.Log.Error("could not read a namespace", "namespace", namespace, "error", err)
 		}
 	}
-	slices.SortStableFunc(f.due, func(a, b *task) int { return a.last.at.Compare(b.last.at) })
+	slices.SortStableFunc(f.due, func(a, b *task) int { return a.last.PlannedAt.Compare(b.last.PlannedAt) })
 	return f, nil
 }
 
@@ -58,14 +58,14 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	for _, t := range tasks {
 		d := t.Deployment
 		w := pods.Of(d)
-		t.measures, t.podsStartIn = w.Measures(t.settings), w.TimeToStart()
+		t.measures, t.podsStartIn = w.Measures(t.settings), w.States().TimeToStart()
 		t.unplannable = workload.CheckDistinct(d.Name, names[d.Namespace])
 		for _, measure := range t.measures {
 			if t.queries = append(t.queries, usage.NewQuery(w, measure)); measure.Err != nil {
 				t.unplannable = measure.Err
 			}
 		}
-		if f.optedIn++; t.due(j.Now()) {
+		if f.optedIn++; t.last.Due(j.Now(), t.settings, t.targets()) {
 			f.due = append(f.due, t)
 		}
 	}

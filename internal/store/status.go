@@ -56,6 +56,11 @@ type UsageStatus struct {
 	LeftOutAt float64 `json:"leftOutAt,omitempty"`
 }
 
+// StatusOf returns what is stored of a target's usage.
+func StatusOf(u decide.Usage) UsageStatus {
+	return UsageStatus{Target: u.Target, Known: u.Known, Total: u.Total, Pods: u.Pods, Amount: u.Amount, Request: u.Request}
+}
+
 // A Problem is something wrong, as its Warning Event puts it: with the cause and the fix.
 type Problem struct {
 	Reason  string `json:"reason"`

@@ -117,6 +117,11 @@ func (c *Client) liveNamed(ctx context.Context, query Query) (float64, error) {
 // usable is false for NaN, an infinity and a negative number, none of which is any amount of usage.
 func usable(value float64) bool { return value >= 0 && !math.IsInf(value, 1) }
 
+// Of returns the samples of a query that was answered at a time.
+func (r Reading) Of(query Query, at time.Time) *demand.Reading {
+	return &demand.Reading{At: at, Scrape: r.Scrape, Pods: r.ByPod(query), Total: r.Total, Failed: r.Err != nil}
+}
+
 // ByPod adds up the containers that count. A pod is partial if one of them has no usable value.
 func (r Reading) ByPod(query Query) map[string]demand.PodUsage {
 	pods := make(map[string]demand.PodUsage, len(query.Pods))

@@ -30,7 +30,7 @@ type Query struct {
 // NewQuery returns the query for one of a workload's measures.
 func NewQuery(w workload.Workload, measure workload.Measure) Query {
 	query := Query{Namespace: w.Deployment.Namespace, Deployment: w.Deployment.Name, Measure: measure}
-	serving := w.Serving()
+	serving := w.States().Serving()
 	slices.SortFunc(serving, byStart)
 	for _, pod := range serving {
 		query.Pods = append(query.Pods, pod.Name)

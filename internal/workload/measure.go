@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
@@ -29,6 +31,11 @@ func (m Measure) Counts(container string) bool {
 	return m.Only == container || m.Only == "" && !slices.Contains(m.Except, container)
 }
 
+// Usage returns the measure as a decision takes it, with nothing read yet.
+func (m Measure) Usage() decide.Usage {
+	return decide.Usage{Target: m.Target, Amount: m.Amount, Request: m.Request, Limit: m.Limit}
+}
+
 // Note returns a warning about containers that are not counted, or "".
 func (m Measure) Note() string {
 	if len(m.Except) == 0 || m.Err != nil {
@@ -39,12 +46,21 @@ func (m Measure) Note() string {
 
 // Measures sizes each target by the newest pod, so that injected sidecars count.
 func (w Workload) Measures(s settings.Settings) []Measure {
-	measures, spec := make([]Measure, len(s.Targets)), w.newestSpec()
+	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), &w.Deployment.Spec.Template.Spec
+	if len(pods) > 0 {
+		spec = &w.Pods[pods.Model()].Spec
+	}
 	for i, target := range s.Targets {
 		m := Measure{Target: target.Name}
 		switch target.Name {
 		case settings.CPU, settings.Memory:
-			m = w.measureResource(spec, target, s.Container)
+			if m = w.measureResource(spec, target, s.Container); len(pods) > 0 {
+				size := pods.Size(func(i int) demand.Size {
+					own := w.measureResource(&w.Pods[i].Spec, target, s.Container)
+					return demand.Size{Request: own.Request, Limit: own.Limit}
+				})
+				m.Request, m.Limit = size.Request, size.Limit
+			}
 		case settings.NetworkIn, settings.NetworkOut:
 			if spec.HostNetwork {
 				m.Err = fmt.Errorf("%s would measure the whole node, since the pods use hostNetwork; use another target", target.Name)

@@ -71,7 +71,7 @@ func TestFailingAndServing(t *testing.T) {
 		"Pending":        {pending, time.Hour, false, false},
 	} {
 		w := Workload{Pods: []corev1.Pod{c.pod}}
-		if failing, serving := w.Failing(born.Add(c.age), time.Minute), len(w.Serving()) == 1; failing != c.failing || serving != c.serving {
+		if failing, serving := w.States().Failing(born.Add(c.age), time.Minute) == 1, len(w.States().Serving()) == 1; failing != c.failing || serving != c.serving {
 			t.Errorf("%s: failing %t, serving %t", name, failing, serving)
 		}
 	}
@@ -79,13 +79,13 @@ func TestFailingAndServing(t *testing.T) {
 
 func TestTimeToStartIgnoresRestartsLapsesAndTheSlowestTenth(t *testing.T) {
 	w := Workload{Pods: []corev1.Pod{podThat(corev1.ConditionTrue, 9*time.Minute, 1), podThat(corev1.ConditionTrue, 50*time.Hour, 0)}}
-	if got := w.TimeToStart(); got != 0 {
+	if got := w.States().TimeToStart(); got != 0 {
 		t.Errorf("with no clean start, got %s", got)
 	}
 	for i := range 10 {
 		w.Pods = append(w.Pods, podThat(corev1.ConditionTrue, time.Duration(i+1)*10*time.Second, 0))
 	}
-	if got := w.TimeToStart(); got != 90*time.Second+toService {
+	if got := w.States().TimeToStart(); got != 95*time.Second {
 		t.Errorf("got %s", got)
 	}
 }

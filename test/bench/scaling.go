@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/backtest"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/simulate"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -43,11 +44,11 @@ func measureScaling(ctx context.Context, name string, samples []forecast.Sample)
 }
 
 // tunings are the HPAs that a patient operator might try.
-func tunings(maximum int32) (specs []backtest.Autoscaler) {
+func tunings(maximum int32) (specs []simulate.Autoscaler) {
 	for percent := 50.0; percent <= 90; percent += 10 {
 		for minimum := int32(1); minimum <= 28; minimum += 3 {
 			for _, window := range []time.Duration{5 * time.Minute, 30 * time.Minute} {
-				spec := backtest.NewAutoscaler(minimum, maximum, []settings.Target{{Name: settings.CPU, Share: percent / 100}})
+				spec := simulate.NewAutoscaler(minimum, maximum, []settings.Target{{Name: settings.CPU, Share: percent / 100}})
 				spec.Down.Stabilisation = window
 				specs = append(specs, spec)
 			}

@@ -1,4 +1,4 @@
-package backtest
+package simulate
 
 import (
 	"time"
@@ -18,11 +18,11 @@ func since(marks []mark, from time.Time) []mark {
 	return marks
 }
 
-// A peak is the highest count of a sliding window.
-type peak struct{ marks []mark }
+// A Peak is the highest count of a sliding window.
+type Peak struct{ marks []mark }
 
-// add notes a count, and returns the highest of the window that ends with it.
-func (p *peak) add(now time.Time, count int32, window time.Duration) int32 {
+// Add notes a count, and returns the highest of the window that ends with it.
+func (p *Peak) Add(now time.Time, count int32, window time.Duration) int32 {
 	p.marks = since(p.marks, now.Add(-window))
 	for len(p.marks) > 0 && p.marks[len(p.marks)-1].count <= count {
 		p.marks = p.marks[:len(p.marks)-1]

@@ -1,4 +1,4 @@
-package backtest
+package simulate
 
 import (
 	"math"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidetable/tidetable/internal/settings"
 )
+
+var monday = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
 // A reading is what the controller sees for some ticks: total cores, of pods that request one each.
 type reading struct {
@@ -58,15 +60,14 @@ func TestHPAFollowsKubernetes(t *testing.T) {
 			if test.edit != nil {
 				test.edit(&spec)
 			}
-			controller := (&world{measures: []Measure{{Name: "cpu", Request: 1}}}).hpa(spec)
-			v := view{now: monday, replicas: test.replicas}
+			controller, now, replicas := HPA{Autoscaler: spec}, monday, test.replicas
 			for i, r := range test.readings {
 				for range r.ticks {
-					v.now, v.ready, v.usage = v.now.Add(Tick), v.replicas-r.starting, []float64{r.cores}
-					v.replicas = controller.scale(v)
+					now = now.Add(Tick)
+					replicas = controller.Scale(now, replicas, []Metric{{Usage: r.cores, Request: 1, Pods: replicas - r.starting, Unready: r.starting}})
 				}
-				if v.replicas != r.want {
-					t.Fatalf("after reading %d there are %d replicas, want %d", i+1, v.replicas, r.want)
+				if replicas != r.want {
+					t.Fatalf("after reading %d there are %d replicas, want %d", i+1, replicas, r.want)
 				}
 			}
 		})
@@ -74,14 +75,25 @@ func TestHPAFollowsKubernetes(t *testing.T) {
 }
 
 func TestHPATakesTheLargestMetricAndOnlyRisesWhileOneIsMissing(t *testing.T) {
-	w := &world{measures: []Measure{{Name: "cpu", Request: 1}, {Name: "memory", Request: 1}}}
 	spec := NewAutoscaler(1, 100, []settings.Target{{Name: "cpu", Share: 0.5}, {Name: "memory", Share: 0.5}})
 	spec.Down.Stabilisation = 0
 	var got []int32
 	for _, usage := range [][]float64{{2, 4}, {2, math.NaN()}, {7, math.NaN()}} {
-		got = append(got, w.hpa(spec).scale(view{now: monday, replicas: 10, ready: 10, usage: usage}))
+		controller := HPA{Autoscaler: spec}
+		got = append(got, controller.Scale(monday, 10, []Metric{{Usage: usage[0], Request: 1, Pods: 10}, {Usage: usage[1], Request: 1, Pods: 10}}))
 	}
 	if want := []int32{8, 10, 14}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestHPACountsAPodWithNoSampleAgainstTheChange(t *testing.T) {
+	spec := NewAutoscaler(1, 100, []settings.Target{{Name: "cpu", Share: 0.5}})
+	spec.Down.Stabilisation = 0
+	for usage, want := range map[float64]int32{1: 6, 3.4: 10, 4.8: 10, 7: 14} {
+		controller := HPA{Autoscaler: spec}
+		if got := controller.Scale(monday, 10, []Metric{{Usage: usage, Request: 1, Pods: 8, Missing: 2}}); got != want {
+			t.Errorf("at %g cores: got %d, want %d", usage, got, want)
+		}
 	}
 }
