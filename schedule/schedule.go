@@ -56,6 +56,8 @@ type Target struct {
 	Quietest *float64 `json:"quietest,omitempty"`
 	// LeftOut means that the fixed part nearly fills the target, so that it sized nothing.
 	LeftOut bool `json:"leftOut,omitempty"`
+	// Guessed means that no fall of the count has tested the fixed part yet.
+	Guessed bool `json:"guessed,omitempty"`
 
 	Model  string     `json:"model,omitempty"`
 	Cycles []Duration `json:"cycles,omitempty"`

@@ -7,17 +7,29 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"gomodules.xyz/jsonpatch/v2"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/store"
 )
+
+// readPatience is within the shortest timeout that a webhook can have.
+const readPatience = 800 * time.Millisecond
 
 // A deployment is the part of one that admission reads. Nothing is marshalled back, so unknown fields are safe.
 type deployment struct {
 	Metadata struct {
+		UID         types.UID         `json:"uid"`
 		Annotations map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
@@ -33,18 +45,18 @@ type verdict struct {
 }
 
 // failOpen turns a review into a handler that admits every request, unchanged where the review fails.
-func failOpen(review func(admission.Request) (verdict, error)) admission.HandlerFunc {
+func failOpen(review func(context.Context, admission.Request) (verdict, error)) admission.HandlerFunc {
 	unchanged := func(cause error) admission.Response {
 		return verdict{warnings: []string{"Tidetable left this Deployment as it is: " + cause.Error()}}.response()
 	}
-	return func(_ context.Context, request admission.Request) (response admission.Response) {
+	return func(ctx context.Context, request admission.Request) (response admission.Response) {
 		// The library would answer a panic with a denial, which no failure policy overrides.
 		defer func() {
 			if cause := recover(); cause != nil {
 				response = unchanged(fmt.Errorf("panic: %v", cause))
 			}
 		}()
-		v, err := review(request)
+		v, err := review(ctx, request)
 		if err != nil {
 			return unchanged(err)
 		}
@@ -52,9 +64,13 @@ func failOpen(review func(admission.Request) (verdict, error)) admission.Handler
 	}
 }
 
-type reviewer struct{ install settings.Install }
+type reviewer struct {
+	install settings.Install
+	// kube is read only for an update whose count would be changed.
+	kube client.Reader
+}
 
-func (r reviewer) review(request admission.Request) (verdict, error) {
+func (r reviewer) review(ctx context.Context, request admission.Request) (verdict, error) {
 	// On create, before stays empty: no settings, and no replicas running.
 	var before, after deployment
 	after.Spec.Replicas = 1
@@ -80,6 +96,9 @@ func (r reviewer) review(request admission.Request) (verdict, error) {
 		v.warnings = append(v.warnings, fmt.Sprintf(
 			"Tidetable kept %d replicas, not %d. Leave replicas out of manifests, and use kubectl scale to scale by hand.", v.replicas, asked))
 	}
+	if !created && v.replicas > 0 && r.handsOff(ctx, request, before.Metadata.UID, active(was)) {
+		v.replicas, v.warnings = 0, nil
+	}
 	if !created {
 		v.warnings = append(v.warnings, undoWarnings(request.Namespace, request.Name, before, after)...)
 	}
@@ -87,6 +106,19 @@ func (r reviewer) review(request admission.Request) (verdict, error) {
 		v.warnings = append(v.warnings, problem.String())
 	}
 	return v, nil
+}
+
+// handsOff reports whether a Deployment is paused or released. In doubt it is neither, since keeping pods is the safer mistake.
+func (r reviewer) handsOff(ctx context.Context, request admission.Request, uid types.UID, wasActive bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, readPatience)
+	defer cancel()
+	record, err := store.Get(ctx, r.kube, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name, UID: uid}})
+	if err != nil {
+		return false
+	}
+	status, _ := record.Status()
+	paused := control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions).IsPaused()
+	return paused || wasActive && status.Decision.Reason == decide.HandedBack
 }
 
 func active(s settings.Settings) bool { return s.Enabled && !s.Observe }

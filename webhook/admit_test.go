@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tidetable/tidetable/internal/settings"
@@ -28,12 +30,14 @@ func manifest(replicas int, image string, pairs ...string) []byte {
 
 func web(replicas int, pairs ...string) []byte { return manifest(replicas, "web:1", pairs...) }
 
+var noRecords = fake.NewClientBuilder().Build()
+
 // admit returns the object as the API server would store it, and the warnings.
 func admit(t testing.TB, defaults map[string]string, before, after []byte) ([]byte, []string) {
 	t.Helper()
 	var request admission.Request
 	request.Namespace, request.Name, request.OldObject.Raw, request.Object.Raw = "shop", "web", before, after
-	response := failOpen(reviewer{settings.Install{Defaults: defaults}}.review).Handle(t.Context(), request)
+	response := failOpen(reviewer{settings.Install{Defaults: defaults}, noRecords}.review).Handle(t.Context(), request)
 	if err := response.Complete(request); err != nil || !response.Allowed {
 		t.Fatalf("not admitted: %v, %v", response.Result, err)
 	}
@@ -120,7 +124,7 @@ func TestAdmission(t *testing.T) {
 }
 
 func TestAPanicAdmitsUnchanged(t *testing.T) {
-	response := failOpen(func(admission.Request) (verdict, error) { panic("two\nlines") }).Handle(t.Context(), admission.Request{})
+	response := failOpen(func(context.Context, admission.Request) (verdict, error) { panic("two\nlines") }).Handle(t.Context(), admission.Request{})
 	want := []string{"Tidetable left this Deployment as it is: panic: two lines"}
 	if !response.Allowed || len(response.Patches) > 0 || !cmp.Equal(response.Warnings, want) {
 		t.Errorf("got %+v", response)

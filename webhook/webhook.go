@@ -1,5 +1,5 @@
 // Package webhook stamps the default count on Deployments that opt in, keeps an apply from shrinking them, and warns
-// of bad settings. It never denies a request, and does no I/O to answer one.
+// of bad settings. It never denies a request.
 package webhook
 
 import (
@@ -73,7 +73,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) (err error)
 		Help:    "How long the webhook took to answer.",
 		Buckets: []float64{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5},
 	}, nil)
-	deployments := reviewer{settings.Install{Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod}}
+	deployments := reviewer{settings.Install{Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod}, mgr.GetAPIReader()}
 	server := mgr.GetWebhookServer()
 	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(deployments.review)}))
 

@@ -35,6 +35,8 @@ type Options struct {
 	// Live answers queries for usage, in their order.
 	Live   func(context.Context, []usage.Query) []usage.Reading
 	Config config.Config
+	// Install is the namespace that tells this install from another, or "".
+	Install string
 	// Interval is the time between two calls of Measure.
 	Interval time.Duration
 	Now      func() time.Time
@@ -44,10 +46,11 @@ type Options struct {
 // An Applier decides for a fleet. Measure reads usage for all of it, and Reconcile decides for one Deployment.
 type Applier struct {
 	Options
-	install settings.Install
+	defaults settings.Install
 	// Run replaces these, to read from its caches and to keep Events off the path of a scale.
 	uncached client.Reader
-	lookUp   func(context.Context, *appsv1.Deployment) (workload.Workload, *workload.HPA, error)
+	podsOf   func(context.Context, *appsv1.Deployment) (workload.Workload, error)
+	hpasOf   func(context.Context, client.ObjectKey) (workload.HPAs, error)
 	publish  func(context.Context, *corev1.Event)
 	// unread is signalled when a Deployment has queries that Measure has not yet seen.
 	unread  chan struct{}
@@ -64,15 +67,16 @@ type Applier struct {
 // New returns an Applier that knows nothing yet, and so lowers no count for a full scale-down delay.
 func New(options Options) *Applier {
 	a := &Applier{
-		Options: options, install: options.Config.Install(), uncached: options.Kube, unread: make(chan struct{}, 1),
+		Options: options, defaults: options.Config.Install(), uncached: options.Kube, unread: make(chan struct{}, 1),
 		trackers: map[client.ObjectKey]*tracker{}, beforeOptIn: map[client.ObjectKey]int32{},
 	}
 	a.Kube = client.WithFieldOwner(options.Kube, Component)
 	a.metrics, a.publish = newMetrics(a), a.createEvent
-	a.lookUp = func(ctx context.Context, d *appsv1.Deployment) (workload.Workload, *workload.HPA, error) {
-		w, err := workload.Load(ctx, a.Kube, d)
-		hpa, hpaErr := workload.LoadHPA(ctx, a.Kube, d)
-		return w, hpa, errors.Join(err, hpaErr)
+	a.podsOf = func(ctx context.Context, d *appsv1.Deployment) (workload.Workload, error) {
+		return workload.Load(ctx, a.Kube, d)
+	}
+	a.hpasOf = func(ctx context.Context, key client.ObjectKey) (workload.HPAs, error) {
+		return workload.LoadHPAs(ctx, a.Kube, key)
 	}
 	return a
 }
@@ -81,14 +85,20 @@ func New(options Options) *Applier {
 type tick struct {
 	*tracker
 	workload.Workload
-	now    time.Time
+	now time.Time
+	// hpa is the first of hpas, or nil.
 	hpa    *workload.HPA
+	hpas   workload.HPAs
 	record store.Record
 	// stored is the status as it was read, and status what it is to become.
 	stored, status store.Status
-	policy         decide.Policy
-	observation    decide.Observation
-	problems       []problem
+	// onRecord is what the ConfigMap holds, which lags behind stored while writes are refused.
+	onRecord store.Status
+	// ownCount is set where the count that was just taken for the opt-in's had been Tidetable's own doing.
+	ownCount    bool
+	policy      decide.Policy
+	observation decide.Observation
+	problems    []problem
 	// unmeasured is set until Measure has answered every query once, and done when no more ticks are needed.
 	unmeasured, done bool
 	// crowded is set where the count was written while many others were.
@@ -100,6 +110,8 @@ func (a *Applier) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	t, err := a.read(ctx, request.NamespacedName)
 	if t != nil {
 		err = a.apply(ctx, t)
+	} else if err == nil {
+		err = a.abandon(ctx, request.NamespacedName)
 	}
 	switch {
 	case errors.Is(err, errStale) || apierrors.IsConflict(err):
@@ -114,24 +126,20 @@ func (a *Applier) Reconcile(ctx context.Context, request reconcile.Request) (rec
 }
 
 func (a *Applier) apply(ctx context.Context, t *tick) error {
+	if aside, err := a.standsAside(ctx, t); aside {
+		return err
+	}
 	if !t.policy.Settings.Enabled && !t.stored.Active {
 		return a.leave(ctx, t)
 	}
 	a.resolveControls(t)
 	a.observe(t)
-	decision, state := decide.Step(t.now, t.policy, t.state, t.observation)
-	t.status.Decision = decision
-
-	// The debt of a hand-back is on record before the first write that could run it up.
-	if decision.Write && !t.stored.Active {
-		t.status.Active = true
-		if err := a.saveStatus(ctx, t); apierrors.IsConflict(err) {
-			return err
-		}
+	state, err := a.decide(ctx, t)
+	if err != nil {
+		return err
 	}
-	var err error
 	switch s := t.policy.Settings; {
-	case decision.Write:
+	case t.status.Decision.Write:
 		err = a.write(ctx, t)
 	case t.stored.Active && (!s.Enabled || s.Observe):
 		err = a.handBack(ctx, t)
@@ -144,8 +152,28 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	} else {
 		t.warn("WriteFailed", "", "could not write the count: "+err.Error())
 	}
+	a.giveBackUnused(ctx, t)
 	t.diagnose()
 	return errors.Join(err, a.report(ctx, t))
+}
+
+// decide stores Active before the first scale, so that a restarted applier still hands back.
+func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err error) {
+	t.status.Decision, state = decide.Step(t.now, t.policy, t.state, t.observation)
+	if !t.status.Decision.Write || t.onRecord.Active && t.onRecord.Install == a.Install {
+		return state, nil
+	}
+	t.status.Active = true
+	if err := a.saveStatus(ctx, t); err != nil || t.refused == nil {
+		return state, err
+	}
+	// With nothing stored, each restart would take the last surge's count for the one at opt-in.
+	if t.ownCount {
+		t.optInWith(0)
+	}
+	t.policy.Unrecorded = !t.onRecord.Active
+	t.status.Decision, state = decide.Step(t.now, t.policy, t.state, t.observation)
+	return state, nil
 }
 
 // untilNext is the time to the next rise or expiry. Measure brings the ordinary ticks; this also

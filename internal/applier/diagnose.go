@@ -1,13 +1,16 @@
 package applier
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/workload"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -29,11 +32,14 @@ func (t *tick) warn(reason, subject, message string) {
 // diagnose adds what a person should know about a decision.
 func (t *tick) diagnose() {
 	t.diagnoseSettings()
+	t.diagnoseStore()
 	if !t.policy.Settings.Enabled {
 		return
 	}
 	t.diagnoseSchedule()
 	t.diagnoseUsage()
+	t.diagnosePods()
+	t.diagnoseNeighbours()
 	d, controls := t.status.Decision, t.status.Controls.Each()
 	for _, key := range slices.Sorted(maps.Keys(controls)) {
 		if written := controls[key]; written.Problem != "" {
@@ -52,11 +58,51 @@ func (t *tick) diagnose() {
 			t.warn("WindowClipped", window.Text, fmt.Sprintf("the window %q will ask for %d replicas, and the maximum is %d; raise %s", window.Text, peak, d.Max, maximum))
 		}
 	}
+}
+
+func (t *tick) diagnosePods() {
 	if t.observation.Failing {
 		t.warn(string(decide.PodsFailing), "", decide.PodsFailing.Meaning()+"; see kubectl describe pod")
 	}
+	if why := workload.Refusal(t.Deployment); why != "" {
+		t.warn("PodsRefused", "", why)
+	}
+	if cause := t.state.HeldTooLong(); cause != "" && t.status.Decision.Write {
+		t.warn("HeldTooLong", "", fmt.Sprintf("the hold %s has lasted for over %.0f minutes: %s; mend the cause, or pin a count", cause, decide.LongHold.Minutes(), cause.Meaning()))
+	}
+}
+
+func (t *tick) diagnoseNeighbours() {
+	if writer, ok := t.state.Rival(t.now); ok {
+		field := "replicas"
+		if t.hpa != nil {
+			field = "minReplicas"
+		}
+		t.warn(string(decide.Contested), writer.Manager, fmt.Sprintf("field manager %q keeps reverting %s, so Tidetable is backing off; %s",
+			writer.Manager, field, workload.Fix(writer, field)))
+	}
 	if t.hpa != nil && t.policy.Pin > 0 {
 		t.warn("PinIsAFloor", "", fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", t.hpa.Name))
+	}
+	if len(t.hpas) > 1 {
+		t.warn("SeveralHPAs", "", fmt.Sprintf("HPAs %s and %s both scale it, and only the first one's minimum is moved; delete one", t.hpa.Name, t.hpas[1].Name))
+	}
+}
+
+func (t *tick) diagnoseStore() {
+	switch {
+	case errors.Is(t.refused, store.ErrNotOurs):
+		t.warn(store.ScheduleNotStored, "", t.refused.Error())
+	case t.refused != nil:
+		t.warn(store.ScheduleNotStored, "refused", "its ConfigMap cannot be written ("+t.refused.Error()+"); "+store.LiftRefusal)
+	}
+	if t.schedule == nil {
+		return
+	}
+	for _, note := range t.schedule.Notes {
+		if strings.HasPrefix(note, store.NotCached) {
+			t.warn("HistoryNotStored", "", "forecasts reach back only as far as Prometheus does, as "+note)
+		}
 	}
 }
 
@@ -90,7 +136,7 @@ func (t *tick) diagnoseSchedule() {
 
 // diagnoseUsage also puts usage in the status.
 func (t *tick) diagnoseUsage() {
-	t.status.Usage = nil
+	t.status.Usage, t.status.SeenLive = nil, t.state.SeenLive()
 	for _, u := range t.observation.Usage {
 		status := store.StatusOf(u)
 		if u.Missing > 0 {

@@ -2,6 +2,7 @@ package applier
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,11 +20,7 @@ const handedBack = "Tidetable no longer scales it: "
 // It is harmless to repeat.
 func handBack(ctx context.Context, c client.Client, d *appsv1.Deployment, hpa *workload.HPA, defaultReplicas int32) (string, error) {
 	if hpa != nil {
-		outcome := fmt.Sprintf("HPA %s has its own minimum of %d", hpa.Name, hpa.OriginalMin())
-		if !hpa.Marked() {
-			return outcome, nil
-		}
-		return outcome, hpa.SetFloor(ctx, c, hpa.OriginalMin())
+		return hpa.GivenBack(), hpa.GiveBack(ctx, c)
 	}
 	current := workload.Replicas(d)
 	left := decide.HandBack(current, defaultReplicas)
@@ -43,7 +40,9 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 	if err != nil {
 		return err
 	}
-	t.status.Active = false
+	if t.status.Active = false; t.hpa != nil && t.hpa.Marked() {
+		t.wroteOver(t.hpa)
+	}
 	a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome)
 	if !t.policy.Settings.Enabled {
 		t.status.Decision = decide.Decision{Reason: decide.HandedBack}
@@ -51,21 +50,55 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 	return nil
 }
 
+// giveBackUnused restores every minimum but the one that is being moved. It also drops what was saved before the
+// owner's last edit, which would otherwise pass for current once the two values met again.
+func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
+	s := t.policy.Settings
+	for _, hpa := range t.hpas {
+		moved := hpa == t.hpa && hpa.Controller == "" && (t.status.Active || s.Enabled && !s.Observe)
+		if _, written := t.overwritten[hpa.UID]; written || !hpa.Marked() || moved && !hpa.Reclaimed() {
+			continue
+		}
+		if err := hpa.GiveBack(ctx, a.Kube); err != nil {
+			t.warn("WriteFailed", hpa.Name, fmt.Sprintf("could not give HPA %s its own minimum back: %v", hpa.Name, err))
+			continue
+		}
+		if t.wroteOver(hpa); !hpa.Reclaimed() {
+			a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), hpa.GivenBack()+" again")
+		}
+	}
+}
+
+// abandon restores the minimums of HPAs whose target is gone, or is no concern of Tidetable's. What is owed is
+// on the HPA itself, so nothing else need have survived.
+func (a *Applier) abandon(ctx context.Context, target client.ObjectKey) error {
+	hpas, err := a.hpasOf(ctx, target)
+	for _, hpa := range hpas {
+		if hpa.Marked() {
+			a.Log.Info(hpa.GivenBack()+" again", "namespace", hpa.Namespace)
+			err = errors.Join(err, hpa.GiveBack(ctx, a.Kube))
+		}
+	}
+	return err
+}
+
 // leave is the tick of a Deployment that is not opted in and is owed nothing. Its ConfigMap stays,
 // so that an opt-in that a rollout undo dropped comes back to its schedule and its controls.
 func (a *Applier) leave(ctx context.Context, t *tick) error {
 	a.exchange(t.tracker, nil)
 	a.export(t.tracker, nil)
+	a.giveBackUnused(ctx, t)
 	// A mistyped opt-in would otherwise be silent.
 	t.diagnoseSettings()
 	a.tellProblems(ctx, t)
-	if t.stored.OptedIn {
+	if t.stored.OptedIn || t.onRecord.OptedIn {
 		t.status = store.Status{Controls: t.stored.Controls, Revision: t.stored.Revision, Decision: decide.Decision{Reason: decide.NotOptedIn}}
 		if err := a.saveStatus(ctx, t); err != nil {
 			return err
 		}
 	}
-	if len(t.problems) == 0 {
+	// Until the status is stored, only the tracker knows that nothing is owed.
+	if len(t.problems) == 0 && (t.refused == nil || !t.onRecord.OptedIn) {
 		a.forget(client.ObjectKeyFromObject(t.Deployment))
 		t.done = true
 	}

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,6 +11,7 @@ import (
 	"github.com/tidetable/tidetable/internal/control"
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -21,17 +23,16 @@ type snapshot struct {
 	// newest is the planner's last result, which it lives too briefly to export.
 	newest                  *schedule.Schedule
 	applied, floor, pending int32
+	problems                []store.Problem
+	// aside is set while another install decides, and then there are only problems to show.
+	aside bool
 }
 
 func newSnapshot(t *tick) *snapshot {
-	s := &snapshot{decision: t.status.Decision, controls: t.status.Controls, newest: t.schedule, applied: t.observation.Replicas}
-	switch d := s.decision; {
-	case d.Write && t.hpa != nil:
-		t.floor = d.Replicas
-	case d.Reason != decide.Paused:
-		t.floor = 0
+	s := &snapshot{
+		decision: t.status.Decision, controls: t.status.Controls, newest: t.schedule,
+		applied: t.observation.Replicas, floor: t.floor(), problems: t.status.Problems,
 	}
-	s.floor = t.floor
 	for i := range t.Pods {
 		if t.Pods[i].Status.Phase == corev1.PodPending {
 			s.pending++
@@ -60,6 +61,7 @@ var (
 	pendingGauge   = gauge("pending_pods", "The Deployment's pods that are Pending.")
 	reasonGauge    = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
 	holdGauge      = gauge("hold", "1 for what keeps the count from falling.", "reason")
+	problemGauge   = gauge("problem", "1 for each Warning that still stands.", "reason")
 	trustedGauge   = gauge("schedule_trusted", "1 if the newest schedule is trusted, and else 0.")
 	ageGauge       = gauge("schedule_age_seconds", "The time since the newest schedule was planned.")
 	remainingGauge = gauge("schedule_remaining_seconds", "The time until the newest schedule expires.")
@@ -121,6 +123,14 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 }
 
 func (m *metrics) collect(s *snapshot, set func(*prometheus.Desc, float64, ...string)) {
+	for i, p := range s.problems {
+		if !slices.ContainsFunc(s.problems[:i], func(earlier store.Problem) bool { return earlier.Reason == p.Reason }) {
+			set(problemGauge, 1, p.Reason)
+		}
+	}
+	if s.aside {
+		return
+	}
 	now, d := m.applier.Now(), s.decision
 	set(plannedGauge, float64(d.Planned))
 	set(liveGauge, float64(d.Live))

@@ -17,7 +17,8 @@ import (
 func (a *Applier) observe(t *tick) {
 	d, pods := t.Deployment, t.States()
 	t.policy.TimeToStart = pods.TimeToStart()
-	t.observation = decide.Observation{Replicas: workload.Replicas(d), Applied: !workload.LastWriter(d.ManagedFields).Scaled, RollingOut: t.RollingOut()}
+	writer := workload.LastWriter(d.ManagedFields)
+	t.observation = decide.Observation{Replicas: workload.Replicas(d), Applied: !writer.Scaled, Writer: writer, RollingOut: t.RollingOut()}
 	t.observeHPA()
 
 	var targets []demand.Measured
@@ -46,14 +47,14 @@ func (t *tick) observeHPA() {
 	if t.hpa != nil {
 		t.status.HPA, t.status.HPAController = t.hpa.Name, t.hpa.Controller
 		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas}
-		// A floor that is only exported lives in the status.
-		if t.hpa.Controller != "" && t.stored.HPA == t.hpa.Name && t.stored.Decision.Write {
-			t.observation.HPA.Floor = t.stored.Decision.Replicas
+		t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
+		if floor := t.stored.ExportedFloor(); t.hpa.Controller != "" && t.stored.HPA == t.hpa.Name && floor > 0 {
+			t.observation.HPA.Floor = floor
 		}
 	}
 	// The count that was remembered was of the other kind.
 	if t.hpaName != t.status.HPA {
-		t.hpaName, t.state, t.contest = t.status.HPA, decide.State{}, contest{}
+		t.hpaName, t.state = t.status.HPA, decide.State{}
 	}
 }
 

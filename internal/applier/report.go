@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/control"
@@ -30,11 +31,25 @@ type told struct {
 func (a *Applier) report(ctx context.Context, t *tick) error {
 	a.tellProblems(ctx, t)
 	t.status.Lookahead.Duration, t.status.Delay.Duration = t.policy.Lookahead(), t.policy.Delay()
+	if t.status.Floor = 0; t.status.HPAController != "" {
+		t.status.Floor = t.floor()
+	}
 	a.export(t.tracker, newSnapshot(t))
 	if !a.statusDue(t) {
 		return nil
 	}
 	return a.saveStatus(ctx, t)
+}
+
+// floor is the minimum that Tidetable keeps for an HPA, or zero. A pause freezes it.
+func (t *tick) floor() int32 {
+	switch d := t.status.Decision; {
+	case t.hpa == nil || !t.status.Active || d.Reason == decide.ScaledToZero:
+		return 0
+	case d.Write:
+		return d.Replicas
+	}
+	return t.observation.HPA.Floor
 }
 
 func (a *Applier) tellProblems(ctx context.Context, t *tick) {
@@ -83,6 +98,13 @@ func essence(s store.Status) store.Status {
 	if !slices.Contains(weighed, d.Reason) {
 		s.Decision.Reason = d.Reason
 	}
+	if len(s.SeenLive) > 0 {
+		// It creeps with usage, and what matters is which targets have one.
+		s.SeenLive = maps.Clone(s.SeenLive)
+		for target := range s.SeenLive {
+			s.SeenLive[target] = 1
+		}
+	}
 	s.At, s.Revision, s.Usage, s.Lookahead.Duration, s.Delay.Duration = time.Time{}, 0, nil, 0, 0
 	return s
 }
@@ -90,16 +112,23 @@ func essence(s store.Status) store.Status {
 // weighed are the reasons that take turns while a count stays as it is.
 var weighed = []decide.Reason{
 	decide.Scheduled, decide.DefaultReplicas, decide.LiveUsage, decide.WithinTolerance,
-	decide.ScaleDownDelay, decide.Settling, decide.AtMinimum,
+	decide.ScaleDownDelay, decide.Settling, decide.AtMinimum, decide.PodsFailing, decide.RollingOut,
 }
 
+// saveStatus returns only a conflict. After any other failure the status is kept in memory, and tried again at each tick.
 func (a *Applier) saveStatus(ctx context.Context, t *tick) error {
 	t.status.At, t.status.Format = t.now.UTC().Truncate(time.Second), store.StatusFormat
 	if read := t.record.Object; read != nil {
-		if err := t.record.SetStatus(ctx, a.Kube, t.status); err != nil {
+		status := t.status
+		status.Problems = slices.DeleteFunc(slices.Clone(status.Problems), func(p store.Problem) bool { return p.Reason == store.ScheduleNotStored })
+		err := t.record.SetStatus(ctx, a.Kube, status)
+		if apierrors.IsConflict(err) {
 			return err
 		}
-		t.wroteOver(read)
+		if t.refused, t.refusedOver = err, t.record.StatusText(); err == nil {
+			t.wroteOver(read)
+			t.onRecord = status
+		}
 	}
 	a.announceChanges(ctx, t)
 	t.stored, t.lastStatus = t.status, t.status

@@ -11,13 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/control"
 	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -28,13 +26,10 @@ type tracker struct {
 	uid      types.UID
 	state    decide.State
 	started  bool
-	contest  contest
 	observer demand.Observer
 	// hpaName is the HPA that state was built under.
 	hpaName string
-	// floor is the one last exported, which a pause freezes.
-	floor int32
-	told  map[problemKey]told
+	told    map[problemKey]told
 	// overwritten holds the resource versions that this tick's writes replaced.
 	overwritten map[types.UID]string
 
@@ -42,7 +37,10 @@ type tracker struct {
 	lastStatus   store.Status
 	lastControls map[string]string
 	ensureAfter  time.Time
-	ensureErr    error
+	// refused says why the status is not stored, and refusedOver is the text that it could not replace.
+	refused     error
+	refusedOver string
+	question    question
 
 	// Parsing is kept until the text changes.
 	annotations  map[string]string
@@ -61,6 +59,10 @@ type tracker struct {
 
 // read gathers a tick. It returns none for a Deployment that is no concern of Tidetable's.
 func (a *Applier) read(ctx context.Context, key client.ObjectKey) (*tick, error) {
+	// An HPA that scales no Deployment comes with no name.
+	if key.Name == "" {
+		return nil, nil
+	}
 	d := &appsv1.Deployment{}
 	if err := a.Kube.Get(ctx, key, d); err != nil || d.DeletionTimestamp != nil {
 		if err = client.IgnoreNotFound(err); err == nil {
@@ -77,14 +79,17 @@ func (a *Applier) read(ctx context.Context, key client.ObjectKey) (*tick, error)
 	if tracker == nil {
 		return nil, nil
 	}
-	t := &tick{tracker: tracker, now: a.Now(), record: record, stored: stored}
-	if t.Workload, t.hpa, err = a.lookUp(ctx, d); err != nil {
+	t := &tick{tracker: tracker, now: a.Now(), record: record, stored: stored, onRecord: stored}
+	if t.Workload, err = a.podsOf(ctx, d); err != nil {
 		return nil, err
 	}
-	if t.stale() {
+	if t.hpas, err = a.hpasOf(ctx, key); err != nil {
+		return nil, err
+	}
+	if t.hpa = t.hpas.First(); t.stale() {
 		return nil, errStale
 	}
-	if !readable {
+	if !readable || t.refused != nil && t.refusedOver == record.StatusText() {
 		// A zero format marks it as yet to be stored.
 		t.stored = t.lastStatus
 		t.stored.Format = 0
@@ -125,8 +130,8 @@ func (t *tick) stale() bool {
 	if t.record.Object != nil {
 		objects = append(objects, t.record.Object)
 	}
-	if t.hpa != nil {
-		objects = append(objects, t.hpa)
+	for _, hpa := range t.hpas {
+		objects = append(objects, hpa)
 	}
 	for _, object := range objects {
 		if t.overwritten[object.GetUID()] == object.GetResourceVersion() {
@@ -143,34 +148,12 @@ func (t *tick) wroteOver(object client.Object) {
 	t.overwritten[object.GetUID()] = object.GetResourceVersion()
 }
 
-// readSettings also takes the count at opt-in, which makes up for a webhook that was down.
-func (a *Applier) readSettings(t *tick) {
-	d := t.Deployment
-	if t.settings.Zone == nil || !maps.Equal(t.annotations, d.Annotations) {
-		t.annotations, t.settings = d.Annotations, settings.Reparse(d.Annotations, t.stored.Settings, a.install)
-	}
-	if !t.started && t.stored.Active && t.stored.Decision.Write && t.stored.HPA == "" {
-		t.state = decide.Resume(t.stored.Decision.Replicas)
-	}
-	t.started = true
-	if t.settings.Enabled && !t.stored.OptedIn {
-		a.lock.Lock()
-		before := a.beforeOptIn[client.ObjectKeyFromObject(d)]
-		a.lock.Unlock()
-		t.status.OptedIn, t.status.OptInReplicas, t.state = true, max(before, workload.Replicas(d)), decide.Resume(before)
-	}
-	t.policy.Settings = t.settings.OptedInWith(t.status.OptInReplicas)
-	if t.settings.Enabled {
-		t.status.Settings, t.status.DefaultReplicas = t.settings.Given, min(t.policy.Settings.DefaultReplicas, t.policy.Settings.MaxReplicas)
-	}
-}
-
 // ensureRecord creates the ConfigMap, with the controls that a deleted one had. Where that fails,
 // the Deployment is still scaled on live usage.
 func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
 	if !t.now.Before(t.ensureAfter) {
 		record, err := store.Ensure(ctx, a.uncached, a.Kube, t.Deployment, maps.Clone(t.lastControls))
-		if t.ensureErr = err; err == nil {
+		if t.refused = err; err == nil {
 			t.record = record
 			// One that already has a status was only missing from the cache.
 			if _, readable := record.Status(); readable {
@@ -180,43 +163,5 @@ func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
 		}
 		t.ensureAfter = t.now.Add(4 * a.Interval)
 	}
-	if t.ensureErr != nil {
-		t.warn("ScheduleNotStored", "", t.ensureErr.Error())
-	}
 	return nil
-}
-
-// resolveControls picks the schedule in force.
-func (a *Applier) resolveControls(t *tick) {
-	if text := t.record.ScheduleText(); text != t.scheduleText {
-		t.schedule, t.scheduleErr = t.record.Schedule()
-	}
-	// Taken even when equal, so that the cache's earlier copy of the text can be freed.
-	t.scheduleText = t.record.ScheduleText()
-	if t.record.Object != nil {
-		t.lastControls = maps.Clone(t.record.Object.Annotations)
-		maps.DeleteFunc(t.lastControls, func(key, _ string) bool { return !control.IsKey(key) })
-	}
-	if t.schedule != nil {
-		t.status.Revision = max(t.status.Revision, t.schedule.Revision)
-	}
-	controls := control.Resolve(t.now, t.lastControls, t.stored.Controls, t.storedRevisions)
-	t.status.Controls = controls
-	t.policy.Schedule = controls.InForce(t.schedule, t.storedRevisions)
-	t.policy.Paused, t.policy.Pin = controls.IsPaused(), controls.Pinned()
-	rolledBack := controls.Rollback != nil && controls.Rollback.InForce()
-	t.policy.Unreadable, t.policy.BadControl = t.scheduleErr != nil && !rolledBack, controls.Malformed()
-	if controls.Rollback == nil {
-		t.revisionsOf, t.revisions = "", nil
-	}
-}
-
-func (t *tick) storedRevisions() []*schedule.Schedule {
-	if t.record.Object == nil {
-		return nil
-	}
-	if version := t.record.Object.ResourceVersion; version != t.revisionsOf {
-		t.revisionsOf, t.revisions = version, t.record.Revisions()
-	}
-	return t.revisions
 }

@@ -44,7 +44,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	a.lookUp = a.lookUpIndexed
+	a.podsOf, a.hpasOf = a.indexedPods, a.indexedHPAs
 
 	measured := make(chan event.TypedGenericEvent[client.ObjectKey], 1024)
 	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -73,11 +73,14 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		Complete(a))
 }
 
-func (a *Applier) lookUpIndexed(ctx context.Context, d *appsv1.Deployment) (workload.Workload, *workload.HPA, error) {
+func (a *Applier) indexedPods(ctx context.Context, d *appsv1.Deployment) (workload.Workload, error) {
 	var pods corev1.PodList
 	err := a.Kube.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingFields{byDeployment: workload.Key(d.Name)})
-	hpa, hpaErr := workload.LoadHPA(ctx, a.Kube, d, client.MatchingFields{byDeployment: d.Name})
-	return workload.New(d, pods.Items), hpa, errors.Join(err, hpaErr)
+	return workload.New(d, pods.Items), err
+}
+
+func (a *Applier) indexedHPAs(ctx context.Context, key client.ObjectKey) (workload.HPAs, error) {
+	return workload.LoadHPAs(ctx, a.Kube, key, client.MatchingFields{byDeployment: key.Name})
 }
 
 // deploymentEdited ignores changes of status. It also notes the count before an opt-in, since the
@@ -85,7 +88,7 @@ func (a *Applier) lookUpIndexed(ctx context.Context, d *appsv1.Deployment) (work
 func (a *Applier) deploymentEdited(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*appsv1.Deployment), e.ObjectNew.(*appsv1.Deployment)
 	if !maps.Equal(before.Annotations, after.Annotations) && workload.Replicas(after) < workload.Replicas(before) && workload.Replicas(after) > 0 &&
-		!settings.Parse(before.Annotations, a.install).Enabled && settings.Parse(after.Annotations, a.install).Enabled {
+		!settings.Parse(before.Annotations, a.defaults).Enabled && settings.Parse(after.Annotations, a.defaults).Enabled {
 		a.lock.Lock()
 		a.beforeOptIn[client.ObjectKeyFromObject(after)] = workload.Replicas(before)
 		a.lock.Unlock()
@@ -97,5 +100,6 @@ func (a *Applier) deploymentEdited(e event.UpdateEvent) bool {
 func hpaEdited(e event.UpdateEvent) bool {
 	before := workload.HPA{HorizontalPodAutoscaler: e.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler)}
 	after := workload.HPA{HorizontalPodAutoscaler: e.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)}
-	return before.Floor() != after.Floor() || before.Spec.MaxReplicas != after.Spec.MaxReplicas || before.Spec.ScaleTargetRef != after.Spec.ScaleTargetRef
+	return before.Floor() != after.Floor() || before.OriginalMin() != after.OriginalMin() ||
+		before.Spec.MaxReplicas != after.Spec.MaxReplicas || before.Spec.ScaleTargetRef != after.Spec.ScaleTargetRef
 }

@@ -13,24 +13,11 @@ import (
 // write makes the count, or under an HPA its minimum, what was decided.
 func (a *Applier) write(ctx context.Context, t *tick) error {
 	d := t.status.Decision
-	current, field, managers := t.observation.Replicas, "replicas", t.Deployment.ManagedFields
+	current := t.observation.Replicas
 	if t.hpa != nil {
-		if t.hpa.Controller != "" {
-			return nil
-		}
-		current, field, managers = t.hpa.Floor(), "minReplicas", t.hpa.ManagedFields
+		current = t.hpa.Floor()
 	}
-	t.contest.see(current, managers)
-	if t.contest.raging(t.now) {
-		writer := t.contest.rival
-		t.warn(string(decide.Contested), writer.Manager, fmt.Sprintf("field manager %q keeps reverting %s, so Tidetable is backing off; %s",
-			writer.Manager, field, writer.Fix(field)))
-	}
-	if d.Replicas == current {
-		return nil
-	}
-	if t.contest.backingOff(t.now) {
-		t.status.Decision.Reason = decide.Contested
+	if d.Replicas == current || d.Reason == decide.Contested || t.status.HPAController != "" {
 		return nil
 	}
 
@@ -50,7 +37,6 @@ func (a *Applier) write(ctx context.Context, t *tick) error {
 		t.wroteOver(t.Deployment)
 	}
 	t.crowded = a.scaling.Load() > workers/4
-	t.contest.wrote(t.now, d.Replicas, a.Interval)
 	a.metrics.writes.WithLabelValues(string(d.Reason)).Inc()
 	a.announce(ctx, t, corev1.EventTypeNormal, string(d.Reason),
 		fmt.Sprintf("%s from %d to %d: %s (%s)", change, current, d.Replicas, d.Reason.Meaning(), describeTerms(d.Terms)))
@@ -67,6 +53,9 @@ func describeTerms(terms decide.Terms) string {
 	}
 	if terms.Window > 0 {
 		text += fmt.Sprintf(", window %d", terms.Window)
+	}
+	if terms.Spare > 0 {
+		text += fmt.Sprintf(", and %d for failing pods", terms.Spare)
 	}
 	return text
 }

@@ -27,7 +27,7 @@ func newApplierCommand(env Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			server.Kube, options.Config, options.Log = c.kube, c.config, c.log
+			server.Kube, options.Config, options.Log, options.Install = c.kube, c.config, c.log, server.LeaderElectionNamespace
 			if server.Prometheus, err = usage.New(c.config); err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func newApplierCommand(env Env) *cobra.Command {
 	flags.registerWithPrometheus(cmd)
 	cmd.Flags().DurationVar(&options.Interval, "interval", 15*time.Second, "the time between two readings of live usage")
 	cmd.Flags().BoolVar(&server.LeaderElect, "leader-elect", false, "take the Lease tidetable-applier first, so that replicas can stand by")
-	cmd.Flags().StringVar(&server.LeaderElectionNamespace, "leader-election-namespace", "", "the Lease's namespace, when not the pod's")
+	cmd.Flags().StringVar(&server.LeaderElectionNamespace, "leader-election-namespace", "", "the Lease's namespace, when not the pod's; it also tells this install from another")
 	cmd.Flags().StringVar(&server.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics")
 	cmd.Flags().StringVar(&server.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz")
 	return cmd

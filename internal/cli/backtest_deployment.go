@@ -63,7 +63,7 @@ func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *stud
 	if err != nil {
 		return err
 	}
-	hpa, err := workload.LoadHPA(ctx, r.kube, d)
+	hpas, err := workload.LoadHPAs(ctx, r.kube, client.ObjectKeyFromObject(d))
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *stud
 		}
 		wanted = append(wanted, wantedMeasure{m.Target, m})
 	}
-	if hpa != nil {
+	if hpa := hpas.First(); hpa != nil {
 		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
 	}
 	if status.Active {

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -192,7 +194,12 @@ func newResumeCommand(env Env) *cobra.Command {
 			if !ok {
 				return fmt.Errorf("--only %s: write pin, pause or rollback", only)
 			}
-			return flags.run(cmd.Context(), env, args, func(s *inspect.Subject) (edit, error) { return resumeEdit(s, keys), nil })
+			return flags.run(cmd.Context(), env, args, func(s *inspect.Subject) (edit, error) {
+				if only == "" {
+					return resumeEdit(s, slices.Concat(keys, slices.Sorted(maps.Keys(s.Controls.Unknown)))), nil
+				}
+				return resumeEdit(s, keys), nil
+			})
 		},
 	}
 	flags.register(cmd)

@@ -8,10 +8,12 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/doctor"
 	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
@@ -26,6 +28,7 @@ func (in *inspector) gatherDeployments(ctx context.Context, subjects []*inspect.
 	}
 	podsErr := eachPage(ctx, in.cluster, "pods", pods.Add, workload.OfDeployments)
 	neighbours, hpas := in.neighbours(ctx)
+	refusals := in.refusals(ctx)
 	patients := make([]*doctor.Deployment, len(subjects))
 	var group errgroup.Group
 	group.SetLimit(workers)
@@ -33,8 +36,8 @@ func (in *inspector) gatherDeployments(ctx context.Context, subjects []*inspect.
 		d, serving := s.Deployment, in.serving(in.installs, s.Deployment.Namespace)
 		unserved := serving.home == nil && in.installs.err == nil && !slices.ContainsFunc(in.installs.found, func(in install) bool { return in.err != nil })
 		patients[i] = &doctor.Deployment{
-			Subject: s, Pods: pods.Of(d).Pods, PodsErr: podsErr, HPA: workload.FindHPA(d.Name, hpas[d.Namespace]),
-			Neighbours: neighbours[d.Namespace], PlannerPeriod: serving.config.Install().PlannerPeriod,
+			Subject: s, Pods: pods.Of(d).Pods, PodsErr: podsErr, HPA: workload.FindHPAs(d.Name, hpas[d.Namespace]).First(),
+			Neighbours: neighbours[d.Namespace], NotStored: refusals[d.UID], PlannerPeriod: serving.config.Install().PlannerPeriod,
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
 		}
@@ -69,6 +72,21 @@ func (in *inspector) neighbours(ctx context.Context) (map[string][]string, map[s
 		}
 	}
 	return names, hpas
+}
+
+// refusals returns each Deployment's last Event about a ConfigMap that could not be written, and so holds no word of it.
+func (in *inspector) refusals(ctx context.Context) map[types.UID]*corev1.Event {
+	latest := map[types.UID]*corev1.Event{}
+	for _, namespace := range in.scope() {
+		var events corev1.EventList
+		_ = in.kube.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"reason": store.ScheduleNotStored})
+		for _, event := range events.Items {
+			if other := latest[event.InvolvedObject.UID]; other == nil || other.LastTimestamp.Before(&event.LastTimestamp) {
+				latest[event.InvolvedObject.UID] = &event
+			}
+		}
+	}
+	return latest
 }
 
 // readReleases reads each Helm release once. The check says so of one that cannot be read.

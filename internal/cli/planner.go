@@ -49,6 +49,7 @@ func newPlannerCommand(env Env) *cobra.Command {
 		},
 	}
 	flags.registerWithPrometheus(cmd)
+	cmd.Flags().StringVar(&job.Install, "install-namespace", "", "the install's own namespace; Deployments that another install scales are then left out")
 	cmd.Flags().IntVar(&job.Shards, "shards", 1, "how many pods of an Indexed Job share the fleet")
 	cmd.Flags().DurationVar(&deadline, "deadline", 10*time.Minute, "when to stop; what is left comes first in the next run")
 	return cmd

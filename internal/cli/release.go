@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,8 @@ func newReleaseCommand(env Env) *cobra.Command {
 		Use:   "release (NAME... | -l SELECTOR | -A)",
 		Short: "Hand Deployments back",
 		Long: `Hand Deployments back: leave each at its count or its default replicas,
-whichever is higher, and give its HPA its own minimum again.
+whichever is higher, and give its HPA its own minimum again. With -A, that
+includes HPAs whose Deployment is gone.
 
 Each is also paused, so that the applier does not take it over again; resume
 undoes that. The chart runs this before an uninstall, with --stop-applier.`,
@@ -47,10 +49,12 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 			} else if err := c.stopApplier(ctx, env, stopApplier); err != nil {
 				return err
 			}
+			releaser := applier.Releaser{Kube: c.kube, Now: env.Now()}
+			releaser.Stopped, _, _ = strings.Cut(stopApplier, "/")
 			deployments, err := c.deployments(ctx, args)
 			for i := range deployments {
 				d := &deployments[i]
-				switch outcome, failure := applier.Release(ctx, c.kube, d, stopApplier == "", env.Now()); {
+				switch outcome, failure := releaser.Release(ctx, d); {
 				case failure != nil:
 					err = errors.Join(err, fmt.Errorf("release %s/%s: %w", d.Namespace, d.Name, failure))
 				case outcome != "":
@@ -58,6 +62,13 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 				case len(args) > 0:
 					fmt.Fprintf(env.Out, "%s/%s is not scaled by Tidetable\n", d.Namespace, d.Name)
 				}
+			}
+			for _, namespace := range c.scope() {
+				hpas, failure := releaser.ReleaseHPAs(ctx, namespace, c.picks(args, deployments))
+				for _, hpa := range hpas {
+					fmt.Fprintf(env.Out, "in namespace %s, %s again%s\n", hpa.Namespace, hpa.GivenBack(), suffix)
+				}
+				err = errors.Join(err, failure)
 			}
 			return err
 		},
@@ -69,6 +80,19 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 	dryRun.register(cmd)
 	cmd.ValidArgsFunction = flags.completeNames
 	return cmd
+}
+
+// picks returns whether an HPA's target was asked for. With -A alone that is every one, even if it no longer exists.
+func (c *cluster) picks(args []string, found []appsv1.Deployment) func(client.ObjectKey) bool {
+	return func(target client.ObjectKey) bool {
+		if len(args) == 0 {
+			return c.selector == "" || slices.ContainsFunc(found, func(d appsv1.Deployment) bool { return client.ObjectKeyFromObject(&d) == target })
+		}
+		return !c.allNamespaces && c.selector == "" && slices.ContainsFunc(withoutKind(args), func(arg string) bool {
+			name, err := deploymentName(arg)
+			return err == nil && name == target.Name
+		})
+	}
 }
 
 // stopApplier waits for its pods to end, since one that still ran would undo the hand-back.

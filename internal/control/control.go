@@ -2,10 +2,14 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/schedule"
@@ -21,8 +25,11 @@ const (
 // Keys lists the annotations.
 var Keys = []string{RollbackKey, PinKey, PausedKey}
 
-// IsKey reports whether an annotation is a control.
-func IsKey(key string) bool { return slices.Contains(Keys, key) }
+// maxUnknown bounds what stray annotations add to the status.
+const maxUnknown = 10
+
+// IsKey reports whether an annotation is a control, or was meant as one.
+func IsKey(key string) bool { return strings.HasPrefix(key, settings.Prefix) }
 
 // Controls are the annotations with their relative values resolved. They are stored, so that a
 // restart does not extend a pin, nor a new plan move a rollback.
@@ -30,6 +37,8 @@ type Controls struct {
 	Paused   *Written  `json:"paused,omitempty"`
 	Pin      *Pin      `json:"pin,omitempty"`
 	Rollback *Rollback `json:"rollback,omitempty"`
+	// Unknown holds, by key, the annotations that have Tidetable's prefix and are no control.
+	Unknown map[string]Written `json:"unknown,omitempty"`
 }
 
 // Written is what all controls have in common.
@@ -67,7 +76,40 @@ func Resolve(now time.Time, annotations map[string]string, earlier Controls, rev
 	if w := written(RollbackKey); w.Text != "" {
 		c.Rollback = resolveRollback(now, w, earlier.Rollback, revisions())
 	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if !IsKey(key) || slices.Contains(Keys, key) || len(c.Unknown) == maxUnknown {
+			continue
+		}
+		if c.Unknown == nil {
+			c.Unknown = map[string]Written{}
+		}
+		w := written(key)
+		c.Unknown[key] = Written{Text: fmt.Sprintf("%.60s", w.Text), Since: cmp.Or(earlier.Unknown[key].Since, w.Since), Problem: noSuchControl(key)}
+	}
 	return c
+}
+
+func noSuchControl(key string) string {
+	if settings.IsKey(key) {
+		return "this is a setting and no control; remove it, and annotate the Deployment instead"
+	}
+	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(key), known) }
+	nearest := slices.MinFunc(Keys, func(a, b string) int { return distance(a) - distance(b) })
+	return "there is no such control; remove it, and write " + nearest + " if that was meant"
+}
+
+// Notes says what the controls do to a schedule's rows, with times in a zone.
+func (c Controls) Notes(zone *time.Location) (notes []string) {
+	if c.IsPaused() {
+		notes = append(notes, "paused, so the rows below are not followed")
+	}
+	if c.Pinned() > 0 {
+		notes = append(notes, fmt.Sprintf("pinned at %d until %s, whatever the rows below say", c.Pin.Replicas, c.Pin.Until.In(zone).Format("Mon 2 Jan 2006 15:04 MST")))
+	}
+	if c.Rollback != nil && c.Rollback.InForce() {
+		notes = append(notes, c.Describe(RollbackKey)+", in place of the rows below")
+	}
+	return notes
 }
 
 // IsPaused reports whether writes are to stop.
@@ -84,6 +126,7 @@ func (c Controls) Pinned() int32 {
 // Each returns the controls that are set, by annotation key.
 func (c Controls) Each() map[string]Written {
 	each := map[string]Written{}
+	maps.Copy(each, c.Unknown)
 	if c.Paused != nil {
 		each[PausedKey] = *c.Paused
 	}

@@ -13,33 +13,19 @@ type mark struct {
 	replicas int32
 }
 
-// damp applies the hold, the scale-down delay and the scale-down limit to a decision that would not raise the count.
-func damp(now time.Time, p Policy, s State, current int32, d Decision, mayNeed int32) (int32, Reason) {
-	replicas, reason := d.Replicas, d.Reason
-	if replicas > current || replicas == current && (d.Hold == "" || d.Hold == Settling) {
-		return replicas, reason
-	}
-	if d.Hold != "" {
-		return current, d.Hold
-	}
-	if recent := min(max(s.needs[0].replicas, mayNeed), current); recent > replicas {
-		replicas, reason = recent, ScaleDownDelay
-	}
-	if floor := fallFloor(now, p, s.moves, current); floor > replicas {
-		replicas, reason = floor, ScaleDownLimit
-	}
-	return replicas, reason
+// rememberNeed returns the needs of the longest scale-down window, highest and oldest first.
+func rememberNeed(now time.Time, p Policy, needs []mark, need int32) []mark {
+	from := now.Add(-max(p.Delay(), TroubleWindow))
+	needs = slices.DeleteFunc(slices.Clone(needs), func(m mark) bool { return !m.at.After(from) || m.replicas <= need })
+	return append(needs, mark{now, need})
 }
 
-// rememberNeed returns the needs of the scale-down window, highest and oldest first.
-func rememberNeed(now time.Time, p Policy, s State, current, need int32) []mark {
-	// A count that someone else raised is kept for a window, like any other need.
-	if s.count > 0 && current > s.count {
-		need = max(need, current)
+// highestNeed returns the highest after a time, or else the latest.
+func highestNeed(needs []mark, from time.Time) int32 {
+	for len(needs) > 1 && !needs[0].at.After(from) {
+		needs = needs[1:]
 	}
-	from := now.Add(-p.Delay())
-	needs := slices.DeleteFunc(slices.Clone(s.needs), func(m mark) bool { return !m.at.After(from) || m.replicas <= need })
-	return append(needs, mark{now, need})
+	return needs[0].replicas
 }
 
 func rememberMove(now time.Time, p Policy, moves []mark, from, to int32) []mark {

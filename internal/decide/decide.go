@@ -3,61 +3,10 @@
 package decide
 
 import (
-	"cmp"
+	"math"
+	"slices"
 	"time"
-
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/schedule"
 )
-
-// A Policy is what people and the planner have asked for.
-type Policy struct {
-	// Settings must have been through OptedInWith.
-	Settings settings.Settings
-	// Schedule is the one in force, after any rollback, or nil.
-	Schedule *schedule.Schedule
-	// Unreadable is set while the stored schedule makes no sense, and BadControl while a control does.
-	Unreadable, BadControl bool
-	Paused                 bool
-	// Pin is an exact count, or zero.
-	Pin int32
-	// TimeToStart is how long the live pods took to start, for when the schedule does not say.
-	TimeToStart time.Duration
-}
-
-// An Observation is the state of a Deployment at one tick.
-type Observation struct {
-	// Replicas is spec.replicas.
-	Replicas int32
-	// Applied is set when a manifest wrote Replicas, rather than the scale subresource.
-	Applied bool
-	// Usage has an entry for each target.
-	Usage               []Usage
-	Failing, RollingOut bool
-	// HPA is set when one scales the Deployment. The decision is then its minReplicas.
-	HPA *HPA
-}
-
-// Usage is one target's live measure. Amount, Request and Limit are per pod.
-type Usage struct {
-	Target string
-	// Amount and Request are what settings.Target.Size returns. Limit is where CPU is throttled, or zero.
-	Amount, Request, Limit float64
-	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
-	Total, Pods float64
-	// Unshown counts pods that came or went so lately that Total may lack their share.
-	Unshown float64
-	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
-	Known bool
-	// Missing counts the pods whose usage is not whole.
-	Missing int
-}
-
-// An HPA is the part of a HorizontalPodAutoscaler that matters here.
-type HPA struct {
-	// Min is its owner's minimum, and Floor its minReplicas now.
-	Min, Floor, Max int32
-}
 
 // A Decision is a replica count and its cause.
 type Decision struct {
@@ -80,72 +29,126 @@ type Terms struct {
 	LiveBy     Reason `json:"liveBy,omitempty"`
 	LiveTarget string `json:"liveTarget,omitempty"`
 	Window     int32  `json:"window,omitempty"`
-	Min        int32  `json:"min"`
-	Max        int32  `json:"max"`
+	// Spare is added to the largest of those, in place of failing pods.
+	Spare int32 `json:"spare,omitempty"`
+	Min   int32 `json:"min"`
+	Max   int32 `json:"max"`
 }
 
 // State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
 type State struct {
-	// count is what the last tick left running.
+	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
-	// heldAt is the last time that a hold had a cause.
-	heldAt time.Time
+	idle  bool
+	holds holds
 	// planned is the last tick's term, and plannedFellAt when that last fell.
 	planned       int32
 	plannedFellAt time.Time
 	// needs are the recent needs that no later one reached, and moves the counts before recent changes.
 	needs, moves []mark
 	parts        []fixedPart
+	contest      contest
 }
 
-// Resume returns the State of a restart that knows which count it left running.
-func Resume(count int32) State { return State{count: count} }
+// Resume returns the State of a restart that knows which count it left running, or zero, and what SeenLive was.
+func Resume(count int32, seenLive map[string]float64) State {
+	s := State{count: count}
+	for target, fixed := range seenLive {
+		s.parts = append(s.parts, fixedPart{target: target, quietest: math.Inf(1), learnt: fixed})
+	}
+	return s
+}
+
+// A tick is what the rules go by.
+type tick struct {
+	Policy
+	Observation
+	Terms
+	now   time.Time
+	state State
+	// found is the count that is written, and current the one to go on from, which differs if an apply has lowered it.
+	found, current int32
+	overloaded     bool
+}
 
 // Step decides one tick. It changes none of its arguments.
 func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
-	current, d := o.Replicas, Decision{Terms: Terms{Min: p.Settings.MinReplicas, Max: p.Settings.MaxReplicas}}
-	restored := o.HPA == nil && o.Applied && current > 0 && current < s.count
-	switch {
-	case o.HPA != nil:
-		current, d.Min, d.Max = o.HPA.Floor, o.HPA.Min, o.HPA.Max
-	case restored:
-		current = s.count
-	}
+	handsOff := p.handsOff(o)
+	t := newTick(now, p, s, o)
+	need, reason := t.weigh()
+	t.remember(need, handsOff == "")
+	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == ""}
+	d.Replicas, d.Reason = t.overrule(need, reason)
 
-	d.Planned, d.PlannedBy = p.planned(now)
-	if d.Planned < s.planned {
-		s.plannedFellAt = now
-	}
-	s.planned, d.Window = d.Planned, p.window(now)
-	if o.HPA == nil {
-		d.Live, d.LiveBy, d.LiveTarget = live(now, p, s, o, current, d.Terms)
-	}
-	d.Replicas, d.Reason = d.largest()
-
-	d.Hold, s.heldAt = hold(now, p, s, o)
-	s.needs = rememberNeed(now, p, s, current, d.Replicas)
-	d.Replicas, d.Reason = damp(now, p, s, current, d, mayNeed(p, s, o))
-	if restored && d.Replicas == current {
-		d.Reason = Restored
-	}
-	if p.Pin > 0 {
-		d.Replicas, d.Reason = p.Pin, Pinned
-	}
-	switch {
-	case d.Replicas > d.Max:
-		d.Replicas, d.Reason = d.Max, AtMaximum
-	case d.Replicas < d.Min:
-		d.Replicas, d.Reason = d.Min, AtMinimum
-	}
-
+	s = t.state
+	s.holds.report(now, t.current, d)
 	s.parts = learnFixedParts(p, s.parts, o)
-	if reason := p.handsOff(o); reason != "" {
-		d.Reason, s.count = reason, 0
+	if s.idle = !d.Write; s.idle {
+		d.Reason, s.count, s.contest = handsOff, 0, contest{}
 		return d, s
 	}
-	d.Write, s.count = true, d.Replicas
-	s.moves = rememberMove(now, p, s.moves, current, d.Replicas)
+	s.count, s.contest = d.Replicas, s.contest.see(t.found, o.Writer)
+	switch {
+	case d.Replicas == t.found:
+	case s.contest.backsOff(&t, d.Replicas):
+		d.Reason = Contested
+	default:
+		s.contest = s.contest.answer(now, d.Replicas)
+	}
+	s.moves = rememberMove(now, p, s.moves, t.current, d.Replicas)
 	return d, s
+}
+
+func newTick(now time.Time, p Policy, s State, o Observation) tick {
+	t := tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
+	t.Min, t.Max = p.Settings.MinReplicas, p.Settings.MaxReplicas
+	if o.HPA != nil {
+		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, o.HPA.Min, o.HPA.Max
+		return t
+	}
+	if o.Applied && t.found > 0 {
+		t.current = max(t.found, s.count)
+	}
+	if !p.Settings.MaxIsChosen() {
+		t.Max = max(t.Max, t.current)
+	}
+	t.overloaded = slices.ContainsFunc(o.Usage, func(u Usage) bool { return u.overloaded(s.fixedPart(p, u)) })
+	return t
+}
+
+// weigh fills in the terms, and returns the count that they need.
+func (t *tick) weigh() (int32, Reason) {
+	t.Planned, t.PlannedBy = t.planned(t.now)
+	if t.Planned < t.state.planned {
+		t.state.plannedFellAt = t.now
+	}
+	t.state.planned, t.Window = t.Planned, t.window(t.now)
+	if t.HPA == nil {
+		t.Live, t.LiveBy, t.LiveTarget = t.live()
+	}
+	need, reason := t.largest()
+	if t.Lost <= 0 || t.Lost >= t.Replicas {
+		return need, reason
+	}
+	// Failing pods are the first to go, so a fall leaves fewer to make up for.
+	t.Spare = min(t.Lost, RoundUp(float64(t.Lost)*float64(need)/float64(t.Replicas-t.Lost)))
+	return min(need, math.MaxInt32-t.Spare) + t.Spare, PodsFailing
+}
+
+// remember takes the tick into the holds and the scale-down window.
+func (t *tick) remember(need int32, writing bool) {
+	s := &t.state
+	// Nothing is known of what a count was set for while others had it.
+	fresh := s.holds.startedAt.IsZero() || s.idle && writing
+	if fresh {
+		s.holds = holds{startedAt: t.now}
+	}
+	s.holds.see(t)
+	raisedByHand := s.count > 0 && t.current > s.count
+	if fresh || raisedByHand || t.overloaded {
+		need = max(need, t.current)
+	}
+	s.needs = rememberNeed(t.now, t.Policy, s.needs, need)
 }
 
 func (t Terms) largest() (int32, Reason) {
@@ -157,38 +160,6 @@ func (t Terms) largest() (int32, Reason) {
 		replicas, reason = t.Live, t.LiveBy
 	}
 	return replicas, reason
-}
-
-func (p Policy) handsOff(o Observation) Reason {
-	switch {
-	case !p.Settings.Enabled:
-		return NotOptedIn
-	case p.Settings.Observe:
-		return Observing
-	case o.Replicas <= 0:
-		return ScaledToZero
-	case p.Paused:
-		return Paused
-	}
-	return ""
-}
-
-// Lookahead returns how early a rise begins.
-func (p Policy) Lookahead() time.Duration {
-	learnt := p.TimeToStart
-	if p.Schedule != nil {
-		learnt = cmp.Or(p.Schedule.TimeToStart.Duration, learnt)
-	}
-	return p.Settings.Lookahead(learnt)
-}
-
-// Delay returns the scale-down window.
-func (p Policy) Delay() time.Duration {
-	var learnt time.Duration
-	if p.Schedule != nil {
-		learnt = p.Schedule.ScaleDownDelay.Duration
-	}
-	return p.Settings.Delay(learnt)
 }
 
 // HandBack returns the count to leave a Deployment with: never the night's low one, though a 0 stays.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 // idleCores is the most CPU that a pod is believed to idle at when that exceeds its request. A busy
@@ -11,7 +12,7 @@ import (
 const idleCores = 0.25
 
 // A fixedPart is what live usage has shown of the part that each pod uses whatever the load.
-// The planner estimates it from history. This covers the time before there is any.
+// Live CPU goes by nothing else, so that no estimate from history takes it below what an HPA would run.
 type fixedPart struct {
 	target string
 	// recent is usage per pod over the last few ticks, so that one odd sample proves nothing.
@@ -32,19 +33,51 @@ func (s State) LeftOut(p Policy, u Usage) (float64, bool) {
 	return fixed, u.sound() && !math.IsInf(fixed, 1) && NearlyFills(fixed, u.Amount)
 }
 
+// SeenLive returns the fixed parts that added pods have shown, by target. They owe nothing to a schedule.
+func (s State) SeenLive() (seen map[string]float64) {
+	for _, part := range s.parts {
+		if part.learnt > 0 {
+			if seen == nil {
+				seen = map[string]float64{}
+			}
+			seen[part.target] = part.learnt
+		}
+	}
+	return seen
+}
+
 // fixedPart is infinite for memory that has not been seen yet.
 func (s State) fixedPart(p Policy, u Usage) float64 {
 	part := findPart(s.parts, u.Target)
-	if p.Schedule != nil {
-		if target, ok := p.Schedule.Target(u.Target); ok && (target.Quietest != nil || u.Target != settings.Memory) {
-			return max(part.learnt, min(max(target.FixedPart, 0), part.quietest))
+	if u.Target != settings.Memory {
+		// A worker with a backlog looks the same, so this may stop a rise but never starts a fall.
+		if u.above(u.Amount) == 0 {
+			return 0
 		}
+		return part.learnt
 	}
-	// Memory that has never been under its target is taken for a heap. CPU gets the benefit of the doubt.
-	if u.Target == settings.Memory && NearlyFills(part.quietest, u.Amount) {
+	if target, ok := p.estimate(u.Target); ok {
+		return max(part.learnt, min(max(target.FixedPart, 0), part.quietest))
+	}
+	// Memory that has never been clearly under its target is taken for a heap.
+	if NearlyFills(part.quietest, u.Amount) {
 		return max(part.learnt, part.quietest)
 	}
 	return part.learnt
+}
+
+func (s State) guessesHeap(p Policy) bool {
+	target, ok := p.estimate(settings.Memory)
+	return findPart(s.parts, settings.Memory).learnt == 0 && (!ok || target.Guessed)
+}
+
+// estimate returns what the planner made of a target's pods, and false if it had no history of them.
+func (p Policy) estimate(name string) (schedule.Target, bool) {
+	if p.Schedule == nil {
+		return schedule.Target{}, false
+	}
+	target, ok := p.Schedule.Target(name)
+	return target, ok && target.Quietest != nil
 }
 
 func findPart(parts []fixedPart, target string) fixedPart {
@@ -63,12 +96,12 @@ func learnFixedParts(p Policy, parts []fixedPart, o Observation) []fixedPart {
 			continue
 		}
 		part := findPart(parts, u.Target)
-		switch {
-		case o.RollingOut && u.Target == settings.CPU:
+		if !u.unknown() && u.Pods >= 1 {
+			part = part.observe(p, u, float64(o.Replicas))
+		}
+		if o.RollingOut && u.Target == settings.CPU {
 			// A new version may idle higher.
 			part.quietest, part.startPods = math.Inf(1), 0
-		case !u.unknown() && u.Pods >= 1:
-			part = part.observe(p, u, float64(o.Replicas))
 		}
 		next = append(next, part)
 	}
@@ -87,7 +120,7 @@ func (f fixedPart) observe(p Policy, u Usage, replicas float64) fixedPart {
 		f.learnt = 0
 	}
 	switch {
-	case perPod <= u.Amount || u.throttled():
+	case perPod <= u.Amount || u.throttled() > 0:
 		f.startPods = 0
 	case f.startPods == 0 || replicas < f.startPods:
 		f.startPods, f.startPerPod = replicas, perPod
@@ -110,10 +143,8 @@ func (f fixedPart) plausible(p Policy, u Usage, fixed float64) bool {
 		return true
 	}
 	quietest := f.quietest
-	if p.Schedule != nil {
-		if target, ok := p.Schedule.Target(u.Target); ok && target.Quietest != nil {
-			quietest = min(quietest, *target.Quietest)
-		}
+	if target, ok := p.estimate(u.Target); ok {
+		quietest = min(quietest, *target.Quietest)
 	}
 	return NearlyFills(quietest, u.Amount) && fixed < max(u.Request, idleCores)
 }

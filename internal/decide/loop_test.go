@@ -30,6 +30,7 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 		startTime := time.Duration(rapid.IntRange(1, 12).Draw(t, "start")) * tick
 		pods := make([]demand.Pod, rapid.IntRange(1, 30).Draw(t, "pods"))
 
+		first := len(pods)
 		var s decide.State
 		var lastChange time.Duration
 		var perPod float64
@@ -59,7 +60,8 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 		}
 		most, fullest := 3*load/(0.7-idle)+8, 0.7*1.11
 		if idle > 0.7 {
-			most, fullest = 30, 1.25*1.11
+			// It takes a doubling to show that pods do not help, and they stay, as they are over their target.
+			most, fullest = 4*float64(first)+30, 1.25*1.11
 		}
 		if lastChange > span-time.Hour || float64(len(pods)) > most || perPod > fullest {
 			t.Fatalf("%d pods at %.2f each, last changed after %s", len(pods), perPod, lastChange)

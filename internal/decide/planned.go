@@ -21,7 +21,7 @@ func (p Policy) planned(now time.Time) (int32, Reason) {
 func (p Policy) plannedBetween(from, to time.Time) (int32, Reason) {
 	if p.follows(from) {
 		peak, ok := p.Schedule.Peak(from, to)
-		if ok && (p.Schedule.Trusted || peak > p.Settings.DefaultReplicas) {
+		if ok && (p.Schedule.Trusted && !p.Unrecorded || peak > p.Settings.DefaultReplicas) {
 			return peak, Scheduled
 		}
 	}

@@ -30,6 +30,9 @@ func drawPolicy(t *rapid.T) Policy {
 		"scale-up-limit="+rapid.SampledFrom([]string{"4,100%/15s", "1/1m", "10000%/1s"}).Draw(t, "up"),
 		"scale-down-limit="+rapid.SampledFrom([]string{"100%/15s", "1/1m", "10000%/1s"}).Draw(t, "down"),
 		"windows="+rapid.SampledFrom([]string{"", "daily, at least 12", "daily 09:05 for 5m, x100"}).Draw(t, "windows"))
+	if seldom.Draw(t, "no maximum") {
+		p = policy(t, fmt.Sprint("min-replicas=", least))
+	}
 	p.Settings.Enabled, p.Settings.Observe = !seldom.Draw(t, "off"), seldom.Draw(t, "observe")
 	p.Paused, p.Unreadable, p.BadControl = seldom.Draw(t, "paused"), seldom.Draw(t, "unreadable"), seldom.Draw(t, "bad control")
 	if seldom.Draw(t, "invalid") {
@@ -64,7 +67,7 @@ func drawState(t *rapid.T, p Policy) (State, time.Time) {
 	s, now := rapid.SampledFrom([]State{{}, settled, settled}).Draw(t, "start"), nine
 	for range rapid.IntRange(0, 4).Draw(t, "ticks") {
 		_, s = Step(now, p, s, drawObservation(t))
-		now = now.Add(rapid.SampledFrom([]time.Duration{0, tick, 6 * time.Minute}).Draw(t, "wait"))
+		now = now.Add(rapid.SampledFrom([]time.Duration{0, interval, 6 * time.Minute}).Draw(t, "wait"))
 	}
 	return s, now
 }
@@ -81,9 +84,13 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 		}
 
 		set, u := p.Settings, o.Usage[0]
-		bound := func(count int32) int32 { return min(max(count, set.MinReplicas), set.MaxReplicas) }
+		most := set.MaxReplicas
+		if _, given := set.Given["max-replicas"]; !given {
+			most = max(most, o.Replicas, d.Max)
+		}
+		bound := func(count int32) int32 { return min(max(count, set.MinReplicas), most) }
 		floor, _ := p.Floor(now)
-		held := set.Invalid() || p.Unreadable || p.BadControl || o.Failing || o.RollingOut || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.heldAt.IsZero()
+		held := set.Invalid() || p.Unreadable || p.BadControl || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.holds.startedAt.IsZero()
 		switch {
 		case d.Write != (set.Enabled && !set.Observe && !p.Paused && o.Replicas > 0):
 			t.Fatalf("wrong about writing: %+v", d)
@@ -97,6 +104,10 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 			}
 		case held && d.Replicas < bound(o.Replicas):
 			t.Fatalf("fell from %d during a hold: %+v", o.Replicas, d)
+		case d.Max > max(set.MaxReplicas, o.Replicas, s.count):
+			t.Fatalf("the maximum grew: %+v", d)
+		case u.sound() && u.Total > 1.001*u.Amount*u.Pods && d.Replicas < bound(o.Replicas):
+			t.Fatalf("fell from %d while pods were over their target: %+v", o.Replicas, d)
 		case d.Replicas < bound(max(floor, d.Live)):
 			t.Fatalf("below the floor of %d: %+v", floor, d)
 		case d.Replicas > bound(max(floor, d.Live, o.Replicas, s.count)):

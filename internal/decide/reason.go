@@ -23,6 +23,7 @@ const (
 	RollingOut         Reason = "RollingOut"
 	UsageUnknown       Reason = "UsageUnknown"
 	RequestsChanged    Reason = "RequestsChanged"
+	Overloaded         Reason = "Overloaded"
 	Settling           Reason = "Settling"
 
 	ScaleDownDelay Reason = "ScaleDownDelay"
@@ -51,11 +52,12 @@ var meanings = map[Reason]string{
 	InvalidSetting:     "a setting is invalid, so the count does not fall",
 	InvalidControl:     "a control is invalid, so the count does not fall",
 	ScheduleUnreadable: "the schedule cannot be read, so the count does not fall",
-	PodsFailing:        "running pods are failing, so the count does not fall",
-	RollingOut:         "a rollout is under way, so the count does not fall",
+	PodsFailing:        "running pods are failing, so they count as no capacity, and the scale-down window is 30 minutes",
+	RollingOut:         "a rollout is under way, so the scale-down window is 30 minutes",
 	UsageUnknown:       "usage is missing, stale or partial, so the count does not fall",
 	RequestsChanged:    "the schedule was sized for other requests or targets, so the count does not fall",
-	Settling:           "a hold ended or the applier started less than one scale-down delay ago",
+	Overloaded:         "the serving pods are throttled or over their target, so the count does not fall",
+	Settling:           "a hold ended or the applier started or resumed less than one scale-down delay ago",
 	ScaleDownDelay:     "this many were needed within the scale-down delay",
 	ScaleDownLimit:     "scale-down-limit allows no faster fall",
 	Scheduled:          "the schedule asks for this many within the lookahead",

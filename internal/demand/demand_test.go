@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -29,6 +30,8 @@ func TestSum(t *testing.T) {
 		"a quiet young pod counts as it is":   {[]Pod{old, aged("cold", time.Minute, 50*time.Second)}, 0.6, true},
 		"young pods alone say nothing":        {[]Pod{aged("jvm", time.Minute, 50*time.Second)}, 0, false},
 		"a missing pod leaves a lower bound":  {[]Pod{old, aged("lost", time.Hour, time.Hour)}, 0.5, false},
+		"an unready pod's usage is load":      {[]Pod{old, {Name: "jvm", Started: noon.Add(-time.Hour), Since: noon, Restarted: true}}, 2.5, true},
+		"but it is not missed":                {[]Pod{old, {Name: "lost", Started: noon.Add(-time.Hour), Since: noon}}, 0.5, true},
 		"and so does one missing a container": {[]Pod{old, aged("half", time.Hour, time.Hour)}, 0.7, false},
 	} {
 		live := Sum(noon, c.pods, usage, Timing{WarmUp: time.Minute, Scrape: 15 * time.Second})
@@ -79,6 +82,11 @@ func TestWithFixedPart(t *testing.T) {
 	daily := func(minute int) float64 { return 4 + 3*math.Sin(2*math.Pi*float64(minute)/1440) }
 	square := func(minute int) float64 { return 1 + 6*float64(minute/60%2) }
 	flat := func(int) float64 { return 0.1 }
+	stairs := func(minute int) float64 { return 4 * math.Pow(1.5, float64(min(minute%1440/120, 4))) }
+	coarse := func(minute int) float64 { return 5 * daily(minute/30*30) }
+	late := func(pods func(int) int32) func(int) int32 {
+		return func(minute int) int32 { return max(pods(minute), pods(max(0, minute-5))) }
+	}
 	// The count follows the load, as under any autoscaler.
 	following := func(load func(int) float64, room float64) func(int) int32 {
 		return func(minute int) int32 { return int32(math.Ceil(load(minute) / room)) }
@@ -91,7 +99,11 @@ func TestWithFixedPart(t *testing.T) {
 		leftOut     bool
 	}{
 		"no idle CPU":                        {"cpu", daily, following(daily, 0.7), 0, 0, false},
-		"idle CPU":                           {"cpu", daily, func(m int) int32 { return 12 + 6*int32(m/45%2) }, 0.3, 0.3, false},
+		"idle CPU":                           {"cpu", daily, func(m int) int32 { return 18 + 18*int32(m/45%2) }, 0.2, 0.2, false},
+		"load that rises in steps":           {"cpu", stairs, following(stairs, 0.7), 0, 0, false},
+		"with pods that fall late":           {"cpu", stairs, late(following(stairs, 0.7)), 0, 0, false},
+		"smooth load in coarse samples":      {"cpu", coarse, following(coarse, 0.7), 0, 0, false},
+		"memory that rises in steps":         {"memory", stairs, late(following(stairs, 0.7)), 0, 0, false},
 		"pods that move with a step of load": {"cpu", square, following(square, 0.7), 0, 0, false},
 		"busy CPU on a fixed count":          {"cpu", func(int) float64 { return 4 }, func(int) int32 { return 5 }, 0, 0, false},
 		"a heap on a fixed count":            {"memory", flat, func(int) int32 { return 5 }, 0.78, 0.8, true},
@@ -107,5 +119,32 @@ func TestWithFixedPart(t *testing.T) {
 		if math.Abs(got.FixedPart-c.want) > 0.03 || got.LeftOut != c.leftOut {
 			t.Errorf("%s: got %.3f, left out %t; want %.3f, %t", name, got.FixedPart, got.LeftOut, c.want, c.leftOut)
 		}
+	}
+}
+
+func TestSizeGoesByThePodsThatServe(t *testing.T) {
+	for name, c := range map[string]struct {
+		odd   Pod
+		cores float64
+		want  Size
+	}{
+		"a large Pending pod":    {Pod{Template: "new", Created: noon, Pending: true}, 4, Size{Request: 1, Limit: 2}},
+		"a large canary":         {Pod{Template: "new", Created: noon, Ready: true}, 4, Size{Request: 1.75, Limit: 3.5, Mixed: true}},
+		"a small canary":         {Pod{Template: "new", Created: noon, Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
+		"one that is the oldest": {Pod{Template: "new", Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
+		"a boosted pod":          {Pod{Created: noon, Ready: true}, 3, Size{Request: 1, Limit: 3}},
+	} {
+		usual := Size{Request: 1, Limit: 2}
+		pods := append(slices.Repeat(Pods{{Created: noon.Add(-time.Hour), Ready: true}}, 3), c.odd)
+		if got := pods.Size([]Size{usual, usual, usual, {Request: c.cores, Limit: 2 * c.cores}}); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestPodsThatAllFailAreNotReplacedWithoutEnd(t *testing.T) {
+	pods := slices.Concat(slices.Repeat(Pods{{Ready: true}}, 2), slices.Repeat(Pods{{Restarted: true, Down: true}}, 8))
+	if got := new(Observer).Observe(noon, decide.Observation{Replicas: 10}, pods, time.Minute, nil); !got.Failing || got.Lost != 2 {
+		t.Errorf("got %+v, want no more spares than there are Ready pods", got)
 	}
 }

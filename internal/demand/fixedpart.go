@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -9,15 +10,9 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-const (
-	// A change of the count is an experiment if the count was steady for this many points on each side,
-	// and took no more than longestChange to move.
-	steadyPoints  = 6
-	longestChange = 15
-	fewestChanges = 3
-	// sidePoints is the most that are used on each side.
-	sidePoints = 15
-)
+// A fall of the count is an experiment if the count was steady for this many points before it.
+// Totals are looked at up to beforeFall points back, which is within the usual scale-down delay.
+const steadyPoints, beforeFall = 3, 5
 
 // WithFixedPart fills in what each pod uses of a target whatever the load, and whether that leaves
 // the target out. seenLive is the fixed part that the applier has found, or zero.
@@ -26,24 +21,27 @@ func (h History) WithFixedPart(target schedule.Target, seenLive float64) schedul
 	if !ok {
 		return target
 	}
-	lower, median, measured := h.perAddedPod()
-	var fixed float64
-	switch {
-	case target.Name == settings.CPU:
-		// Pods also follow load, which looks the same. So the changes must agree with each other, and with the quietest moments.
-		if measured && lower >= 0.6*median && median <= 1.15*quietest {
-			fixed = median
-		}
-		fixed = min(max(fixed, seenLive), quietest)
-	// Memory that is never under its target is a heap, unless added pods have been seen to share it.
-	case decide.NearlyFills(quietest, target.Amount) && (!measured || median >= quietest/2):
-		fixed = quietest
-	default:
-		fixed = max(min(median, quietest), seenLive)
+	fixed := min(seenLive, quietest)
+	if target.Name == settings.Memory {
+		fixed, target.Guessed = h.heap(quietest, target.Amount)
+		fixed = max(fixed, seenLive)
+	} else if !decide.NearlyFills(fixed, target.Amount) {
+		// Under any autoscaler a target's worth of CPU comes and goes with each pod. Only pods that were half idle
+		// show anything else, and so history alone never leaves CPU out.
+		freed, _ := h.perRemovedPod(target.Amount / 2)
+		fixed = min(max(freed, 0), quietest)
 	}
-	target.FixedPart, target.Quietest = max(fixed, 0), &quietest
-	target.LeftOut = decide.NearlyFills(target.FixedPart, target.Amount)
+	target.FixedPart, target.Quietest, target.LeftOut = fixed, &quietest, decide.NearlyFills(fixed, target.Amount)
 	return target
+}
+
+// heap takes memory that is never clearly under its target for a heap, unless pods have been seen to share it.
+func (h History) heap(quietest, amount float64) (fixed float64, guessed bool) {
+	freed, measured := h.perRemovedPod(math.Inf(1))
+	if decide.NearlyFills(quietest, amount) && (!measured || freed >= quietest/2) {
+		return quietest, !measured
+	}
+	return min(max(freed, 0), quietest), false
 }
 
 // quietest returns the lowest usage per pod of the last day, but for outliers, and false with no pods to go by.
@@ -62,31 +60,31 @@ func (h History) quietest() (float64, bool) {
 	return perPod[len(perPod)/50], true
 }
 
-// perAddedPod returns the quartiles of the usage that came or went with a pod when the count changed
-// in the last week, and false if it changed too seldom. Load moves to the other pods; the fixed part does not.
-func (h History) perAddedPod() (lower, median float64, ok bool) {
+// perRemovedPod returns the median of the usage that went with a pod in the last week, among pods that used at most
+// busiest, and false if none was removed.
+// Load moves to the other pods, and the fixed part does not. Only falls tell: pods come along with the load, but go minutes after it.
+func (h History) perRemovedPod(busiest float64) (float64, bool) {
 	points := h.last(7 * 24 * time.Hour)
-	var slopes []float64
-	lastStart, lastEnd := 0, -1
-	for start, end := 0, 0; start < len(points); start = end {
-		for end = start + 1; end < len(points) && points[end].Known && points[end].Pods == points[start].Pods; {
-			end++
-		}
-		if !points[start].Known || end-start < steadyPoints {
+	var freed []float64
+	for i := beforeFall; i+1 < len(points); i++ {
+		before, after := points[i-1], points[i+1]
+		if !after.Known || after.Pods != points[i].Pods || after.Pods >= before.Pods || before.Total > busiest*float64(before.Pods) {
 			continue
 		}
-		if lastEnd >= 0 && start-lastEnd <= longestChange && points[start].Pods != points[lastEnd-1].Pods {
-			// The points next to the change mix the two counts.
-			before, after := fit(points, max(lastStart+1, lastEnd-sidePoints), lastEnd-1), fit(points, start+2, min(end, start+sidePoints))
-			slopes = append(slopes, jump(before, after)/float64(points[start].Pods-points[lastEnd-1].Pods))
+		// The last points before a fall may count moved load twice, and the first may still have the load that left.
+		least, steady := before.Total, 0
+		for ; steady < beforeFall && points[i-1-steady].Pods == before.Pods; steady++ {
+			least = min(least, points[i-1-steady].Total)
 		}
-		lastStart, lastEnd = start, end
+		if steady >= steadyPoints {
+			freed = append(freed, (least-after.Total)/float64(before.Pods-after.Pods))
+		}
 	}
-	if len(slopes) < fewestChanges {
-		return 0, 0, false
+	if len(freed) == 0 {
+		return 0, false
 	}
-	slices.Sort(slopes)
-	return slopes[len(slopes)/4], slopes[len(slopes)/2], true
+	slices.Sort(freed)
+	return freed[(len(freed)-1)/2], true
 }
 
 func (h History) last(span time.Duration) []Point {
@@ -94,23 +92,4 @@ func (h History) last(span time.Duration) []Point {
 		return nil
 	}
 	return h.Points[max(0, len(h.Points)-int(span/h.Step)):]
-}
-
-// A side is the least-squares sums of the totals on one side of a change.
-type side struct{ meanTime, meanTotal, squares, products float64 }
-
-func fit(points []Point, from, to int) side {
-	s := side{meanTime: float64(from+to-1) / 2}
-	for i := from; i < to; i++ {
-		offset := float64(i) - s.meanTime
-		s.meanTotal += points[i].Total / float64(to-from)
-		s.squares, s.products = s.squares+offset*offset, s.products+offset*points[i].Total
-	}
-	return s
-}
-
-// jump is the step in usage between two sides, without the drift of the load, which is what moved the count.
-func jump(before, after side) float64 {
-	drift := (before.products + after.products) / (before.squares + after.squares)
-	return after.meanTotal - before.meanTotal - drift*(after.meanTime-before.meanTime)
 }

@@ -25,6 +25,8 @@ func (t Timing) shown(at, change time.Time) float64 {
 // Live is the usage of the serving pods.
 type Live struct {
 	Total, Pods float64
+	// Lapsed counts those of Pods that have lost their readiness, and LapsedTotal is their usage.
+	Lapsed, LapsedTotal float64
 	// Arriving counts the serving pods that Pods leaves out, as their share may still be in their peers' usage.
 	Arriving float64
 	// Warm counts the pods that are past their start-up, and Missing those of them whose usage is not whole.
@@ -45,8 +47,15 @@ func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live
 			young = append(young, pod)
 			continue
 		}
-		live.Warm++
 		own, ok := usage[pod.Name]
+		if !pod.Ready {
+			// It takes no traffic, so its samples are not missed. Its node may be gone.
+			if !ok {
+				continue
+			}
+			live.Lapsed, live.LapsedTotal = live.Lapsed+1, live.LapsedTotal+own.Total
+		}
+		live.Warm++
 		if ok {
 			live.Total, live.Pods = live.Total+own.Total, live.Pods+1
 		}

@@ -43,7 +43,8 @@ type Observer struct {
 func (o *Observer) Observe(now time.Time, seen decide.Observation, pods Pods, lookahead time.Duration, targets []Measured) decide.Observation {
 	serving := pods.Serving()
 	o.departures.See(now, len(serving))
-	seen.Failing, seen.Usage = pods.Failing(now, lookahead) > 0, make([]decide.Usage, len(targets))
+	failing := pods.Failing(now, lookahead)
+	seen.Failing, seen.Lost, seen.Usage = failing > 0, pods.lost(seen.Replicas, failing), make([]decide.Usage, len(targets))
 	for i, target := range targets {
 		seen.Usage[i] = o.usage(now, serving, target.Usage, target.Reading)
 	}
@@ -61,9 +62,11 @@ func (o *Observer) usage(now time.Time, serving Pods, u decide.Usage, r *Reading
 		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape}
 		live := Sum(r.At, serving, r.Pods, timing)
 		u.Total, u.Pods, u.Known, u.Missing = live.Total, live.Pods, live.Known(), live.Missing
+		u.Lapsed, u.LapsedTotal = live.Lapsed, live.LapsedTotal
 		u.Unshown = live.Arriving + o.departures.Unshown(r.At, timing)
 	default:
-		u.Total, u.Pods, u.Known = r.Total, float64(len(serving)), true
+		// The total is not by pod, and only the Ready ones take it.
+		u.Total, u.Pods, u.Lapsed, u.Known = r.Total, float64(len(serving)), float64(len(serving))-float64(serving.ready()), true
 	}
 	if u.Missing > 0 {
 		o.blindAt = now

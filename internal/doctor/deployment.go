@@ -37,6 +37,8 @@ type Deployment struct {
 	PlannerPeriod time.Duration
 	// Unmeasured holds, by target, why Prometheus gave nothing for its running pods.
 	Unmeasured map[string]string
+	// NotStored is the last Event about a ConfigMap that could not be written, or nil.
+	NotStored *corev1.Event
 	// Release is Helm's record of it, or nil where there is none that could be read.
 	Release *Release
 }
@@ -47,7 +49,7 @@ func (d Deployment) Check() []Finding {
 	if d.Managed() {
 		checks = append(checks, []check[Deployment]{
 			{"requests", Deployment.requests}, {"name", Deployment.name}, {"configmap", Deployment.configMap}, {"usage", Deployment.usage},
-			{"schedule", Deployment.schedule}, {"override", Deployment.overrides}, {"pods", Deployment.pending},
+			{"schedule", Deployment.schedule}, {"override", Deployment.overrides}, {"pods", Deployment.pending}, {"pods", Deployment.refused},
 			{"applier", Deployment.reported}, {"manifest", Deployment.manifest},
 		}...)
 	}
@@ -99,6 +101,21 @@ func (d Deployment) configMap() []Finding {
 	if d.RecordErr != nil {
 		return split(Error, d.RecordErr.Error(), "rename that ConfigMap")
 	}
+	if d.unstored() {
+		return split(Error, d.NotStored.Message, "let the applier write ConfigMaps in this namespace")
+	}
+	return nil
+}
+
+// unstored is false again once a status has been stored.
+func (d Deployment) unstored() bool {
+	return d.NotStored != nil && d.NotStored.LastTimestamp.After(d.Status.At)
+}
+
+func (d Deployment) refused() []Finding {
+	if why := workload.Refusal(d.Deployment); why != "" {
+		return split(Error, why, "")
+	}
 	return nil
 }
 
@@ -115,7 +132,7 @@ func (d Deployment) schedule() []Finding {
 	const planner = "look for this Deployment in the log of the planner's last Job, and at its Events"
 	s := d.Newest
 	switch {
-	case d.RecordErr != nil || d.Unserved:
+	case d.RecordErr != nil || d.Unserved || d.unstored():
 		return nil
 	case d.ScheduleErr != nil:
 		return split(Error, d.ScheduleErr.Error(), planner)
@@ -146,8 +163,12 @@ func (d Deployment) plannerGrace() time.Duration {
 
 func (d Deployment) overrides() (findings []Finding) {
 	for _, o := range d.Overrides() {
-		only := map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]
-		resume := d.command("resume") + " --only " + only
+		resume := d.command("resume")
+		if only, ok := map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]; ok {
+			resume += " --only " + only
+		} else {
+			resume = fmt.Sprintf("kubectl -n %s annotate configmap %s %s%s-", d.Deployment.Namespace, store.Name(d.Deployment.Name), settings.Prefix, o.Control)
+		}
 		switch {
 		case o.State == inspect.Invalid:
 			findings = append(findings, found(Error, o.Effect+". While it stands, the count does not fall", "write it again, or run "+resume)...)
@@ -176,7 +197,9 @@ func (d Deployment) pending() []Finding {
 }
 
 // seenDirectly are the applier's problems that other checks find for themselves.
-var seenDirectly = []string{string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable)}
+var seenDirectly = []string{
+	string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable), "PodsRefused",
+}
 
 // blinding are those that keep the applier from scaling as it should.
 var blinding = []string{string(decide.UsageUnknown), string(decide.Contested), "WriteFailed"}
@@ -185,7 +208,7 @@ func (d Deployment) reported() (findings []Finding) {
 	switch {
 	case d.Unserved:
 		return found(Error, "no install serves its namespace, so it is not scaled", "add the namespace to the chart's namespaces")
-	case d.Applier.State == inspect.Absent || d.RecordErr != nil:
+	case d.Applier.State == inspect.Absent || d.RecordErr != nil || d.unstored():
 		return nil
 	case !d.Decided():
 		return found(Warning, "no applier has decided for it yet", "look for it in the applier's log, and check the applier's rights in its namespace")

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/workload"
 )
 
@@ -71,7 +72,7 @@ func (c counted) manager(word string) string {
 }
 
 func (c counted) setBy(manager string, serverSide bool) []Finding {
-	what, fix := fmt.Sprintf("%s of %s %s", c.field, c.kind, c.GetName()), workload.Writer{Manager: manager}.Fix(c.field)
+	what, fix := fmt.Sprintf("%s of %s %s", c.field, c.kind, c.GetName()), workload.Fix(decide.Writer{Manager: manager}, c.field)
 	switch {
 	case manager == "helm" && serverSide:
 		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),

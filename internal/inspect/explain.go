@@ -26,7 +26,7 @@ type Term struct {
 // holding are the reasons that keep a count above what is needed now.
 var holding = []decide.Reason{
 	decide.InvalidSetting, decide.InvalidControl, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
-	decide.RequestsChanged, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
+	decide.RequestsChanged, decide.Overloaded, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
 }
 
 // Terms takes the last decision apart, from the lowest precedence to the highest.
@@ -43,6 +43,9 @@ func (s *Subject) Terms() []Term {
 	terms[0].Decides = by(decide.Scheduled, decide.DefaultReplicas)
 	if d.Window > 0 {
 		terms = append(terms, Term{"window", d.Window, by(decide.Window), s.windowsAt(s.Now)})
+	}
+	if d.Spare > 0 {
+		terms = append(terms, Term{"spare", d.Spare, false, "added to the largest of those, in place of failing pods"})
 	}
 	switch {
 	case by(holding...):
@@ -156,7 +159,7 @@ func (s *Subject) Meaning(reason decide.Reason) string {
 // Outcome explains the decision's reason and, of a count that is held up, what it would be and the quick way there.
 func (s *Subject) Outcome() string {
 	d := s.Status.Decision
-	text, needed := s.Meaning(d.Reason), max(d.Planned, d.Window, d.Live, d.Min)
+	text, needed := s.Meaning(d.Reason), max(max(d.Planned, d.Window, d.Live)+d.Spare, d.Min)
 	if !slices.Contains(holding, d.Reason) || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
 		return text
 	}

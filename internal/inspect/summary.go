@@ -2,6 +2,8 @@ package inspect
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,7 +77,7 @@ func (s *Subject) Summary() Summary {
 		sum.Next = s.Next()
 	}
 	if s.RecordErr != nil {
-		sum.Problems = append(sum.Problems, store.Problem{Reason: "ScheduleNotStored", Message: s.RecordErr.Error()})
+		sum.Problems = append(sum.Problems, store.Problem{Reason: store.ScheduleNotStored, Message: s.RecordErr.Error()})
 	}
 	return sum
 }
@@ -95,7 +97,7 @@ func (s *Subject) Reason() decide.Reason {
 func (s *Subject) Overrides() []Override {
 	var overrides []Override
 	set, taken := s.Controls.Each(), s.Status.Controls.Each()
-	for _, key := range []string{control.PausedKey, control.PinKey, control.RollbackKey} {
+	for _, key := range append([]string{control.PausedKey, control.PinKey, control.RollbackKey}, slices.Sorted(maps.Keys(s.Controls.Unknown))...) {
 		written, ok := set[key]
 		if !ok {
 			continue

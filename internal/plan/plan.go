@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/decide"
 	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/planner"
@@ -49,7 +50,7 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 	for _, one := range series {
 		targets = append(targets, one.Target)
 	}
-	followed := s.Last != nil && s.Last.Trusted && !s.Last.Expired(s.Now) && s.Last.SettingsHash == s.Settings.Hash() && sizedAlike(s.Last.Targets, targets)
+	followed := s.Last != nil && s.Last.Trusted && !s.Last.Expired(s.Now) && sizedAlike(s.Last.Targets, targets)
 	loads := make([]Load, len(series))
 	for i, one := range series {
 		history := one.History
@@ -122,7 +123,7 @@ func (s Step) timeToStart() time.Duration {
 	learnt := s.PodsStartIn
 	if s.Last != nil {
 		days := max(0, s.Now.Sub(s.Last.PlannedAt).Hours()/24)
-		learnt = max(learnt, time.Duration(float64(s.Last.TimeToStart.Duration)*math.Pow(0.5, days)))
+		learnt = max(learnt, time.Duration(float64(decide.LearntTimeToStart(s.Last))*math.Pow(0.5, days)))
 	}
 	return learnt.Truncate(time.Second)
 }

@@ -59,7 +59,7 @@ func (j *Job) readNews(ctx context.Context, batch []*task) {
 func (j *Job) openCache(ctx context.Context, t *task, now time.Time) (wants []want) {
 	var err error
 	if t.cache, err = store.GetCache(ctx, j.Kube, t.Deployment); errors.Is(err, store.ErrNotOurs) {
-		t.notes = append(t.notes, err.Error())
+		t.notes = append(t.notes, store.NotCached+err.Error())
 	} else if err != nil {
 		// Planning from Prometheus alone could replace a good schedule with one that knows a day.
 		t.err = err
@@ -178,7 +178,7 @@ func (j *Job) saveCache(ctx context.Context, t *task, now time.Time) {
 	}
 	size, err := t.cache.Save(ctx, j.Kube, histories, now)
 	if err != nil {
-		t.notes = append(t.notes, "the history could not be cached: "+err.Error())
+		t.notes = append(t.notes, store.NotCached+err.Error())
 		return
 	}
 	j.bytesWritten.Add(int64(size))

@@ -29,6 +29,8 @@ type Job struct {
 	Kube       client.Client
 	Prometheus *usage.Client
 	Config     config.Config
+	// Install is the namespace that the Job is installed in, or "" to plan for any install.
+	Install string
 	// The Job plans the Deployments whose names hash to Shard, out of Shards.
 	Shard, Shards int
 	Now           func() time.Time

@@ -95,12 +95,12 @@ func (j *Job) listDeployments(ctx context.Context, namespace string, f *fleet) (
 	return ours, names, nil
 }
 
-// newTasks reads the settings of those that are opted in, as the applier does, and their last plans.
+// newTasks reads the settings of those that are opted in and no other install's, as the applier does, and their last plans.
 func (j *Job) newTasks(ctx context.Context, namespace string, deployments []*appsv1.Deployment) ([]*task, error) {
 	tasks, byRecord := make([]*task, len(deployments)), map[client.ObjectKey]*task{}
 	lastValid := map[*task]map[string]string{}
 	for i, d := range deployments {
-		tasks[i] = &task{Deployment: d, seenLive: map[string]float64{}}
+		tasks[i] = &task{Deployment: d}
 		byRecord[client.ObjectKey{Namespace: d.Namespace, Name: store.Name(d.Name)}] = tasks[i]
 	}
 	err := workload.EachPage(ctx, j.Kube, func(page *corev1.ConfigMapList) {
@@ -116,7 +116,7 @@ func (j *Job) newTasks(ctx context.Context, namespace string, deployments []*app
 	install := j.Config.Install()
 	return slices.DeleteFunc(tasks, func(t *task) bool {
 		t.settings = settings.Reparse(t.Deployment.Annotations, lastValid[t], install)
-		return !t.settings.Enabled
+		return !t.settings.Enabled || t.install != "" && j.Install != "" && t.install != j.Install
 	}), nil
 }
 

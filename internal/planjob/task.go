@@ -25,6 +25,8 @@ type task struct {
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
 	last     plan.Memo
+	// install is the one whose applier scales it, or "".
+	install string
 
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error
@@ -44,9 +46,7 @@ func (t *task) recall(object *corev1.ConfigMap) map[string]string {
 	last, _ := record.Schedule()
 	t.last = plan.Recall(last)
 	status, _ := record.Status()
-	for _, usage := range status.Usage {
-		t.seenLive[usage.Target] = usage.LeftOutAt
-	}
+	t.seenLive, t.install = status.SeenLive, status.Install
 	return status.Settings
 }
 

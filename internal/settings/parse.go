@@ -45,6 +45,12 @@ func Annotated(annotations map[string]string) bool {
 	return false
 }
 
+// IsKey reports whether an annotation is a setting, in any spelling.
+func IsKey(annotation string) bool {
+	_, known := canonical(strings.TrimPrefix(annotation, Prefix))
+	return known
+}
+
 // Parse reads annotations. A bad value is reported in Problems, and its default stands in.
 func Parse(annotations map[string]string, install Install) Settings {
 	return Reparse(annotations, nil, install)
@@ -206,7 +212,7 @@ func canonical(written string) (string, bool) {
 
 func unknownKey(written string) string {
 	folded := fold(written)
-	if slices.Contains([]string{"pin", "paused", "rollbackto"}, folded) {
+	if slices.Contains([]string{"pin", "pause", "paused", "rollback", "rollbackto"}, folded) {
 		return "a control has no effect here; annotate the ConfigMap tidetable-<deployment> instead"
 	}
 	nearest := slices.MinFunc(keyNames(), func(a, b string) int {

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/calendar"
@@ -23,7 +25,9 @@ const (
 	Auto time.Duration = -1
 	// FallbackTimeToStart stands in until a pod has been seen to start.
 	FallbackTimeToStart = time.Minute
-	defaultDelay        = 5 * time.Minute
+	// MaxLearntTimeToStart bounds what pods can teach.
+	MaxLearntTimeToStart = 15 * time.Minute
+	defaultDelay         = 5 * time.Minute
 )
 
 // Settings are one Deployment's options. Every field is usable, whatever the Problems.
@@ -85,9 +89,14 @@ func (s Settings) OptedInWith(replicas int32) Settings {
 		s.DefaultReplicas = max(s.DefaultReplicas, min(replicas, MaxCount))
 	}
 	if s.text[keyMaxReplicas] == "" {
-		s.MaxReplicas = max(100, 4*s.DefaultReplicas, s.MinReplicas)
+		s.MaxReplicas = max(100, 4*s.DefaultReplicas, 4*min(replicas, MaxCount), s.MinReplicas)
 	}
 	return s
+}
+
+// MaxIsChosen is false where MaxReplicas stands in for a value that is absent or bad.
+func (s Settings) MaxIsChosen() bool {
+	return s.text[keyMaxReplicas] != "" && !slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Key == keyMaxReplicas })
 }
 
 // Lookahead returns how early a rise begins, given the learnt time to start, or zero if none is.
@@ -123,11 +132,13 @@ func (s Settings) ForecastOptions() forecast.Options {
 	return options
 }
 
-// Hash changes whenever a value in force does.
+// Hash changes whenever a value in force does. A key at its default is left out, so that a release can add one.
 func (s Settings) Hash() string {
 	sum := sha256.New()
-	for _, key := range table {
-		fmt.Fprintf(sum, "%q", s.text[key.name])
+	for _, name := range slices.Sorted(maps.Keys(s.text)) {
+		if i := slices.IndexFunc(table, func(k key) bool { return k.name == name }); s.text[name] != table[i].initial {
+			fmt.Fprintf(sum, "%s=%q", name, s.text[name])
+		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:6])
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +94,7 @@ func TestTheDefaultAndTheMaximumFollowTheCountAtOptIn(t *testing.T) {
 	}{
 		{nil, 1, 3, 100},
 		{nil, 40, 40, 160},
-		{map[string]string{"default-replicas": "2"}, 40, 2, 100},
+		{map[string]string{"default-replicas": "2"}, 40, 2, 160},
 		{map[string]string{"max-replicas": "50"}, 40, 40, 50},
 	} {
 		if s := Parse(prefixed(c.annotations), install).OptedInWith(c.at); s.DefaultReplicas != c.floor || s.MaxReplicas != c.ceiling {
@@ -146,4 +147,15 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("the valid values %v read back as %v", s.Given, again.Problems)
 		}
 	})
+}
+
+func TestANewKeyChangesNoHash(t *testing.T) {
+	annotations := map[string]string{Prefix + "enabled": "true", Prefix + "coverage": "90%"}
+	before, known := Parse(annotations, Install{}).Hash(), table
+	t.Cleanup(func() { table = known })
+	accept := func(*Settings, string) error { return nil }
+	table = slices.Insert(slices.Clone(table), 1, key{name: "later", initial: "1", set: accept}, key{name: "unset", set: accept})
+	if after := Parse(annotations, Install{}).Hash(); after != before {
+		t.Errorf("the hash went from %s to %s", before, after)
+	}
 }

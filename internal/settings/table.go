@@ -41,7 +41,8 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.DefaultReplicas, err = ParseCount(v); return }},
 	{keyMinReplicas, "1", "", "A hard bound, at least 1. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MinReplicas, err = ParseCount(v); return }},
-	{keyMaxReplicas, "", "the larger of 100 and 4 × `default-replicas`", "A hard bound, at most 100,000. Under an HPA, the HPA's own applies.",
+	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
+		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
 	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
 		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica.",

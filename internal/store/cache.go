@@ -110,7 +110,10 @@ func (c *Cache) Save(ctx context.Context, writer client.Writer, histories map[st
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return 0, nil
 	}
-	return size, err
+	if err != nil {
+		return 0, fmt.Errorf("%w; %s", err, LiftRefusal)
+	}
+	return size, nil
 }
 
 // SweepCaches deletes the caches that are not in use, and have not been written for a week.

@@ -38,11 +38,16 @@ func (r Record) Schedule() (*schedule.Schedule, error) {
 }
 
 // ScheduleText returns the newest schedule unparsed.
-func (r Record) ScheduleText() string {
-	if r.Object == nil {
-		return ""
+func (r Record) ScheduleText() string { return r.data(scheduleKey) }
+
+// timetable returns schedule.txt.
+func timetable(s schedule.Schedule, controls control.Controls) string {
+	zone, err := time.LoadLocation(s.TimeZone)
+	if err != nil {
+		zone = time.UTC
 	}
-	return r.Object.Data[scheduleKey]
+	s.Notes = append(controls.Notes(zone), s.Notes...)
+	return s.Text()
 }
 
 // Revisions returns the schedules that can be read, newest first.
@@ -80,11 +85,7 @@ func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Sched
 	if controls.Rollback != nil {
 		inForce = controls.Rollback.Revision
 	}
-	// Numbers are not used again, even after the ConfigMap was deleted or spoilt.
-	s.Revision = max(inForce, status.Revision) + 1
-	for _, revision := range earlier {
-		s.Revision = max(s.Revision, revision.Revision+1)
-	}
+	s.Revision = nextRevision(earlier, inForce, status.Revision)
 	data, err := s.Marshal()
 	if err != nil {
 		return fmt.Errorf("the new schedule is unsound: %w", err)
@@ -94,7 +95,7 @@ func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Sched
 		return err
 	}
 	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
-		object.Data[scheduleKey], object.Data[textKey] = string(data), s.Text()
+		object.Data[scheduleKey], object.Data[textKey] = string(data), timetable(*s, controls)
 		if object.BinaryData == nil {
 			object.BinaryData = map[string][]byte{}
 		}
@@ -102,6 +103,24 @@ func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Sched
 			object.BinaryData[revisionsKey] = packed
 		}
 	})
+}
+
+// nextRevision uses no number again, even after the ConfigMap was deleted or spoilt. One that no planner could have
+// counted to is passed over.
+func nextRevision(earlier []*schedule.Schedule, used ...int) (next int) {
+	const implausible = 1_000_000_000
+	for _, revision := range earlier {
+		used = append(used, revision.Revision)
+	}
+	for _, number := range used {
+		if number < implausible {
+			next = max(next, number)
+		}
+	}
+	for next++; slices.Contains(used, next); {
+		next++
+	}
+	return next
 }
 
 // thin keeps the last three revisions, then the first of every 2 hours for 6 and of every 6 hours

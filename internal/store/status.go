@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ const StatusFormat = 1
 // Later releases may add fields, and change none.
 type Status struct {
 	Format int `json:"format"`
+	// Install is the namespace of the one that scales the Deployment. Answered is the last question from another that it saw.
+	Install  string `json:"install,omitempty"`
+	Answered string `json:"answered,omitempty"`
 	// OptedIn is false once the opt-in is gone, so that the next one takes the count afresh.
 	OptedIn       bool  `json:"optedIn"`
 	OptInReplicas int32 `json:"optInReplicas"`
@@ -29,19 +33,30 @@ type Status struct {
 	// Settings holds the last valid value of each annotation.
 	Settings map[string]string `json:"settings,omitempty"`
 	Controls control.Controls  `json:"controls,omitzero"`
+	// SeenLive holds, by target, the fixed parts that added pods have shown.
+	SeenLive map[string]float64 `json:"seenLive,omitempty"`
 	// Revision is the newest that the applier has seen.
 	Revision int `json:"revision,omitempty"`
 
 	// At is when this was written. Where only live usage moves, that is every few minutes at most.
 	At       time.Time       `json:"at,omitzero"`
 	Decision decide.Decision `json:"decision,omitzero"`
-	// HPA names the one whose minReplicas the decision is. Where HPAController owns it, that is only exported.
+	// HPA names the one whose minReplicas the decision is. Where HPAController owns it, that is only exported, as Floor.
 	HPA           string            `json:"hpa,omitempty"`
 	HPAController string            `json:"hpaController,omitempty"`
+	Floor         int32             `json:"floor,omitempty"`
 	Lookahead     schedule.Duration `json:"lookahead,omitzero"`
 	Delay         schedule.Duration `json:"scaleDownDelay,omitzero"`
 	Usage         []UsageStatus     `json:"usage,omitempty"`
 	Problems      []Problem         `json:"problems,omitempty"`
+}
+
+// ExportedFloor returns Floor, which release 0.1 stored only as its decision.
+func (s Status) ExportedFloor() int32 {
+	if s.Floor == 0 && s.Decision.Write {
+		return s.Decision.Replicas
+	}
+	return s.Floor
 }
 
 // UsageStatus is one target's live usage. Amount and Request are per pod.
@@ -70,18 +85,38 @@ type Problem struct {
 // Status returns the stored status, and false where there is none that can be read.
 func (r Record) Status() (Status, bool) {
 	var status Status
-	if r.Object == nil || json.Unmarshal([]byte(r.Object.Data[statusKey]), &status) != nil || status.Format < 1 {
+	if json.Unmarshal([]byte(r.StatusText()), &status) != nil || status.Format < 1 {
 		return Status{}, false
 	}
 	return status, true
 }
 
-// SetStatus stores the status.
+// StatusText returns the status unparsed.
+func (r Record) StatusText() string { return r.data(statusKey) }
+
+// Question returns what another install last wrote, to learn whether the one in the status still runs.
+func (r Record) Question() string { return r.data(rivalKey) }
+
+// Ask writes a question.
+func (r *Record) Ask(ctx context.Context, c client.Writer, question string) error {
+	return r.patch(ctx, c, func(object *corev1.ConfigMap) { object.Data[rivalKey] = question })
+}
+
+// SetStatus stores the status. If that changes which controls are in force, the timetable says so at once.
 func (r *Record) SetStatus(ctx context.Context, c client.Writer, status Status) error {
 	status.Format = StatusFormat
 	data, err := json.Marshal(status)
 	if err != nil {
 		return err
 	}
-	return r.patch(ctx, c, func(object *corev1.ConfigMap) { object.Data[statusKey] = string(data) })
+	before, _ := r.Status()
+	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
+		object.Data[statusKey] = string(data)
+		if slices.Equal(before.Controls.Notes(time.UTC), status.Controls.Notes(time.UTC)) {
+			return
+		}
+		if newest, _ := r.Schedule(); newest != nil {
+			object.Data[textKey] = timetable(*newest, status.Controls)
+		}
+	})
 }

@@ -27,7 +27,17 @@ const (
 	textKey      = "schedule.txt"
 	scheduleKey  = "schedule.json"
 	statusKey    = "status.json"
+	rivalKey     = "rival.txt"
 	revisionsKey = "revisions.json.gz"
+)
+
+const (
+	// ScheduleNotStored is the reason of the Warning about a ConfigMap that cannot be written.
+	ScheduleNotStored = "ScheduleNotStored"
+	// LiftRefusal is the fix for a write that was refused.
+	LiftRefusal = "raise the quota on ConfigMaps, or lift what else refuses it"
+	// NotCached begins a schedule's note about a history cache that cannot be.
+	NotCached = "the history could not be cached: "
 )
 
 // ErrNotOurs marks a namesake of one of Tidetable's ConfigMaps, which is never touched.
@@ -49,6 +59,13 @@ func fitName(prefix, deployment string) string {
 // A Record is a Deployment's schedule ConfigMap.
 type Record struct {
 	Object *corev1.ConfigMap
+}
+
+func (r Record) data(key string) string {
+	if r.Object == nil {
+		return ""
+	}
+	return r.Object.Data[key]
 }
 
 // Get reads a Deployment's record. The error is NotFound where there is none, and ErrNotOurs for a namesake.

@@ -107,3 +107,11 @@ func TestASlimRecordKeepsAllThatADecisionReads(t *testing.T) {
 		}
 	}
 }
+
+func TestRevisionsAreNeitherUsedAgainNorOverflow(t *testing.T) {
+	for stored, want := range map[int]int{7: 8, 2: 5, math.MaxInt: 5, math.MinInt: 5} {
+		if got := nextRevision([]*schedule.Schedule{{Revision: stored}, {Revision: 4}}, 0, stored); got != want {
+			t.Errorf("after %d: got %d, want %d", stored, got, want)
+		}
+	}
+}

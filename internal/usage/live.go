@@ -137,7 +137,7 @@ func (r Reading) ByPod(query Query) map[string]demand.PodUsage {
 				pod.Partial = true
 			}
 		}
-		for container := range query.Measure.Requests {
+		for container := range query.Measure.RequestsOf(name) {
 			if _, ok := parts[container]; !ok && query.Measure.Counts(container) {
 				pod.Partial = true
 			}

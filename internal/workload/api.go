@@ -30,13 +30,13 @@ func Load(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (
 	return New(deployment, pods.Items), nil
 }
 
-// LoadHPA reads a Deployment's HPA, or returns nil.
-func LoadHPA(ctx context.Context, c client.Reader, deployment *appsv1.Deployment, options ...client.ListOption) (*HPA, error) {
+// LoadHPAs reads a Deployment's HPAs. The Deployment need not exist.
+func LoadHPAs(ctx context.Context, c client.Reader, deployment client.ObjectKey, options ...client.ListOption) (HPAs, error) {
 	var hpas autoscalingv2.HorizontalPodAutoscalerList
 	if err := c.List(ctx, &hpas, append(options, client.InNamespace(deployment.Namespace))...); err != nil {
 		return nil, fmt.Errorf("list HPAs: %w", err)
 	}
-	return FindHPA(deployment.Name, hpas.Items), nil
+	return FindHPAs(deployment.Name, hpas.Items), nil
 }
 
 // Scale writes the scale subresource. It fails if the Deployment has changed since it was read,

@@ -1,7 +1,11 @@
 package workload
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,8 +16,7 @@ import (
 	"github.com/tidetable/tidetable/internal/settings"
 )
 
-// The owner's minimum is saved on the HPA, beside the one that Tidetable set. Where minReplicas
-// differs from the second, the owner has edited it.
+// The owner's minimum is saved on the HPA, beside the one that Tidetable set.
 const (
 	originalMinKey = settings.Prefix + "original-min-replicas"
 	appliedMinKey  = settings.Prefix + "applied-min-replicas"
@@ -34,20 +37,35 @@ func ScaledDeployment(hpa *autoscalingv2.HorizontalPodAutoscaler) string {
 	return ""
 }
 
-// FindHPA picks a Deployment's HPA out of its namespace's, or returns nil. Of several, it is the first by name.
-func FindHPA(deployment string, hpas []autoscalingv2.HorizontalPodAutoscaler) *HPA {
-	var found *HPA
-	for i := range hpas {
-		if ScaledDeployment(&hpas[i]) == deployment && (found == nil || hpas[i].Name < found.Name) {
-			found = &HPA{HorizontalPodAutoscaler: &hpas[i]}
+// NewHPA wraps one.
+func NewHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) *HPA {
+	h := &HPA{HorizontalPodAutoscaler: hpa}
+	if owner := metav1.GetControllerOfNoCopy(hpa); owner != nil {
+		h.Controller = owner.Kind + " " + owner.Name
+	}
+	return h
+}
+
+// HPAs are all that scale one Deployment, by name.
+type HPAs []*HPA
+
+// FindHPAs picks a Deployment's out of its namespace's. For "", they are those that scale something else.
+func FindHPAs(deployment string, all []autoscalingv2.HorizontalPodAutoscaler) (found HPAs) {
+	for i := range all {
+		if ScaledDeployment(&all[i]) == deployment {
+			found = append(found, NewHPA(&all[i]))
 		}
 	}
-	if found != nil {
-		if owner := metav1.GetControllerOfNoCopy(found); owner != nil {
-			found.Controller = owner.Kind + " " + owner.Name
-		}
-	}
+	slices.SortFunc(found, func(a, b *HPA) int { return cmp.Compare(a.Name, b.Name) })
 	return found
+}
+
+// First returns the one whose minimum Tidetable moves, or nil.
+func (hpas HPAs) First() *HPA {
+	if len(hpas) == 0 {
+		return nil
+	}
+	return hpas[0]
 }
 
 // Floor returns minReplicas as it is now.
@@ -61,10 +79,18 @@ func (h *HPA) Floor() int32 {
 // OriginalMin returns the minimum that the HPA's owner last set.
 func (h *HPA) OriginalMin() int32 {
 	original, err := strconv.ParseInt(h.Annotations[originalMinKey], 10, 32)
-	if err != nil || original < 0 || h.Annotations[appliedMinKey] != strconv.Itoa(int(h.Floor())) {
+	if err != nil || original < 0 || h.Reclaimed() {
 		return h.Floor()
 	}
 	return min(int32(original), h.Spec.MaxReplicas)
+}
+
+// Reclaimed reports whether the owner has set minReplicas since Tidetable did, even to the same value.
+func (h *HPA) Reclaimed() bool {
+	// A restored backup has a new manager too, but that one also wrote the saved minimum.
+	return h.Annotations[appliedMinKey] != strconv.Itoa(int(h.Floor())) || slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return ownsCount(entry) && !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(appliedMinKey))
+	})
 }
 
 // Marked reports whether the HPA carries a saved minimum.
@@ -86,4 +112,17 @@ func (h *HPA) SetFloor(ctx context.Context, c client.Writer, floor int32) error 
 		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, appliedMinKey, strconv.Itoa(int(floor)))
 	}
 	return c.Patch(ctx, changed, client.MergeFromWithOptions(h.HorizontalPodAutoscaler, client.MergeFromWithOptimisticLock{}))
+}
+
+// GiveBack restores the owner's minimum, if one is saved.
+func (h *HPA) GiveBack(ctx context.Context, c client.Writer) error {
+	if !h.Marked() {
+		return nil
+	}
+	return client.IgnoreNotFound(h.SetFloor(ctx, c, h.OriginalMin()))
+}
+
+// GivenBack says what GiveBack leaves.
+func (h *HPA) GivenBack() string {
+	return fmt.Sprintf("HPA %s has its own minimum of %d", h.Name, h.OriginalMin())
 }

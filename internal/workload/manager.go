@@ -6,30 +6,27 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tidetable/tidetable/internal/decide"
 )
 
-// A Writer is a field manager that owns a replica count.
-type Writer struct {
-	Manager string
-	// Scaled is set for a write to the scale subresource, as by Tidetable, an HPA or kubectl scale.
-	Scaled bool
-}
-
 // LastWriter returns the owner of spec.replicas or spec.minReplicas. It is zero where the value was defaulted.
-func LastWriter(entries []metav1.ManagedFieldsEntry) Writer {
-	var writer Writer
+func LastWriter(entries []metav1.ManagedFieldsEntry) decide.Writer {
+	var writer decide.Writer
 	for _, entry := range entries {
 		if ownsCount(entry) && !writer.Scaled {
-			writer = Writer{Manager: entry.Manager, Scaled: entry.Subresource == "scale"}
+			writer = decide.Writer{Manager: entry.Manager, Scaled: entry.Subresource == "scale"}
 		}
 	}
 	return writer
 }
 
-// Fix says how to stop the writer from setting a field, replicas or minReplicas.
-func (w Writer) Fix(field string) string {
+// Fix says how to stop a writer from setting a field, replicas or minReplicas.
+func Fix(w decide.Writer, field string) string {
 	manager := strings.ToLower(w.Manager)
 	switch {
+	case strings.HasPrefix(manager, "tidetable"):
+		return "another install of Tidetable scales it too, so uninstall one or give each its own namespaces"
 	case w.Scaled:
 		return "stop the other autoscaler or script that scales it"
 	case strings.Contains(manager, "argocd"):

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,11 +18,15 @@ type Measure struct {
 	Target string
 	// Amount and Request are what settings.Target.Size returns. Limit is the CPU limit, or zero.
 	Amount, Request, Limit float64
+	// Mixed is set while the serving pods differ in size.
+	Mixed bool
 	// Only names the one container that counts. Otherwise all do, but for those in Except.
 	Only   string
 	Except []string
 	// Requests holds the request of every container that has one, counted or not.
 	Requests map[string]float64
+	// Unlike holds, by pod, the Requests of those that differ from the rest, as in a rollout.
+	Unlike map[string]map[string]float64
 	// Err says why the target cannot be measured, and the fix.
 	Err error
 }
@@ -31,9 +36,17 @@ func (m Measure) Counts(container string) bool {
 	return m.Only == container || m.Only == "" && !slices.Contains(m.Except, container)
 }
 
+// RequestsOf returns the requests of a pod's containers.
+func (m Measure) RequestsOf(pod string) map[string]float64 {
+	if own, ok := m.Unlike[pod]; ok {
+		return own
+	}
+	return m.Requests
+}
+
 // Usage returns the measure as a decision takes it, with nothing read yet.
 func (m Measure) Usage() decide.Usage {
-	return decide.Usage{Target: m.Target, Amount: m.Amount, Request: m.Request, Limit: m.Limit}
+	return decide.Usage{Target: m.Target, Amount: m.Amount, Request: m.Request, Limit: m.Limit, Mixed: m.Mixed}
 }
 
 // Note returns a warning about containers that are not counted, or "".
@@ -44,7 +57,7 @@ func (m Measure) Note() string {
 	return fmt.Sprintf("%s is not counted for %s, which has no %[1]s request; set one to count it", m.Target, strings.Join(m.Except, ", "))
 }
 
-// Measures sizes each target by the newest pod, so that injected sidecars count.
+// Measures sizes each target by the pods that serve, so that injected sidecars count and Pending pods do not.
 func (w Workload) Measures(s settings.Settings) []Measure {
 	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), &w.Deployment.Spec.Template.Spec
 	if len(pods) > 0 {
@@ -55,11 +68,7 @@ func (w Workload) Measures(s settings.Settings) []Measure {
 		switch target.Name {
 		case settings.CPU, settings.Memory:
 			if m = w.measureResource(spec, target, s.Container); len(pods) > 0 {
-				size := pods.Size(func(i int) demand.Size {
-					own := w.measureResource(&w.Pods[i].Spec, target, s.Container)
-					return demand.Size{Request: own.Request, Limit: own.Limit}
-				})
-				m.Request, m.Limit = size.Request, size.Limit
+				w.sizeByPods(&m, pods, target)
 			}
 		case settings.NetworkIn, settings.NetworkOut:
 			if spec.HostNetwork {
@@ -76,6 +85,19 @@ func (w Workload) Measures(s settings.Settings) []Measure {
 	return measures
 }
 
+func (w Workload) sizeByPods(m *Measure, pods demand.Pods, target settings.Target) {
+	sizes := make([]demand.Size, len(pods))
+	m.Unlike = map[string]map[string]float64{}
+	for i := range w.Pods {
+		own := w.measureResource(&w.Pods[i].Spec, target, m.Only)
+		if sizes[i] = (demand.Size{Request: own.Request, Limit: own.Limit}); !maps.Equal(own.Requests, m.Requests) {
+			m.Unlike[w.Pods[i].Name] = own.Requests
+		}
+	}
+	size := pods.Size(sizes)
+	m.Request, m.Limit, m.Mixed = size.Request, size.Limit, size.Mixed
+}
+
 func (w Workload) measureResource(spec *corev1.PodSpec, target settings.Target, only string) Measure {
 	name := corev1.ResourceName(target.Name)
 	m := Measure{Target: target.Name, Only: only, Requests: map[string]float64{}}
@@ -87,7 +109,12 @@ func (w Workload) measureResource(spec *corev1.PodSpec, target settings.Target, 
 			m.Requests[container.Name] = request
 		}
 	}
-	ownRequest := slices.ContainsFunc(w.Deployment.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return m.Requests[c.Name] > 0 })
+	own := w.Deployment.Spec.Template.Spec.Containers
+	if !slices.ContainsFunc(own, func(c corev1.Container) bool { return slices.Contains(names, c.Name) }) {
+		// A rollout has renamed them all since this pod was made.
+		own = spec.Containers
+	}
+	ownRequest := slices.ContainsFunc(own, func(c corev1.Container) bool { return m.Requests[c.Name] > 0 })
 	switch {
 	case only != "" && !slices.Contains(names, only):
 		m.Err = fmt.Errorf("the pods have no container %q; set %scontainer to one of %s", only, settings.Prefix, strings.Join(names, ", "))

@@ -70,6 +70,16 @@ func (w Workload) RollingOut() bool {
 	return w.Deployment.Status.UpdatedReplicas < w.Deployment.Status.Replicas
 }
 
+// Refusal returns why the API server will not create a Deployment's pods, with the fix, or "".
+func Refusal(deployment *appsv1.Deployment) string {
+	for _, c := range deployment.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			return "pods are refused, so fewer run than were asked for (" + c.Message + "); raise the quota, or mend the pod template"
+		}
+	}
+	return ""
+}
+
 // States returns what the pods' statuses say, in their order.
 func (w Workload) States() demand.Pods {
 	states := make(demand.Pods, len(w.Pods))
@@ -81,7 +91,10 @@ func (w Workload) States() demand.Pods {
 
 func stateOf(pod *corev1.Pod) demand.Pod {
 	created := pod.CreationTimestamp.Time
-	state := demand.Pod{Name: pod.Name, Created: created, Started: created, Pending: pod.Status.Phase != corev1.PodRunning}
+	state := demand.Pod{
+		Name: pod.Name, Template: pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey],
+		Created: created, Started: created, Pending: pod.Status.Phase != corev1.PodRunning,
+	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodReady {
 			state.Ready, state.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time

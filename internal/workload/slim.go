@@ -15,7 +15,11 @@ import (
 // SlimDeployment drops all that Tidetable does not read, since a whole cluster's are held in memory.
 func SlimDeployment(d *appsv1.Deployment) {
 	maps.DeleteFunc(d.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) })
-	d.Labels, d.Status.Conditions = nil, nil
+	d.Labels = nil
+	d.Status.Conditions = slices.DeleteFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type != appsv1.DeploymentReplicaFailure })
+	if len(d.Status.Conditions) == 0 {
+		d.Status.Conditions = nil
+	}
 	d.ManagedFields = slices.DeleteFunc(d.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
 	for i := range d.ManagedFields {
 		d.ManagedFields[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)

@@ -6,8 +6,12 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tidetable/tidetable/internal/settings"
 )
 
 func TestPodPatternMatchesEveryLengthOfNameAndHash(t *testing.T) {
@@ -58,17 +62,21 @@ func podThat(ready corev1.ConditionStatus, after time.Duration, restarts int32) 
 func TestFailingAndServing(t *testing.T) {
 	pending := podThat(corev1.ConditionFalse, 0, 0)
 	pending.Status.Phase = corev1.PodPending
+	down := podThat(corev1.ConditionFalse, 4*time.Minute, 1)
+	down.Status.ContainerStatuses[0].State.Running = nil
 	for name, c := range map[string]struct {
 		pod              corev1.Pod
 		age              time.Duration
 		failing, serving bool
 	}{
-		"Ready":          {podThat(corev1.ConditionTrue, time.Minute, 3), time.Hour, false, true},
-		"starting":       {podThat(corev1.ConditionFalse, 0, 0), time.Minute, false, false},
-		"overdue":        {podThat(corev1.ConditionFalse, 0, 0), time.Hour, true, false},
-		"crashing":       {podThat(corev1.ConditionFalse, 0, 1), time.Minute, true, false},
-		"lost readiness": {podThat(corev1.ConditionFalse, 4*time.Minute, 0), 5 * time.Minute, true, true},
-		"Pending":        {pending, time.Hour, false, false},
+		"Ready":                      {podThat(corev1.ConditionTrue, time.Minute, 3), time.Hour, false, true},
+		"starting":                   {podThat(corev1.ConditionFalse, 0, 0), time.Minute, false, false},
+		"overdue":                    {podThat(corev1.ConditionFalse, 0, 0), time.Hour, true, false},
+		"crashing":                   {podThat(corev1.ConditionFalse, 0, 1), time.Minute, true, false},
+		"lost readiness":             {podThat(corev1.ConditionFalse, 4*time.Minute, 0), 5 * time.Minute, true, true},
+		"lost it after a restart":    {podThat(corev1.ConditionFalse, 4*time.Minute, 1), 5 * time.Minute, true, true},
+		"crashed after it was Ready": {down, 5 * time.Minute, true, false},
+		"Pending":                    {pending, time.Hour, false, false},
 	} {
 		w := Workload{Pods: []corev1.Pod{c.pod}}
 		if failing, serving := w.States().Failing(born.Add(c.age), time.Minute) == 1, len(w.States().Serving()) == 1; failing != c.failing || serving != c.serving {
@@ -98,8 +106,23 @@ func TestTheFixSuitsTheTool(t *testing.T) {
 			{Manager: "kube-controller-manager", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:replicas":{}}}`)},
 			{Manager: manager, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)},
 		}
-		if got := LastWriter(entries).Fix("replicas"); !strings.Contains(got, want) {
+		if got := Fix(LastWriter(entries), "replicas"); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", manager, got, want)
 		}
+	}
+}
+
+func TestEachPodIsMeasuredByItsOwnContainers(t *testing.T) {
+	pod := func(name, container string) corev1.Pod {
+		p := podThat(corev1.ConditionTrue, time.Minute, 0)
+		p.Name, p.Spec.Containers = name, []corev1.Container{{Name: container}}
+		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
+		return p
+	}
+	w := Workload{Deployment: &appsv1.Deployment{}, Pods: []corev1.Pod{pod("a", "old"), pod("b", "renamed")}}
+	w.Deployment.Spec.Template.Spec = w.Pods[1].Spec
+	m := w.Measures(settings.Parse(nil, settings.Install{}))[0]
+	if m.Err != nil || m.Request != 2 || m.RequestsOf("a")["old"] != 2 || m.RequestsOf("b")["renamed"] != 2 {
+		t.Errorf("got %+v", m)
 	}
 }

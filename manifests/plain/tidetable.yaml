@@ -139,6 +139,18 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: tidetable-webhook-controls
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+rules:
+  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: tidetable-webhook
   labels:
     app.kubernetes.io/name: tidetable
@@ -175,6 +187,19 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidetable-applier}
 subjects:
   - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-applier}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidetable-webhook-controls
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidetable-webhook-controls}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-webhook}
 ---
 # Source: tidetable/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -507,6 +532,7 @@ spec:
               args:
                 - planner
                 - --config=/etc/tidetable/config/config.yaml
+                - --install-namespace=tidetable
                 - --shards=1
                 - --deadline=10m
               resources:

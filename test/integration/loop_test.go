@@ -32,9 +32,14 @@ func TestPodsAreReadyBeforeTheRiseAndLeaveAfterTheFall(t *testing.T) {
 	for time.Until(rise) < 10*time.Second {
 		rise = rise.Add(period)
 	}
-	time.Sleep(time.Until(rise))
-	if ready := web.Get().Status.ReadyReplicas; ready != 5 {
-		t.Errorf("%d pods are Ready at the rise, want 5:\n%s", ready, planOf(t, bed, web).Text())
+	bed.Eventually(func() error {
+		if ready := web.Get().Status.ReadyReplicas; ready != 5 || time.Until(rise) > period/4 {
+			return fmt.Errorf("%d pods are Ready %s before the rise, want 5:\n%s", ready, time.Until(rise), planOf(t, bed, web).Text())
+		}
+		return nil
+	})
+	if late := time.Since(rise); late > 0 {
+		t.Errorf("the pods were Ready %s after the rise", late)
 	}
 	web.AwaitEvent("Normal Scheduled", "to 5")
 	bed.Consistently(time.Until(rise.Add(period/2)), web.Between(5, 6))
@@ -157,7 +162,7 @@ func TestWithNoScheduleItIsAReactiveAutoscaler(t *testing.T) {
 	web.AwaitEvent("Normal LiveUsage")
 	// Until the new pods are warm their usage is an estimate, which a late scrape can put over the tolerance.
 	web.AwaitRollout()
-	time.Sleep(pastTheDelay)
+	applier.AwaitReadings(pastTheDelay.Seconds())
 	web.AwaitReplicas(4)
 	setCPU(web, 3) // 4.3 replicas' worth
 	web.StaysAt(4, 5*time.Second)
@@ -273,7 +278,7 @@ func TestABadValueGivesWayToTheLastValidOneAcrossARestart(t *testing.T) {
 	web.AwaitReplicas(6)
 }
 
-func TestFailingPodsAndARolloutHoldButPendingPodsDoNot(t *testing.T) {
+func TestFailingPodsAndARolloutLengthenTheWindowButPendingPodsDoNot(t *testing.T) {
 	bed := testbed.New(t)
 	deploy := func(name string) *testbed.App {
 		return bed.Deploy(testbed.Spec{Name: name, Replicas: 3, Settings: brisk(), Model: steadyCPU(0.2)})

@@ -57,6 +57,35 @@ groups:
           summary: Pods of {{ $name }} are Pending, so it has less capacity than was asked for.
           runbook_url: {{ print $rules.runbookURL "#pods-pending" | quote }}
 
+      # The applier raises this one only after 30 minutes.
+      - alert: TidetableHeldTooLong
+        expr: |-
+          max by (namespace, deployment) (tidetable_problem{ {{- $ours }}, reason="HeldTooLong"})
+        labels: {severity: warning}
+        annotations:
+          summary: A hold on {{ $name }} has lasted for over 30 minutes, so it may be running idle pods.
+          runbook_url: {{ print $rules.runbookURL "#held-too-long" | quote }}
+
+      - alert: TidetableWritesRefused
+        expr: |-
+          max by (namespace, deployment, reason) (
+            tidetable_problem{ {{- $ours }}, reason=~"PodsRefused|ScheduleNotStored|HistoryNotStored|WriteFailed"}
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server refuses what {{ $name }} needs ({{ "{{ $labels.reason }}" }}).
+          runbook_url: {{ print $rules.runbookURL "#writes-refused" | quote }}
+
+      - alert: TidetableTwoInstalls
+        expr: |-
+          count by (namespace) (max by (namespace, deployment) (tidetable_problem{ {{- $ours }}, reason="OtherInstall"}))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Two installs serve the namespace {{ "{{ $labels.namespace }}" }}.
+          runbook_url: {{ print $rules.runbookURL "#two-installs" | quote }}
+
       - alert: TidetableOverrideForgotten
         expr: |-
           max by (namespace, deployment, control) (tidetable_control_age_seconds{ {{- $ours -}} }) > {{ include "tidetable.seconds" $rules.forgottenAfter }}

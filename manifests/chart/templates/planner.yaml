@@ -39,6 +39,7 @@ spec:
               args:
                 - planner
                 - --config=/etc/tidetable/config/config.yaml
+                - --install-namespace={{ .Release.Namespace }}
                 - --shards={{ .Values.planner.shards }}
                 - --deadline={{ .Values.planner.deadline }}
               resources:

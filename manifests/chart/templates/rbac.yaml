@@ -33,6 +33,11 @@
   verbs: [list, watch, update]
 {{- end }}
 
+{{- /* The webhook lets an apply lower the count of a Deployment that is paused or released. */}}
+{{- define "tidetable.rules.webhook-controls" -}}
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+{{- end }}
+
 {{- define "tidetable.rules.webhook-self" -}}
 - apiGroups: [""]
   resources: [secrets]
@@ -43,7 +48,7 @@
 {{- /* Grants the named rules to their component in a namespace, or in the whole cluster where that is empty. */}}
 {{- define "tidetable.grant" }}
 {{- $root := index . 0 }}{{ $rules := index . 1 }}{{ $namespace := index . 2 }}
-{{- $component := list $root (trimSuffix "-self" $rules) }}
+{{- $component := list $root (splitList "-" $rules | first) }}
 {{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
 {{- $name := include "tidetable.name" (list $root $rules) }}
 {{- range $object := list $kind (print $kind "Binding") }}
@@ -83,6 +88,9 @@ metadata:
 {{- range $namespace := .Values.namespaces | default (list "") }}
 {{- include "tidetable.grant" (list $ "planner" $namespace) }}
 {{- include "tidetable.grant" (list $ "applier" $namespace) }}
+{{- if $.Values.webhook.enabled }}
+{{- include "tidetable.grant" (list $ "webhook-controls" $namespace) }}
+{{- end }}
 {{- end }}
 {{- include "tidetable.grant" (list . "applier-self" .Release.Namespace) }}
 {{- if .Values.webhook.enabled }}

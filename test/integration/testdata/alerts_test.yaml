@@ -102,3 +102,35 @@ tests:
             exp_annotations:
               summary: The control paused has been on shop/web for over 24h.
               runbook_url: docs/runbook.md#override-forgotten
+
+  - name: a long hold fires at once, and refusals and a second install when they last
+    interval: 1m
+    input_series:
+      - {series: 'tidetable_problem{job="tidetable-applier", namespace="shop", deployment="web", reason="HeldTooLong"}', values: 1x20}
+      - {series: 'tidetable_problem{job="tidetable-applier", namespace="shop", deployment="web", reason="PodsRefused"}', values: 1x20}
+      - {series: 'tidetable_problem{job="tidetable-applier", namespace="shop", deployment="brief", reason="WriteFailed"}', values: 1x2 stale}
+      - {series: 'tidetable_problem{job="tidetable-applier", namespace="shop", deployment="web", reason="OtherInstall"}', values: 1x20}
+      - {series: 'tidetable_problem{job="tidetable-applier", namespace="shop", deployment="api", reason="OtherInstall"}', values: 1x20}
+    alert_rule_test:
+      - alertname: TidetableHeldTooLong
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, deployment: web}
+            exp_annotations:
+              summary: A hold on shop/web has lasted for over 30 minutes, so it may be running idle pods.
+              runbook_url: docs/runbook.md#held-too-long
+      - alertname: TidetableWritesRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, deployment: web, reason: PodsRefused}
+            exp_annotations:
+              summary: The API server refuses what shop/web needs (PodsRefused).
+              runbook_url: docs/runbook.md#writes-refused
+      - {alertname: TidetableTwoInstalls, eval_time: 14m}
+      - alertname: TidetableTwoInstalls
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop}
+            exp_annotations:
+              summary: Two installs serve the namespace shop.
+              runbook_url: docs/runbook.md#two-installs

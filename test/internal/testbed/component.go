@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -110,11 +111,48 @@ func (b *Bed) start(component string, flags ...string) *Process {
 	b.Must(err)
 	b.t.Cleanup(func() {
 		process.Kill()
+		if _, race, found := strings.Cut(process.Log(), "WARNING: DATA RACE"); found {
+			b.t.Errorf("the %s has a data race:%.4000s", component, race)
+		}
 		if b.t.Failed() {
 			b.t.Logf("the %s's log ends:\n%s", component, lastLines(process.Log()))
 		}
 	})
 	return process
+}
+
+// MustMetric is Metric, and ends the test if there is no such series.
+func (s *Server) MustMetric(name string, labels ...string) float64 {
+	s.bed.t.Helper()
+	sum, found := s.Metric(name, labels...)
+	if !found {
+		s.bed.t.Fatalf("there is no metric %s with the labels %q", name, labels)
+	}
+	return sum
+}
+
+// AwaitMetric waits until Metric finds a value.
+func (s *Server) AwaitMetric(want float64, name string, labels ...string) {
+	s.bed.t.Helper()
+	s.bed.Eventually(func() error {
+		if got, found := s.Metric(name, labels...); !found || got != want {
+			return fmt.Errorf("%s%q is %g (found: %t), want %g", name, labels, got, found, want)
+		}
+		return nil
+	})
+}
+
+// AwaitReadings waits until an applier has had so many more answers from Prometheus.
+func (s *Server) AwaitReadings(count float64) {
+	s.bed.t.Helper()
+	const metric = "tidetable_query_duration_seconds_count"
+	before, _ := s.Metric(metric)
+	s.bed.Eventually(func() error {
+		if now, _ := s.Metric(metric); now < before+count {
+			return fmt.Errorf("the applier has made %g of %g queries", now-before, count)
+		}
+		return nil
+	})
 }
 
 // Metric returns the sum of a metric's series that have all the given labels, each written as `name="value"`,

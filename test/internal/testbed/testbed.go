@@ -154,7 +154,8 @@ func (b *Bed) Consistently(span time.Duration, check func() error) {
 }
 
 func poll(limit time.Duration, check func() error) error {
-	for end := time.Now().Add(limit); ; time.Sleep(pollInterval) {
+	for end := time.Now().Add(limit); ; {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return nil
@@ -162,6 +163,8 @@ func poll(limit time.Duration, check func() error) error {
 		if time.Now().After(end) {
 			return fmt.Errorf("after %s: %w", limit, err)
 		}
+		// A check that runs a program must leave the cores to what it is waiting for.
+		time.Sleep(min(max(pollInterval, 3*time.Since(began)), time.Second))
 	}
 }
 

@@ -1,0 +1,69 @@
+package decide
+
+import (
+	"strings"
+	"time"
+)
+
+const (
+	// Two rounds may be a deploy and its rollback. The third is a controller.
+	roundsToBackOff = 3
+	contestOver     = 30 * time.Minute
+	longestBackOff  = 10 * time.Minute
+)
+
+// A contest is a run of writes that something else keeps undoing. Each round costs the pods that it starts and kills.
+type contest struct {
+	// count is the last one seen or written, and undone is set once a rival has changed it.
+	count  int32
+	undone bool
+	rival  Writer
+	// rounds counts the writes that answered this rival. The last was at lastRound, and wrote asked.
+	rounds    int
+	lastRound time.Time
+	asked     int32
+}
+
+// byHand is kubectl scale. A person who tries three times is no controller.
+func (w Writer) byHand() bool { return w.Scaled && strings.HasPrefix(w.Manager, "kubectl") }
+
+func (c contest) see(count int32, writer Writer) contest {
+	if c.count != 0 && count != c.count {
+		if writer != c.rival {
+			c = contest{rival: writer}
+		}
+		c.undone = !writer.byHand()
+	}
+	c.count = count
+	return c
+}
+
+func (c contest) answer(now time.Time, count int32) contest {
+	if c.count = count; !c.undone {
+		return c
+	}
+	if now.Sub(c.lastRound) > contestOver {
+		c.rounds = 0
+	}
+	c.undone, c.rounds, c.lastRound, c.asked = false, c.rounds+1, now, count
+	return c
+}
+
+// backsOff only ever puts off repeating a write. It ends by itself when the rival lets one stand.
+func (c contest) backsOff(t *tick, count int32) bool {
+	pinned := t.Pin > 0
+	if !c.undone || c.rounds < roundsToBackOff || count > c.asked || pinned && count != c.asked {
+		return false
+	}
+	wait := min(4*t.Interval<<min(c.rounds-roundsToBackOff, 10), longestBackOff)
+	if pinned || t.overloaded && count > t.found {
+		// Waiting for the next tick only keeps the two from trading writes as fast as they can.
+		wait = t.Interval / 2
+	}
+	return t.now.Sub(c.lastRound) < wait
+}
+
+// Rival returns the writer that keeps undoing the count, and false if there is none.
+func (s State) Rival(now time.Time) (Writer, bool) {
+	return s.contest.rival, s.contest.rounds >= roundsToBackOff && now.Sub(s.contest.lastRound) <= contestOver
+}
