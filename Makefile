@@ -3,11 +3,20 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test lint tools build image app-image dist manifests e2e experiment bench bench-fleet
+.PHONY: test race soak lint tools build image app-image dist manifests e2e experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
-test: lint
+test: lint race
 	go test -timeout 20m ./...
+
+# The race detector slows forecasts tenfold, so of the integration tests it gets those in which most runs at once.
+race: tools
+	go test -race -short ./...
+	go test -race ./test/integration -run 'TestTheApplierBatches|TestQueriesStayWithin|TestOfTwoInstalls|TestTheWebhookLetsGo'
+
+# The simulated sick cluster, on many more scenarios than `make test` draws.
+soak:
+	go test ./internal/simulate -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
 lint: tools
 	go build ./...
