@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -14,9 +15,11 @@ import (
 	"github.com/tidetable/tidetable/internal/applier"
 	"github.com/tidetable/tidetable/internal/backtest"
 	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/demand"
 	"github.com/tidetable/tidetable/internal/settings"
 	"github.com/tidetable/tidetable/internal/store"
 	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/workload"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -119,7 +122,13 @@ func TestANewPodStaysUntilUsageShowsIt(t *testing.T) {
 	cfg.WarmUp = 0
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("scale-down-delay", "0s")})
 	// The first pod must be warm when the second arrives.
-	time.Sleep(5 * time.Second)
+	bed.Eventually(func() error {
+		w, err := workload.Load(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Get())
+		if err == nil && demand.Sum(time.Now(), w.States(), nil, demand.Timing{Scrape: time.Second}).Warm == 0 {
+			err = errors.New("the first pod is still warming up")
+		}
+		return err
+	})
 	arrival := time.Now()
 	web.Scale(2)
 	web.AwaitRollout()

@@ -33,7 +33,6 @@ func wantFindings(term terminal, code int, wanted ...string) map[string]string {
 		}
 		for _, want := range wanted {
 			if !strings.Contains(seen.String(), "\n"+want) || result.Code != code {
-				time.Sleep(time.Second)
 				return fmt.Errorf("want %q and exit code %d, got %d and:%s", want, code, result.Code, seen.String())
 			}
 		}

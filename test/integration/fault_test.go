@@ -57,7 +57,7 @@ func TestTheLeaderIsKilledJustBeforeARise(t *testing.T) {
 	leader := bed.StartApplier("--leader-elect")
 	pinned.AwaitReplicas(3)
 	standby := bed.StartApplier("--leader-elect")
-	if leading, _ := standby.Metric("tidetable_applier_leader"); leading != 0 {
+	if standby.MustMetric("tidetable_applier_leader") != 0 {
 		t.Fatal("both appliers lead")
 	}
 	neverBelow(t, bed, web, 4)
@@ -72,11 +72,14 @@ func TestTheLeaderIsKilledJustBeforeARise(t *testing.T) {
 	publishStep(t, bed, web, due.Add(lookahead), 4, 9)
 	leader.Kill()
 	web.AwaitReplicas(9)
-	t.Logf("the rise was %s late", time.Since(due).Round(time.Second))
-	if writes, _ := standby.Metric("tidetable_scale_writes_total"); writes > 1 {
+	if late := time.Since(due); late > lookahead {
+		t.Errorf("the rise was %s late, so the load came before it", late.Round(time.Second))
+	}
+	standby.AwaitMetric(1, "tidetable_scale_writes_total")
+	awaitHold(t, bed, pinned, "")
+	if writes := standby.MustMetric("tidetable_scale_writes_total"); writes != 1 {
 		t.Errorf("the new leader wrote %g times, for one rise", writes)
 	}
-	awaitHold(t, bed, pinned, "")
 	if got := pinUntil(); !got.Equal(until) {
 		t.Errorf("the pin's end moved from %s to %s", until, got)
 	}
@@ -164,7 +167,14 @@ func TestTheAPIServerIsRestarted(t *testing.T) {
 	due := time.Now().Add(2 * time.Second)
 	publishStep(t, bed, web, due.Add(time.Second), 4, 7)
 
-	bed.WithoutAPIServer(func() { time.Sleep(time.Until(due) + time.Second) })
+	bed.Eventually(func() error {
+		if planned := applier.MustMetric("tidetable_planned_replicas", `deployment="web"`); planned < 4 {
+			return errors.New("the applier has not seen the schedule")
+		}
+		return nil
+	})
+	// The rise falls due while it is away.
+	bed.WithoutAPIServer(func() { applier.AwaitMetric(7, "tidetable_planned_replicas", `deployment="web"`) })
 	web.AwaitReplicas(7)
 	// Generations count the writes, which no watch could have followed through the restart.
 	if webWrites, pausedWrites := web.Get().Generation-1, paused.Get().Generation-1; webWrites != 1 || pausedWrites != 0 {

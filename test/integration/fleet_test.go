@@ -109,12 +109,13 @@ func TestQueriesStayWithinTheirBound(t *testing.T) {
 		lock.Lock()
 		running, most, asked = running+1, max(most, running+1), asked+1
 		lock.Unlock()
-		time.Sleep(50 * time.Millisecond)
-		// The count falls before the reply, which frees the client's slot.
-		lock.Lock()
-		running--
-		lock.Unlock()
-		prometheus.ServeHTTP(w, r)
+		testbed.Slow(50*time.Millisecond)(w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// The count falls before the reply, which frees the client's slot.
+			lock.Lock()
+			running--
+			lock.Unlock()
+			prometheus.ServeHTTP(w, r)
+		}))
 	})
 	await := func(who string) {
 		bed.Eventually(func() error {
@@ -230,9 +231,9 @@ func TestTheApplierBatchesItsQueriesAndWritesOnlyOnChange(t *testing.T) {
 		return sum
 	}
 	// A status that moves with live usage may trail by four ticks.
-	time.Sleep(5 * time.Second)
+	applier.AwaitReadings(5)
 	before, asked := writes(), len(bed.Prometheus.Requests())
-	time.Sleep(6 * time.Second)
+	applier.AwaitReadings(6)
 	if after := writes(); before == 0 || after != before {
 		t.Errorf("the applier's writes went from %g to %g with nothing to change", before, after)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -48,11 +47,7 @@ func (term terminal) await(command string, texts ...string) (s screen) {
 	term.t.Helper()
 	term.bed.Eventually(func() error {
 		s = term.run(command)
-		err := s.lacks(texts)
-		if err != nil {
-			time.Sleep(time.Second)
-		}
-		return err
+		return s.lacks(texts)
 	})
 	return s
 }

@@ -42,7 +42,10 @@ func TestUnderAnHPAItMovesTheMinimum(t *testing.T) {
 	web.Backfill(threeDays)
 	bed.Plan().OK()
 	setCPU(web, 0.3)
-	time.Sleep(3 * time.Second)
+	// An HPA that saw the old load would keep its count for 5 minutes.
+	bed.Eventually(func() error {
+		return queryIsNear(bed, fmt.Sprintf(`sum(rate(container_cpu_usage_seconds_total{namespace=%q,container="app"}[4s]))`, bed.Namespace), time.Now(), 0.3)
+	})
 	addHPA(t, bed, web, 2, 9)
 	applier := bed.StartApplier()
 

@@ -20,9 +20,10 @@ import (
 )
 
 var (
-	image         = flag.String("image", "tidetable:dev", "Tidetable's image")
 	clusterWide   = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
 	prometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
+	// Image names Tidetable's.
+	Image = flag.String("image", "tidetable:dev", "Tidetable's image")
 	// AppImage names the image of test/app.
 	AppImage = flag.String("app-image", "tidetable-testapp:dev", "the image of test/app")
 )
@@ -107,11 +108,11 @@ func (c *Cluster) Apply(manifest string) {
 // Install installs the chart with values written as key=value, and waits until its pods are Ready.
 func (c *Cluster) Install(values ...string) {
 	c.t.Helper()
-	colon := strings.LastIndex(*image, ":")
+	colon := strings.LastIndex(*Image, ":")
 	if colon < 0 {
-		c.t.Fatalf("-image %s has no tag", *image)
+		c.t.Fatalf("-image %s has no tag", *Image)
 	}
-	values = slices.Concat([]string{"image.repository=" + (*image)[:colon], "image.tag=" + (*image)[colon+1:], "prometheus.url=" + *prometheusURL}, values)
+	values = slices.Concat([]string{"image.repository=" + (*Image)[:colon], "image.tag=" + (*Image)[colon+1:], "prometheus.url=" + *prometheusURL}, values)
 	if !*clusterWide {
 		values = append(values, "namespaces={"+c.Apps+"}")
 	}
