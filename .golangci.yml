@@ -14,7 +14,7 @@ linters:
           files:
             - "**/planner/**"
             - "**/schedule/**"
-            - "**/internal/{settings,sizing,decide,backtest,demand,control,calendar,plan,simulate}/**"
+            - "**/internal/core/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -54,7 +54,7 @@ linters:
     rules:
       - linters: [forbidigo]
         text: read no clock
-        path-except: ^(planner|schedule|internal/(settings|sizing|decide|backtest|demand|control|calendar|plan|simulate))/
+        path-except: ^(planner|schedule|internal/core)/
       # A type parameter is concrete wherever it is used.
       - linters: [forbidigo]
         text: use a concrete type

@@ -16,7 +16,7 @@ race: tools
 
 # The simulated sick cluster, on many more scenarios than `make test` draws.
 soak:
-	go test ./internal/simulate -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
+	go test ./internal/core/simulate -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
 lint: tools
 	go build ./...

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/sizing"
+	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )

@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/sizing"
+	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )

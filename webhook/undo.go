@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // maxCommandBytes leaves room for other warnings: past 4,096 in all, the API server cuts each one short.

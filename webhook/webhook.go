@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // Options say where the webhook runs, and what its install has set for every Deployment.

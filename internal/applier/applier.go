@@ -15,12 +15,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // Component is the applier's name in Events and in managed fields.
@@ -33,7 +33,7 @@ const catchUp = 100 * time.Millisecond
 type Options struct {
 	Kube client.Client
 	// Live answers queries for usage, in their order.
-	Live   func(context.Context, []usage.Query) []usage.Reading
+	Live   func(context.Context, []prom.Query) []prom.Reading
 	Config config.Config
 	// Install is the namespace that tells this install from another, or "".
 	Install string

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -136,13 +136,13 @@ func (t *tick) diagnoseSchedule() {
 
 // diagnoseUsage also puts usage in the status.
 func (t *tick) diagnoseUsage() {
-	t.status.Usage, t.status.SeenLive = nil, t.state.SeenLive()
+	t.status.Usage, t.status.SeenLive = nil, t.state.Parts.SeenLive()
 	for _, u := range t.observation.Usage {
 		status := store.StatusOf(u)
 		if u.Missing > 0 {
 			t.warnUnknown("missing", u.Target, fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", u.Missing, len(t.Pods)))
 		}
-		if fixed, leftOut := t.state.LeftOut(t.policy, u); leftOut {
+		if fixed, leftOut := t.state.Parts.LeftOut(t.policy.Schedule, u); leftOut {
 			status.LeftOutAt = fixed
 			unit := schedule.Target{Name: u.Target}
 			t.warn("TargetLeftOut", u.Target, fmt.Sprintf("each pod uses %s of %s whatever the load, which nearly fills the target of %s, "+

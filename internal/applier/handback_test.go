@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/seeded"
+	"github.com/tidetable/tidetable/test/seeded"
 )
 
 // owned is a harness that knows what each HPA's owner last set.

@@ -25,11 +25,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -129,9 +129,9 @@ func warmPod(name string) corev1.Pod {
 	}
 }
 
-func (h *harness) live(_ context.Context, queries []usage.Query) (readings []usage.Reading) {
+func (h *harness) live(_ context.Context, queries []prom.Query) (readings []prom.Reading) {
 	for _, query := range queries {
-		reading, pods := usage.Reading{Scrape: time.Second, Pods: map[string]map[string]float64{}}, h.replicas()
+		reading, pods := prom.Reading{Scrape: time.Second, Pods: map[string]map[string]float64{}}, h.replicas()
 		for i := range pods {
 			reading.Pods[fmt.Sprint(i)] = map[string]float64{"app": h.load/float64(pods) + h.each[query.Measure.Target]}
 		}

@@ -7,12 +7,12 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 )
 
 // A reading is an answer and its time.
 type reading struct {
-	usage.Reading
+	prom.Reading
 	at time.Time
 }
 
@@ -23,7 +23,7 @@ func (a *Applier) Measure(ctx context.Context) []client.ObjectKey {
 
 func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []client.ObjectKey {
 	var keys []client.ObjectKey
-	var queries []usage.Query
+	var queries []prom.Query
 	a.lock.Lock()
 	for key, t := range a.trackers {
 		if wanted(t) {
@@ -60,7 +60,7 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []cli
 }
 
 // exchange gives Measure a tick's queries, and takes its latest readings.
-func (a *Applier) exchange(t *tracker, queries []usage.Query) map[string]reading {
+func (a *Applier) exchange(t *tracker, queries []prom.Query) map[string]reading {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	if t.queries = queries; t.hasUnread() {
@@ -73,7 +73,7 @@ func (a *Applier) exchange(t *tracker, queries []usage.Query) map[string]reading
 }
 
 func (t *tracker) hasUnread() bool {
-	return slices.ContainsFunc(t.queries, func(query usage.Query) bool {
+	return slices.ContainsFunc(t.queries, func(query prom.Query) bool {
 		_, ok := t.readings[query.Measure.Target]
 		return !ok
 	})

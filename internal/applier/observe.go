@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // observe fills in the tick's observation.
@@ -21,25 +21,25 @@ func (a *Applier) observe(t *tick) {
 	t.observation = decide.Observation{Replicas: workload.Replicas(d), Applied: !writer.Scaled, Writer: writer, RollingOut: t.RollingOut()}
 	t.observeHPA()
 
-	var targets []demand.Measured
-	var queries []usage.Query
+	var targets []load.Measured
+	var queries []prom.Query
 	for _, measure := range t.Measures(t.policy.Settings) {
-		targets = append(targets, demand.Measured{Usage: measure.Usage()})
+		targets = append(targets, load.Measured{Usage: measure.Usage()})
 		if measure.Err != nil {
 			t.warn(string(decide.UsageUnknown), measure.Err.Error(), measure.Err.Error())
 		} else if t.hpa == nil && t.policy.Settings.Enabled {
-			queries = append(queries, usage.NewQuery(t.Workload, measure))
+			queries = append(queries, prom.NewQuery(t.Workload, measure))
 		}
 	}
 	readings := a.exchange(t.tracker, queries)
 	for _, query := range queries {
 		r, ok := readings[query.Measure.Target]
 		if t.unmeasured = t.unmeasured || !ok; ok {
-			i := slices.IndexFunc(targets, func(m demand.Measured) bool { return m.Target == query.Measure.Target })
+			i := slices.IndexFunc(targets, func(m load.Measured) bool { return m.Target == query.Measure.Target })
 			targets[i].Reading = a.vet(t, query, r)
 		}
 	}
-	t.observation = t.observer.Observe(t.now, t.observation, pods, t.policy.Lookahead(), targets)
+	t.observation.Seen = t.observer.Observe(t.now, t.observation.Replicas, pods, t.policy.Lookahead(), targets)
 }
 
 func (t *tick) observeHPA() {
@@ -59,14 +59,14 @@ func (t *tick) observeHPA() {
 }
 
 // vet returns a reading's samples, and warns of what is wrong with it.
-func (a *Applier) vet(t *tick, query usage.Query, r reading) *demand.Reading {
+func (a *Applier) vet(t *tick, query prom.Query, r reading) *load.Reading {
 	switch {
 	case r.Err != nil:
 		t.warnUnknown("error", query.Measure.Target, r.Err.Error())
-		return &demand.Reading{Failed: true}
+		return &load.Reading{Failed: true}
 	case t.now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval):
 		t.warnUnknown("stale", query.Measure.Target, "Prometheus is slow to answer; check its load")
-		return &demand.Reading{Failed: true}
+		return &load.Reading{Failed: true}
 	case r.Instead != nil:
 		t.warn("PrometheusUnavailable", "", "live usage comes from the metrics API for now: "+r.Instead.Error())
 	}
@@ -79,7 +79,7 @@ func (t *tick) warnUnknown(kind, target, message string) {
 }
 
 // compareContainers warns where the chosen container is not the one that fills up first.
-func (t *tick) compareContainers(query usage.Query, r usage.Reading) {
+func (t *tick) compareContainers(query prom.Query, r prom.Reading) {
 	m := query.Measure
 	if m.Only == "" || m.Requests[m.Only] == 0 || len(query.Pods) == 0 {
 		return

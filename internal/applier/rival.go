@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 const otherInstall = "OtherInstall"

@@ -15,13 +15,13 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 )
 
 // A Server is how an applier's process meets the cluster.
 type Server struct {
 	Kube                          *rest.Config
-	Prometheus                    *usage.Client
+	Prometheus                    *prom.Client
 	LeaderElect                   bool
 	LeaderElectionNamespace       string
 	MetricsAddress, HealthAddress string
@@ -44,7 +44,7 @@ func Run(ctx context.Context, server Server, options Options) error {
 		return err
 	}
 	options.Kube = mgr.GetClient()
-	options.Live = func(ctx context.Context, queries []usage.Query) []usage.Reading {
+	options.Live = func(ctx context.Context, queries []prom.Query) []prom.Reading {
 		return server.Prometheus.LiveOrInstead(ctx, queries, metricsAPI, queryTimeout(options.Interval))
 	}
 	a := New(options)

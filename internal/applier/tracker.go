@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -26,7 +26,7 @@ type tracker struct {
 	uid      types.UID
 	state    decide.State
 	started  bool
-	observer demand.Observer
+	observer load.Observer
 	// hpaName is the HPA that state was built under.
 	hpaName string
 	told    map[problemKey]told
@@ -52,7 +52,7 @@ type tracker struct {
 	revisions    []*schedule.Schedule
 
 	// These are shared with Measure and with the metrics, under the Applier's lock.
-	queries  []usage.Query
+	queries  []prom.Query
 	readings map[string]reading
 	exported *snapshot
 }
@@ -112,7 +112,7 @@ func (a *Applier) track(key client.ObjectKey, d *appsv1.Deployment, wanted bool)
 		return t
 	}
 	if delete(a.trackers, key); wanted {
-		a.trackers[key] = &tracker{uid: d.UID, observer: demand.Observer{WarmUp: a.Config.WarmUp}, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
+		a.trackers[key] = &tracker{uid: d.UID, observer: load.Observer{WarmUp: a.Config.WarmUp}, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
 	}
 	return a.trackers[key]
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidetable/tidetable/internal/applier"
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 )
 
 func newApplierCommand(env Env) *cobra.Command {
@@ -28,7 +28,7 @@ func newApplierCommand(env Env) *cobra.Command {
 				return err
 			}
 			server.Kube, options.Config, options.Log, options.Install = c.kube, c.config, c.log, server.LeaderElectionNamespace
-			if server.Prometheus, err = usage.New(c.config); err != nil {
+			if server.Prometheus, err = prom.New(c.config); err != nil {
 				return err
 			}
 			return applier.Run(cmd.Context(), server, options)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/calendar"
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
 type backtestFlags struct {

@@ -10,13 +10,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -24,7 +24,7 @@ import (
 // A scenarioReader turns Deployments into scenarios. It holds a client that cannot write.
 type scenarioReader struct {
 	kube       client.Reader
-	prometheus *usage.Client
+	prometheus *prom.Client
 	config     config.Config
 	overrides  []string
 	last       time.Duration
@@ -123,17 +123,17 @@ func (r scenarioReader) checkDistinct(ctx context.Context, d *appsv1.Deployment)
 }
 
 // histories reads the scored span and what the planner would have learnt from before it.
-func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]demand.History, error) {
-	step := usage.Resolution(s.Step)
+func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
+	step := prom.Resolution(s.Step)
 	from := r.now.Add(-s.History - cmp.Or(r.last, min(backtest.DefaultLast, s.History))).Truncate(step)
-	var queries []usage.Query
+	var queries []prom.Query
 	for _, m := range wanted {
-		queries = append(queries, usage.NewQuery(w, m.Measure))
+		queries = append(queries, prom.NewQuery(w, m.Measure))
 	}
 	// An install's cache reaches back further than Prometheus may. The backtest does without one.
 	cache, _ := store.GetCache(ctx, r.kube, w.Deployment)
-	var histories []demand.History
-	for i, past := range r.prometheus.History(ctx, queries, usage.Span{From: from, To: r.now, Step: step}) {
+	var histories []load.History
+	for i, past := range r.prometheus.History(ctx, queries, prom.Span{From: from, To: r.now, Step: step}) {
 		if past.Err != nil {
 			return nil, past.Err
 		}
@@ -152,7 +152,7 @@ func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s se
 }
 
 // setMeasures learns each fixed part from the history before the scored span, which a planner could have known.
-func (s *study) setMeasures(wanted []wantedMeasure, histories []demand.History) error {
+func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) error {
 	sc := &s.scenario
 	for i, history := range histories {
 		sc.Measures = append(sc.Measures, backtest.Measure{

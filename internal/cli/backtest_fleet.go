@@ -11,10 +11,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/chart"
-	"github.com/tidetable/tidetable/internal/report"
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
 var fleetHeader = []string{"Deployment", "Verdict", "Pod-hours (today)", "Unserved (today)"}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/backtest"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
 // writeOne prints the result first, so that a file that cannot be written does not lose it.

@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/chart"
-	"github.com/tidetable/tidetable/internal/report"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
 // policyLooks says how each policy is named and drawn.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/backtest"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
 // surgeHistory is 4 days of a load of 10 that is 40 from 21:00 to 22:00. The last evening lacks 23:00 to 23:30.

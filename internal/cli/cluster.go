@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/cluster/config"
 )
 
 // fieldManager must not begin with "kubectl", as Flux reverts what such a manager writes.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/cluster/config"
 )
 
 // componentFlags are what the parts that run in the cluster have in common.

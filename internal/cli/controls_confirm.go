@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
 )
 
 // confirm waits for the applier's status to show what was written, and says whether it did.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/chart"
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/draw/chart"
 )
 
 const (

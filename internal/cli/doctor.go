@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/doctor"
-	"github.com/tidetable/tidetable/internal/inspect"
-	"github.com/tidetable/tidetable/internal/settings"
+	"github.com/tidetable/tidetable/internal/cli/doctor"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // A diagnosis is all that doctor found.

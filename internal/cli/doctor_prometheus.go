@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/doctor"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cli/doctor"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // doctorPatience is how long Prometheus is given for the probe, and again for live usage.
@@ -21,13 +21,13 @@ const doctorPatience = 15 * time.Second
 // gatherPrometheus probes an install's Prometheus, and marks the Deployments for which it has nothing.
 func (in *inspector) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*doctor.Deployment) doctor.Prometheus {
 	p := doctor.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(patients, readsPrometheus)}
-	var queries []usage.Query
+	var queries []prom.Query
 	var askers []*doctor.Deployment
 	for _, patient := range patients {
 		w := workload.Workload{Deployment: patient.Deployment, Pods: patient.Pods}
 		for _, measure := range w.Measures(patient.Policy.Settings) {
 			if measure.Err == nil && len(w.States().Serving()) > 0 {
-				queries, askers = append(queries, usage.NewQuery(w, measure)), append(askers, patient)
+				queries, askers = append(queries, prom.NewQuery(w, measure)), append(askers, patient)
 			}
 		}
 	}
@@ -59,12 +59,12 @@ func readsPrometheus(d *doctor.Deployment) bool {
 		!slices.ContainsFunc(d.Status.Problems, func(p store.Problem) bool { return p.Reason == "PrometheusUnavailable" })
 }
 
-func whyUnmeasured(d *doctor.Deployment, query usage.Query, reading usage.Reading, warmUp time.Duration) string {
+func whyUnmeasured(d *doctor.Deployment, query prom.Query, reading prom.Reading, warmUp time.Duration) string {
 	if reading.Err != nil {
 		return reading.Err.Error()
 	}
 	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.States().Serving()
-	live := demand.Sum(d.Now, serving, reading.ByPod(query), demand.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
+	live := load.Sum(d.Now, serving, reading.ByPod(query), load.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
 	if !settings.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
 		return ""
 	}

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/usage/file"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/historyfile"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
 // fileFlags settle what a history file leaves open.
-type fileFlags struct{ options file.Options }
+type fileFlags struct{ options historyfile.Options }
 
 func (f *fileFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.options
@@ -39,7 +39,7 @@ func (f *fileFlags) read(env Env, path string, zone *time.Location) ([]forecast.
 	}
 	options := f.options
 	options.Location = zone
-	history, err := file.Read(source, options)
+	history, err := historyfile.Read(source, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

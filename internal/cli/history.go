@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/schedule"
 )
 

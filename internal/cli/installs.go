@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/applier"
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cluster/config"
 )
 
 // usualNamespace is where an install is looked for by someone who may not list the whole cluster.

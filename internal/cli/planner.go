@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/planjob"
-	"github.com/tidetable/tidetable/internal/usage"
 )
 
 func newPlannerCommand(env Env) *cobra.Command {
@@ -36,7 +36,7 @@ func newPlannerCommand(env Env) *cobra.Command {
 				}
 			}
 			job.Config, job.Log = c.config, c.log
-			if job.Prometheus, err = usage.New(c.config); err != nil {
+			if job.Prometheus, err = prom.New(c.config); err != nil {
 				return err
 			}
 			if job.Kube, err = client.New(c.kube, client.Options{}); err != nil {

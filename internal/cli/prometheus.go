@@ -11,21 +11,21 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"k8s.io/client-go/rest"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 )
 
 var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.[a-z0-9.-]*)?$`)
 
 // prometheus returns a client. From outside the cluster, a Service's URL is reached through the API server's proxy.
-func (c *cluster) prometheus(cfg config.Config) (*usage.Client, error) {
+func (c *cluster) prometheus(cfg config.Config) (*prom.Client, error) {
 	proxied, ok := c.throughProxy(cfg.Prometheus.URL)
 	if !ok || os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
 		// A live URL inside the cluster is out of reach from here, and the other has the same samples.
 		if _, inside := c.throughProxy(cfg.Prometheus.LiveURL); inside {
 			cfg.Prometheus.LiveURL = ""
 		}
-		return usage.New(cfg)
+		return prom.New(cfg)
 	}
 	cfg.Prometheus.URL = proxied
 	cfg.Prometheus.LiveURL, _ = c.throughProxy(cfg.Prometheus.LiveURL)
@@ -38,7 +38,7 @@ func (c *cluster) prometheus(cfg config.Config) (*usage.Client, error) {
 	if headers := cfg.Prometheus.HTTP.HTTPHeaders; headers != nil {
 		transport = promconfig.NewHeadersRoundTripper(headers, transport)
 	}
-	return usage.NewVia(cfg, transport)
+	return prom.NewVia(cfg, transport)
 }
 
 func (c *cluster) throughProxy(address string) (string, bool) {

@@ -10,13 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidetable/tidetable/internal/calendar"
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/inspect"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
 const (
@@ -170,10 +169,10 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 	if err != nil {
 		return err
 	}
-	var queries []usage.Query
+	var queries []prom.Query
 	for _, measure := range w.Measures(s.Policy.Settings) {
 		if err = cmp.Or(err, measure.Err); measure.Err == nil {
-			queries = append(queries, usage.NewQuery(w, measure))
+			queries = append(queries, prom.NewQuery(w, measure))
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, showPatience)
@@ -186,7 +185,7 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 	if len(v.Usage) == 0 {
 		return err
 	}
-	span := usage.Span{From: v.from, To: s.Now, Step: max((s.Now.Sub(v.from) / pastPoints).Truncate(time.Second), time.Second)}
+	span := prom.Span{From: v.from, To: s.Now, Step: max((s.Now.Sub(v.from) / pastPoints).Truncate(time.Second), time.Second)}
 	for i, past := range prometheus.History(ctx, queries, span) {
 		if err = cmp.Or(err, past.Err); past.Err == nil {
 			v.pasts = append(v.pasts, inspect.Past{Target: queries[i].Measure.Target, Amount: queries[i].Measure.Amount, History: past.History})
@@ -196,7 +195,7 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 }
 
 // liveUsage sums a reading up as the applier does.
-func liveUsage(now time.Time, w workload.Workload, query usage.Query, reading usage.Reading, warmUp time.Duration) store.UsageStatus {
-	observer, measured := demand.Observer{WarmUp: warmUp}, demand.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
-	return store.StatusOf(observer.Observe(now, decide.Observation{}, w.States(), 0, []demand.Measured{measured}).Usage[0])
+func liveUsage(now time.Time, w workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
+	observer, measured := load.Observer{WarmUp: warmUp}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
+	return store.StatusOf(observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0])
 }

@@ -4,8 +4,8 @@ import (
 	"image/color"
 	"io"
 
-	"github.com/tidetable/tidetable/internal/chart"
-	"github.com/tidetable/tidetable/internal/report"
+	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
 func (v *showing) writeReport(out io.Writer) error {

@@ -1,6 +1,6 @@
 package planjob
 
-import "github.com/tidetable/tidetable/internal/usage"
+import "github.com/tidetable/tidetable/internal/cluster/prom"
 
 // A batch of Deployments shares its queries for what is new. It is large, since Prometheus matches each query against
 // every pod's name. Its histories are unpacked a round at a time, which bounds the planner's memory, whatever the
@@ -37,5 +37,5 @@ func split(tasks []*task, sizeFor func(left int) int) (parts [][]*task) {
 }
 
 func (t *task) points() int {
-	return len(t.queries) * int(t.settings.History/usage.Resolution(t.settings.Step))
+	return len(t.queries) * int(t.settings.History/prom.Resolution(t.settings.Step))
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 const month = 28 * 24 * time.Hour
@@ -19,7 +19,7 @@ func sizes(parts [][]*task) (all []int) {
 }
 
 func TestBatchesShrinkTowardsTheEnd(t *testing.T) {
-	one := &task{queries: make([]usage.Query, 1), settings: settings.Settings{History: month}}
+	one := &task{queries: make([]prom.Query, 1), settings: settings.Settings{History: month}}
 	want := []int{100, 100, 100, 75, 37, 20, 18}
 	if got := sizes(inBatches(slices.Repeat([]*task{one}, 450), 1)); !slices.Equal(got, want) {
 		t.Errorf("batches of %v, want %v", got, want)
@@ -37,7 +37,7 @@ func TestRoundsShrinkAsHistoriesGrow(t *testing.T) {
 		"two targets":         {21, 2, month, 0, []int{10, 10, 1}},
 		"each over the bound": {2, 2, month, 5 * time.Second, []int{1, 1}},
 	} {
-		one := &task{queries: make([]usage.Query, c.targets), settings: settings.Settings{History: c.history, Step: c.step}}
+		one := &task{queries: make([]prom.Query, c.targets), settings: settings.Settings{History: c.history, Step: c.step}}
 		if got := sizes(inRounds(slices.Repeat([]*task{one}, c.count))); !slices.Equal(got, c.want) {
 			t.Errorf("%s: rounds of %v, want %v", name, got, c.want)
 		}

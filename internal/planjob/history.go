@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/plan"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/plan"
 )
 
 const (
@@ -24,15 +24,15 @@ const (
 
 // A series is the history of one of a task's measures.
 type series struct {
-	query    usage.Query
+	query    prom.Query
 	identity string
 	// news is what came after the cache, where that holds the rest.
-	news    *demand.History
-	history demand.History
+	news    *load.History
+	history load.History
 	// cached is false where the history had to be read whole.
 	cached bool
 	// close is set where the load has a cycle too short for history's step.
-	close *demand.History
+	close *load.History
 }
 
 // A want is a span of a series to read.
@@ -52,7 +52,7 @@ func (j *Job) readNews(ctx context.Context, batch []*task) {
 			wants = append(wants, j.openCache(ctx, t, now)...)
 		}
 	}
-	j.read(ctx, wants, now, func(w want, news demand.History) { w.series.news = &news })
+	j.read(ctx, wants, now, func(w want, news load.History) { w.series.news = &news })
 }
 
 // openCache returns what is new of each series that the cache holds the rest of.
@@ -81,7 +81,7 @@ func (j *Job) openCache(ctx context.Context, t *task, now time.Time) (wants []wa
 }
 
 func (t *task) historyFrom(now time.Time) (start time.Time, step time.Duration) {
-	step = usage.Resolution(t.settings.Step)
+	step = prom.Resolution(t.settings.Step)
 	return now.Add(-t.settings.History).Truncate(step), step
 }
 
@@ -94,7 +94,7 @@ func (j *Job) readHistories(ctx context.Context, round []*task) {
 			wants = append(wants, t.unpack(now)...)
 		}
 	}
-	j.read(ctx, wants, now, func(w want, whole demand.History) { w.series.history = w.series.history.Join(whole, w.from).Trimmed() })
+	j.read(ctx, wants, now, func(w want, whole load.History) { w.series.history = w.series.history.Join(whole, w.from).Trimmed() })
 
 	wants = nil
 	for _, t := range round {
@@ -104,7 +104,7 @@ func (j *Job) readHistories(ctx context.Context, round []*task) {
 			}
 		}
 	}
-	j.read(ctx, wants, now, func(w want, fresh demand.History) { w.series.close = &fresh })
+	j.read(ctx, wants, now, func(w want, fresh load.History) { w.series.close = &fresh })
 }
 
 // unpack returns the series that are left to read.
@@ -127,12 +127,12 @@ func (t *task) unpack(now time.Time) (wants []want) {
 }
 
 // read asks for spans of about the same length together.
-func (j *Job) read(ctx context.Context, wants []want, now time.Time, deliver func(want, demand.History)) {
+func (j *Job) read(ctx context.Context, wants []want, now time.Time, deliver func(want, load.History)) {
 	slices.SortStableFunc(wants, func(a, b want) int { return a.from.Compare(b.from) })
 	for len(wants) > 0 {
 		longest := wants[0]
 		var group, rest []want
-		var queries []usage.Query
+		var queries []prom.Query
 		for _, w := range wants {
 			if w.step == longest.step && w.from.Sub(longest.from) <= 300*w.step {
 				group, queries = append(group, w), append(queries, w.series.query)
@@ -140,7 +140,7 @@ func (j *Job) read(ctx context.Context, wants []want, now time.Time, deliver fun
 				rest = append(rest, w)
 			}
 		}
-		for i, past := range j.Prometheus.History(ctx, queries, usage.Span{From: longest.from, To: now, Step: longest.step}) {
+		for i, past := range j.Prometheus.History(ctx, queries, prom.Span{From: longest.from, To: now, Step: longest.step}) {
 			if past.Err != nil {
 				group[i].task.err = past.Err
 				j.unreachable.Add(1)
@@ -155,7 +155,7 @@ func (j *Job) read(ctx context.Context, wants []want, now time.Time, deliver fun
 // needsCloseLook is true where minutes show a short cycle, or are too few to show one.
 func (t *task) needsCloseLook() bool {
 	return t.settings.Step == 0 && slices.ContainsFunc(t.series, func(s series) bool {
-		known := slices.IndexFunc(s.history.Points, func(p demand.Point) bool { return p.Known })
+		known := slices.IndexFunc(s.history.Points, func(p load.Point) bool { return p.Known })
 		young := known < 0 || time.Duration(len(s.history.Points)-known)*s.history.Step < closeSpan
 		return young || plan.HasShortCycle(s.history, t.settings)
 	})
@@ -167,7 +167,7 @@ func (j *Job) saveCache(ctx context.Context, t *task, now time.Time) {
 	}
 	spread := time.Duration(hashOf(t.Deployment)) * time.Second % rewriteSpread
 	due := now.Sub(t.cache.Written()) >= rewriteAfter+spread
-	histories := map[string]demand.History{}
+	histories := map[string]load.History{}
 	for _, s := range t.series {
 		if len(s.history.Points) > 0 {
 			histories[s.identity], due = s.history, due || !s.cached

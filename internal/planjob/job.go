@@ -16,9 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // Component is the planner's name in Events and in managed fields.
@@ -27,7 +27,7 @@ const Component = "tidetable-planner"
 // A Job is one shard of one run. Runs may overlap or repeat, since every write checks what it read.
 type Job struct {
 	Kube       client.Client
-	Prometheus *usage.Client
+	Prometheus *prom.Client
 	Config     config.Config
 	// Install is the namespace that the Job is installed in, or "" to plan for any install.
 	Install string
@@ -42,7 +42,7 @@ type Job struct {
 // Run plans what is due, stalest first, until done or until the context ends. A Deployment that fails
 // gets an Event, and does not fail the run unless Prometheus could be reached for none.
 func (j *Job) Run(ctx context.Context) error {
-	j.Prometheus.Observe = func(request usage.Request) {
+	j.Prometheus.Observe = func(request prom.Request) {
 		j.queries.Add(1)
 		j.samples.Add(int64(request.Samples))
 	}

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 type fleet struct {
@@ -61,7 +61,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		t.measures, t.podsStartIn = w.Measures(t.settings), w.States().TimeToStart()
 		t.unplannable = workload.CheckDistinct(d.Name, names[d.Namespace])
 		for _, measure := range t.measures {
-			if t.queries = append(t.queries, usage.NewQuery(w, measure)); measure.Err != nil {
+			if t.queries = append(t.queries, prom.NewQuery(w, measure)); measure.Err != nil {
 				t.unplannable = measure.Err
 			}
 		}

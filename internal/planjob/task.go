@@ -6,11 +6,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tidetable/tidetable/internal/plan"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -20,7 +20,7 @@ type task struct {
 	settings   settings.Settings
 	// measures, queries and podsStartIn are all that is kept of the pods.
 	measures    []workload.Measure
-	queries     []usage.Query
+	queries     []prom.Query
 	podsStartIn time.Duration
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64

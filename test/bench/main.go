@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidetable/tidetable/internal/usage/file"
+	"github.com/tidetable/tidetable/internal/historyfile"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -68,7 +68,7 @@ func read(path string) ([]forecast.Sample, error) {
 		return nil, err
 	}
 	defer source.Close()
-	history, err := file.Read(source, file.Options{})
+	history, err := historyfile.Read(source, historyfile.Options{})
 	return history.Samples, err
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/simulate"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 

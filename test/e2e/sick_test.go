@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/decide"
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/test/internal/load"
 	"github.com/tidetable/tidetable/test/internal/realcluster"
 )

@@ -11,7 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tidetable/tidetable/internal/chart"
+	"github.com/tidetable/tidetable/internal/draw/chart"
 	"github.com/tidetable/tidetable/test/internal/load"
 )
 

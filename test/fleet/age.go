@@ -12,8 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -42,11 +42,11 @@ func (b *bench) age(ctx context.Context) error {
 	})
 }
 
-func (b *bench) storedFor(ctx context.Context, d *appsv1.Deployment) (demand.History, *schedule.Schedule, error) {
+func (b *bench) storedFor(ctx context.Context, d *appsv1.Deployment) (load.History, *schedule.Schedule, error) {
 	cache, cacheErr := store.GetCache(ctx, b.kube, d)
 	record, err := store.Get(ctx, b.kube, d)
 	if err := errors.Join(cacheErr, err); err != nil {
-		return demand.History{}, nil, err
+		return load.History{}, nil, err
 	}
 	history := cache.History(testbed.CPUIdentity(d.Namespace, d.Name))
 	if known := len(history.Load(0)); known < historyDays*day*99/100 {
@@ -59,12 +59,12 @@ func (b *bench) storedFor(ctx context.Context, d *appsv1.Deployment) (demand.His
 	return history, newest, nil
 }
 
-func (b *bench) storeCache(ctx context.Context, d *appsv1.Deployment, history demand.History, age time.Duration) error {
+func (b *bench) storeCache(ctx context.Context, d *appsv1.Deployment, history load.History, age time.Duration) error {
 	cache, err := store.GetCache(ctx, b.kube, d)
 	if err != nil {
 		return err
 	}
-	histories := map[string]demand.History{testbed.CPUIdentity(d.Namespace, d.Name): testbed.AsCachedEarlier(history, age)}
+	histories := map[string]load.History{testbed.CPUIdentity(d.Namespace, d.Name): testbed.AsCachedEarlier(history, age)}
 	_, err = cache.Save(ctx, b.kube, histories, time.Now().Add(-age))
 	return err
 }

@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tidetable/tidetable/internal/applier"
-	"github.com/tidetable/tidetable/internal/backtest"
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -32,13 +32,13 @@ type steppedApplier struct {
 	now time.Time
 }
 
-func newSteppedApplier(t *testing.T, bed *testbed.Bed, cfg config.Config, live func(usage.Query) usage.Reading) *steppedApplier {
+func newSteppedApplier(t *testing.T, bed *testbed.Bed, cfg config.Config, live func(prom.Query) prom.Reading) *steppedApplier {
 	a := &steppedApplier{t: t, bed: bed}
 	a.Applier = applier.New(applier.Options{
 		Kube: kubeClientFor(bed, bed.Kubeconfig), Config: cfg, Interval: backtest.Tick, Log: slog.New(slog.DiscardHandler),
 		Now: func() time.Time { return a.now },
-		Live: func(_ context.Context, queries []usage.Query) []usage.Reading {
-			return []usage.Reading{live(queries[0])}
+		Live: func(_ context.Context, queries []prom.Query) []prom.Reading {
+			return []prom.Reading{live(queries[0])}
 		},
 	})
 	return a
@@ -94,7 +94,7 @@ func TestApplierAndBacktestDecideAlike(t *testing.T) {
 	}
 
 	var tick int
-	a := newSteppedApplier(t, bed, cfg, func(usage.Query) (lastMinute usage.Reading) {
+	a := newSteppedApplier(t, bed, cfg, func(prom.Query) (lastMinute prom.Reading) {
 		for back := 1; back <= 4; back++ {
 			lastMinute.Total += r.Demand[max(0, tick-back)] * 90 / 0.7 / 4
 		}
@@ -124,7 +124,7 @@ func TestANewPodStaysUntilUsageShowsIt(t *testing.T) {
 	// The first pod must be warm when the second arrives.
 	bed.Eventually(func() error {
 		w, err := workload.Load(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Get())
-		if err == nil && demand.Sum(time.Now(), w.States(), nil, demand.Timing{Scrape: time.Second}).Warm == 0 {
+		if err == nil && load.Sum(time.Now(), w.States(), nil, load.Timing{Scrape: time.Second}).Warm == 0 {
 			err = errors.New("the first pod is still warming up")
 		}
 		return err
@@ -133,8 +133,8 @@ func TestANewPodStaysUntilUsageShowsIt(t *testing.T) {
 	web.Scale(2)
 	web.AwaitRollout()
 	perPod := 0.6
-	a := newSteppedApplier(t, bed, cfg, func(query usage.Query) usage.Reading {
-		reading := usage.Reading{Scrape: time.Second, Pods: map[string]map[string]float64{}}
+	a := newSteppedApplier(t, bed, cfg, func(query prom.Query) prom.Reading {
+		reading := prom.Reading{Scrape: time.Second, Pods: map[string]map[string]float64{}}
 		for _, pod := range query.Pods {
 			reading.Pods[pod] = map[string]float64{"app": perPod}
 		}

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/calendar"
-	"github.com/tidetable/tidetable/internal/store"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 

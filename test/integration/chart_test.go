@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 

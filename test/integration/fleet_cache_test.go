@@ -17,10 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/config"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/planjob"
-	"github.com/tidetable/tidetable/internal/store"
-	"github.com/tidetable/tidetable/internal/usage"
 	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -35,7 +35,7 @@ func planThrough(t *testing.T, bed *testbed.Bed, kube client.Client, now time.Ti
 	t.Helper()
 	cfg, err := config.Load(bed.ConfigFile())
 	bed.Must(err)
-	prometheus, err := usage.New(cfg)
+	prometheus, err := prom.New(cfg)
 	bed.Must(err)
 	var log strings.Builder
 	job := planjob.Job{

@@ -9,8 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tidetable/tidetable/internal/control"
-	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 

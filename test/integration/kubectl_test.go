@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tidetable/tidetable/internal/inspect"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 

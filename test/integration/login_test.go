@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -26,12 +26,12 @@ func readThrough(t *testing.T, web *testbed.App, text string) (history, live err
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, err := usage.New(cfg)
+	client, err := prom.New(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	queries := []usage.Query{{Namespace: web.Namespace, Deployment: web.Name, Measure: workload.Measure{Target: "cpu"}}}
-	past := client.History(t.Context(), queries, usage.Span{From: time.Now().Add(-2 * time.Hour), To: time.Now(), Step: time.Minute})[0]
+	queries := []prom.Query{{Namespace: web.Namespace, Deployment: web.Name, Measure: workload.Measure{Target: "cpu"}}}
+	past := client.History(t.Context(), queries, prom.Span{From: time.Now().Add(-2 * time.Hour), To: time.Now(), Step: time.Minute})[0]
 	if past.Err == nil && len(past.History.Load(0)) < 50 {
 		t.Errorf("read %d minutes of an hour", len(past.History.Load(0)))
 	}

@@ -19,7 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/tidetable/tidetable/internal/control"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 

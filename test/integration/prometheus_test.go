@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/decide"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -122,10 +122,10 @@ func TestASharedStoreWithSlowScrapes(t *testing.T) {
 	// The applier would take minutes to count this pod as warm, so its reading is checked directly.
 	cfg, err := config.Load(bed.ConfigFile())
 	bed.Must(err)
-	client, err := usage.New(cfg)
+	client, err := prom.New(cfg)
 	bed.Must(err)
-	query := usage.Query{Namespace: bed.Namespace, Deployment: "web", Measure: workload.Measure{Target: "cpu"}, Pods: []string{pod}}
-	if live := client.Live(t.Context(), []usage.Query{query})[0]; live.Scrape != time.Minute || math.Abs(live.ByPod(query)[pod].Total-1.9) > 0.01 {
+	query := prom.Query{Namespace: bed.Namespace, Deployment: "web", Measure: workload.Measure{Target: "cpu"}, Pods: []string{pod}}
+	if live := client.Live(t.Context(), []prom.Query{query})[0]; live.Scrape != time.Minute || math.Abs(live.ByPod(query)[pod].Total-1.9) > 0.01 {
 		t.Errorf("want 1.9 cores, scraped every minute; got %+v", live)
 	}
 }

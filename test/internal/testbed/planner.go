@@ -6,31 +6,31 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/config"
-	"github.com/tidetable/tidetable/internal/demand"
-	"github.com/tidetable/tidetable/internal/settings"
-	"github.com/tidetable/tidetable/internal/usage"
-	"github.com/tidetable/tidetable/internal/workload"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // CPUIdentity returns what the planner caches a Deployment's CPU usage under, with the default settings.
 func CPUIdentity(namespace, name string) string {
 	defaults := config.Default()
 	defaults.Prometheus.URL = "http://127.0.0.1"
-	prometheus, err := usage.New(defaults)
+	prometheus, err := prom.New(defaults)
 	if err != nil {
 		panic(fmt.Sprintf("the default configuration is refused: %v", err))
 	}
-	query := usage.Query{Namespace: namespace, Deployment: name, Measure: workload.Measure{Target: settings.CPU}}
-	return prometheus.Identity(query, usage.Resolution(0))
+	query := prom.Query{Namespace: namespace, Deployment: name, Measure: workload.Measure{Target: settings.CPU}}
+	return prometheus.Identity(query, prom.Resolution(0))
 }
 
 // AsCachedEarlier returns a history as a run of some time ago would have cached it.
-func AsCachedEarlier(h demand.History, ago time.Duration) demand.History {
+func AsCachedEarlier(h load.History, ago time.Duration) load.History {
 	points := int(ago / h.Step)
 	// That run also reached further back. No later one reads those points.
 	h.Start = h.Start.Add(-time.Duration(points) * h.Step)
-	h.Points = append(make([]demand.Point, points), h.Points[:len(h.Points)-points]...)
+	h.Points = append(make([]load.Point, points), h.Points[:len(h.Points)-points]...)
 	return h
 }
 

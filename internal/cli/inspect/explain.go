@@ -1,0 +1,218 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A Term is one of the counts that a decision weighs.
+type Term struct {
+	Name string `json:"name"`
+	// Replicas is zero where the term asks for nothing.
+	Replicas int32 `json:"replicas,omitempty"`
+	// Decides marks the one that set the count.
+	Decides bool   `json:"decides,omitempty"`
+	Detail  string `json:"detail"`
+}
+
+// holding are the reasons that keep a count above what is needed now.
+var holding = []decide.Reason{
+	decide.InvalidSetting, decide.InvalidControl, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
+	decide.RequestsChanged, decide.Overloaded, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
+}
+
+// Terms takes the last decision apart, from the lowest precedence to the highest.
+func (s *Subject) Terms() []Term {
+	d := s.Status.Decision
+	if d.Max == 0 {
+		return nil
+	}
+	by := func(reasons ...decide.Reason) bool { return slices.Contains(reasons, d.Reason) }
+	terms := []Term{
+		s.plannedTerm(s.Now, d.Planned, d.PlannedBy),
+		{"live usage", d.Live, by(decide.LiveUsage, decide.WithinTolerance, decide.ScaleUpLimit), s.liveDetail()},
+	}
+	terms[0].Decides = by(decide.Scheduled, decide.DefaultReplicas)
+	if d.Window > 0 {
+		terms = append(terms, Term{"window", d.Window, by(decide.Window), s.windowsAt(s.Now)})
+	}
+	if d.Spare > 0 {
+		terms = append(terms, Term{"spare", d.Spare, false, "added to the largest of those, in place of failing pods"})
+	}
+	switch {
+	case by(holding...):
+		terms = append(terms, Term{"hold", d.Replicas, true, s.Meaning(d.Reason)})
+	case d.Hold != "":
+		terms = append(terms, Term{"hold", 0, false, s.Meaning(d.Hold)})
+	}
+	if pin := s.Status.Controls.Pinned(); pin > 0 {
+		terms = append(terms, Term{"pin", pin, by(decide.Pinned), "until " + s.Clock(s.Status.Controls.Pin.Until)})
+	}
+	return append(terms, s.boundTerms(d.Min, d.Max, d.Reason)...)
+}
+
+// TermsAt returns the terms that can be known of a later time, which leaves out live usage and holds.
+func (s *Subject) TermsAt(t time.Time) []Term {
+	p, reason := s.policyAt(t), s.PlannedAt(t).Reason
+	floor, _ := p.Floor(t)
+	p.Settings.Windows = nil
+	planned, plannedBy := p.Floor(t)
+	terms := []Term{s.plannedTerm(t, planned, plannedBy)}
+	terms[0].Decides = reason == plannedBy
+	if floor > planned {
+		terms = append(terms, Term{"window", floor, reason == decide.Window, s.windowsAt(t)})
+	}
+	if p.Pin > 0 {
+		terms = append(terms, Term{"pin", p.Pin, reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
+	}
+	return append(terms, s.boundTerms(p.Settings.MinReplicas, p.Settings.MaxReplicas, reason)...)
+}
+
+func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Term {
+	if by == decide.Scheduled {
+		return Term{Name: "schedule", Replicas: replicas, Detail: "the highest slot within the lookahead of " + rounded(s.policyAt(t).Lookahead())}
+	}
+	return Term{Name: "default", Replicas: replicas, Detail: "default-replicas, as " + s.whyNoSchedule(t)}
+}
+
+func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
+	minimum := settings.Prefix + "min-replicas"
+	if s.Status.HPA != "" {
+		minimum = "the minReplicas that the owner of HPA " + s.Status.HPA + " set"
+	}
+	return []Term{{"minimum", low, reason == decide.AtMinimum, minimum}, {"maximum", high, reason == decide.AtMaximum, s.MaximumName()}}
+}
+
+func (s *Subject) whyNoSchedule(t time.Time) string {
+	rollback := s.Controls.Rollback
+	switch inForce := s.policyAt(t).Schedule; {
+	case inForce == nil && rollback != nil && rollback.InForce():
+		return "a rollback has turned the forecast off"
+	case inForce == nil && s.ScheduleErr != nil:
+		return "the schedule cannot be read"
+	case inForce == nil:
+		return "no schedule has been planned yet"
+	case inForce.Expired(s.Now):
+		return "the schedule has expired"
+	case inForce.Expired(t):
+		return "no schedule reaches that far yet"
+	}
+	return "the forecast is not trusted"
+}
+
+func (s *Subject) liveDetail() string {
+	if s.Status.HPA != "" {
+		return "left to HPA " + s.Status.HPA + ", whose minReplicas is what Tidetable decides"
+	}
+	var parts []string
+	for _, usage := range s.Status.Usage {
+		parts = append(parts, DescribeUsage(usage))
+	}
+	switch s.Status.Decision.LiveBy {
+	case decide.WithinTolerance:
+		parts = append(parts, fmt.Sprintf("within the tolerance of %.3g%%", 100*s.Policy.Settings.Tolerance))
+	case decide.ScaleUpLimit:
+		parts = append(parts, "held back by scale-up-limit")
+	}
+	return cmp.Or(strings.Join(parts, "; "), "not read yet")
+}
+
+// DescribeUsage sets a pod's usage against its target.
+func DescribeUsage(u store.UsageStatus) string {
+	unit := schedule.Target{Name: u.Target}
+	if !u.Known || u.Pods <= 0 {
+		return u.Target + " is unknown"
+	}
+	text := fmt.Sprintf("%s %s a pod against a target of %s", u.Target, unit.Format(u.Total/u.Pods), unit.Format(u.Amount))
+	if u.LeftOutAt > 0 {
+		text += ", left out as its fixed part nearly fills that"
+	}
+	return text
+}
+
+func (s *Subject) windowsAt(t time.Time) string {
+	var texts []string
+	for _, occurrence := range s.Windows(t) {
+		if !occurrence.From.After(t.Add(s.Policy.Lookahead())) {
+			texts = append(texts, occurrence.Window)
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+// Meaning explains a reason in a clause, as it applies to this Deployment.
+func (s *Subject) Meaning(reason decide.Reason) string {
+	if reason == decide.Settling || reason == decide.ScaleDownDelay {
+		return fmt.Sprintf("%s (%s)", reason.Meaning(), rounded(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
+	}
+	return reason.Meaning()
+}
+
+// Outcome explains the decision's reason and, of a count that is held up, what it would be and the quick way there.
+func (s *Subject) Outcome() string {
+	d := s.Status.Decision
+	text, needed := s.Meaning(d.Reason), max(max(d.Planned, d.Window, d.Live)+d.Spare, d.Min)
+	if !slices.Contains(holding, d.Reason) || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
+		return text
+	}
+	if text += fmt.Sprintf("; without that it would be %d", needed); s.Status.HPA == "" {
+		text += ", and a pin lowers it at once"
+	}
+	return text
+}
+
+// WhyNot says what keeps the count from rising, and from falling. Both are empty while nothing is decided.
+func (s *Subject) WhyNot() (more, fewer string) {
+	d := s.Status.Decision
+	switch reason := s.Reason(); reason {
+	case NoDecision, decide.NotOptedIn, decide.HandedBack:
+		return "", ""
+	case decide.Observing, decide.Paused:
+		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
+		return both, both
+	case decide.ScaledToZero, decide.Pinned, decide.Contested:
+		return reason.Meaning(), reason.Meaning()
+	}
+	return s.whyNotMore(), s.whyNotFewer()
+}
+
+func (s *Subject) whyNotMore() string {
+	d, why := s.Status.Decision, "neither the plan nor live usage asks for more"
+	switch {
+	case d.Reason == decide.AtMaximum:
+		wanted := cmp.Or(s.Status.Controls.Pinned(), max(d.Planned, d.Window, d.Live, d.Max+1))
+		return fmt.Sprintf("it is at the maximum of %d, and at least %d are wanted; raise %s", d.Max, wanted, s.MaximumName())
+	case s.Status.HPA != "":
+		why = fmt.Sprintf("Tidetable asks for at least %d, and the rest is up to HPA %s", d.Replicas, s.Status.HPA)
+	case d.LiveBy == decide.ScaleUpLimit || d.LiveBy == decide.WithinTolerance:
+		why = d.LiveBy.Meaning()
+	case slices.ContainsFunc(s.Status.Usage, func(u store.UsageStatus) bool { return !u.Known }):
+		why = "usage is unknown, so a rise in it may go unseen"
+	}
+	if d.PlannedBy == decide.DefaultReplicas {
+		why += "; nothing rises ahead of the load, as " + s.whyNoSchedule(s.Now)
+	}
+	return why
+}
+
+func (s *Subject) whyNotFewer() string {
+	switch d := s.Status.Decision; d.Reason {
+	case decide.AtMinimum:
+		return fmt.Sprintf("it is at the minimum of %d", d.Min)
+	case decide.ScaleUpLimit, decide.AtMaximum:
+		return "more is wanted than it has"
+	}
+	return s.Outcome()
+}
+
+func rounded(d time.Duration) string {
+	return schedule.Duration{Duration: d.Round(time.Second)}.String()
+}

@@ -1,0 +1,107 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+var six = time.Date(2026, time.March, 2, 6, 0, 0, 0, time.UTC)
+
+func fromSix(step time.Duration, replicas ...int32) *schedule.Schedule {
+	return &schedule.Schedule{Revision: 1, Trusted: true, Start: six, Step: schedule.Duration{Duration: step}, Replicas: replicas}
+}
+
+func TestTheTimetableWeighsAPinTheScheduleWindowsAndTheMaximum(t *testing.T) {
+	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+		"tidetable.io/enabled": "true", "tidetable.io/default-replicas": "3", "tidetable.io/max-replicas": "10",
+		"tidetable.io/application-time-to-start": "5m", "tidetable.io/windows": "daily 07:30 to 08:30, x2",
+	}}}
+	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Labels: map[string]string{store.ManagedByKey: store.ManagedBy}, Annotations: map[string]string{control.PinKey: "1 for 20m"},
+	}}
+	s := Read(six, d, record, settings.Install{}, Applier{})
+	s.Newest = fromSix(time.Hour, 2, 4, 6)
+	s.Policy.Schedule = s.Newest
+
+	var got []string
+	for change := range s.Timetable(six, six.Add(12*time.Hour)) {
+		got = append(got, fmt.Sprint(change.At.Format("15:04 "), change.Replicas, " ", change.Reason))
+	}
+	want := []string{"06:00 1 Pinned", "06:20 2 Scheduled", "06:55 4 Scheduled", "07:25 8 Window", "07:55 10 AtMaximum", "08:30 6 Scheduled", "09:00 3 DefaultReplicas"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDiffJoinsSlotsOfDifferentSteps(t *testing.T) {
+	at := func(minutes time.Duration) time.Time { return six.Add(minutes * time.Minute) }
+	got := Diff(fromSix(time.Hour, 2, 4, 9), fromSix(30*time.Minute, 3, 3, 4, 5), at(10))
+	if diff := cmp.Diff([]Difference{{at(10), at(60), 2, 3}, {at(90), at(120), 4, 5}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnApplierIsAbsentOnceItsLeaseIsOldOrGivenUp(t *testing.T) {
+	for _, c := range []struct {
+		holder string
+		age    time.Duration
+		want   ApplierState
+	}{{"a", 45 * time.Second, Running}, {"a", 46 * time.Second, Absent}, {"", 0, Absent}} {
+		lease := &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &c.holder, LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NewMicroTime(six)),
+		}}
+		if got := ReadLease(six.Add(c.age), "tidetable", lease).State; got != c.want {
+			t.Errorf("held by %q and renewed %s ago: %s, want %s", c.holder, c.age, got, c.want)
+		}
+	}
+}
+
+func planned(now time.Time, plan *schedule.Schedule, annotations map[string]string) *Subject {
+	annotations["tidetable.io/enabled"], annotations["tidetable.io/application-time-to-start"] = "true", "1m"
+	s := Read(now, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}, nil, settings.Install{}, Applier{})
+	plan.PlannedAt, s.Newest, s.Policy.Schedule = six, plan, plan
+	return s
+}
+
+func TestASchedulesEndIsTheNextChangeOnlyOnceThePlannerIsLate(t *testing.T) {
+	if next := planned(six.Add(time.Hour), fromSix(24*time.Hour, 4, 4), map[string]string{}).Next(); next != nil {
+		t.Errorf("a fresh, flat schedule has the change %+v", next)
+	}
+	next := planned(six.Add(30*time.Hour), fromSix(24*time.Hour, 4, 4), map[string]string{}).Next()
+	if next == nil || !next.At.Equal(six.Add(48*time.Hour)) || next.Replicas != 1 {
+		t.Errorf("a stale schedule has the change %+v, want its end", next)
+	}
+}
+
+func TestAPreviewBeyondTheScheduleRepeatsItsBusiestDayOnTheWallClock(t *testing.T) {
+	// The second day peaks from 13:00 to 19:00 in Berlin, where it is summer by the sale.
+	hours := slices.Concat(slices.Repeat([]int32{2}, 30), slices.Repeat([]int32{5}, 6), slices.Repeat([]int32{2}, 12))
+	s := planned(six, fromSix(time.Hour, hours...), map[string]string{
+		"tidetable.io/time-zone": "Europe/Berlin", "tidetable.io/windows": "2026-07-10, x3",
+	})
+	if s.Projected(six, six.Add(24*time.Hour)) != nil {
+		t.Error("a day that the schedule covers is projected")
+	}
+	sale := time.Date(2026, time.July, 10, 0, 0, 0, 0, s.Zone())
+	var got []string
+	for change := range s.Projected(sale, sale.Add(25*time.Hour)).Timetable(sale, sale.Add(25*time.Hour)) {
+		got = append(got, fmt.Sprint(change.At.In(s.Zone()).Format("15:04 "), change.Replicas))
+	}
+	if diff := cmp.Diff([]string{"00:00 6", "12:59 15", "19:00 6", "00:00 2"}, got); diff != "" {
+		t.Error(diff)
+	}
+}

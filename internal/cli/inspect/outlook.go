@@ -1,0 +1,152 @@
+package inspect
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+const (
+	// farthest is how far the next change is looked for.
+	farthest = 14 * 24 * time.Hour
+	// maxOccurrences bounds the work for a window that recurs every minute.
+	maxOccurrences = 300
+)
+
+// A Change is the planned count from a time on. Live usage and holds can keep the real one higher.
+type Change struct {
+	At       time.Time     `json:"at"`
+	Replicas int32         `json:"replicas"`
+	Reason   decide.Reason `json:"reason"`
+}
+
+// policyAt lets a pin and a rollback run out.
+func (s *Subject) policyAt(t time.Time) decide.Policy {
+	p := s.Policy
+	if p.Pin > 0 && !t.Before(s.Controls.Pin.Until) {
+		p.Pin = 0
+	}
+	if p.Schedule != nil && p.Schedule.Expired(t) {
+		p.Schedule = s.Newest
+	}
+	return p
+}
+
+// PlannedAt returns what the schedule, the windows, a pin and the bounds make the count at a time.
+func (s *Subject) PlannedAt(t time.Time) Change {
+	p, c := s.policyAt(t), Change{At: t.UTC()}
+	if c.Replicas, c.Reason = p.Floor(t); p.Pin > 0 {
+		c.Replicas, c.Reason = p.Pin, decide.Pinned
+	}
+	switch {
+	case c.Replicas > p.Settings.MaxReplicas:
+		c.Replicas, c.Reason = p.Settings.MaxReplicas, decide.AtMaximum
+	case c.Replicas < p.Settings.MinReplicas:
+		c.Replicas, c.Reason = p.Settings.MinReplicas, decide.AtMinimum
+	}
+	return c
+}
+
+// Timetable yields the planned count at from, and then each change of it before to.
+func (s *Subject) Timetable(from, to time.Time) iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		last := s.PlannedAt(from)
+		if !yield(last) {
+			return
+		}
+		for _, at := range s.turningPoints(from, to) {
+			if next := s.PlannedAt(at); next.Replicas != last.Replicas {
+				if last = next; !yield(next) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Next returns the next change of the planned count, or nil.
+func (s *Subject) Next() *Change {
+	until := s.Now.Add(farthest)
+	// While the planner keeps up, a schedule is replaced long before its end, which so is no change.
+	if n := s.Newest; n != nil && n.Trusted && s.Policy.Schedule != nil && n.End().Sub(s.Now) > s.Now.Sub(n.PlannedAt) {
+		until = n.End()
+	}
+	for change := range s.Timetable(s.Now, until) {
+		if change.At.After(s.Now) {
+			return &change
+		}
+	}
+	return nil
+}
+
+// turningPoints are the only times at which the planned count can change, in order.
+func (s *Subject) turningPoints(from, to time.Time) []time.Time {
+	var points []time.Time
+	add := func(times ...time.Time) {
+		for _, t := range times {
+			if t.After(from) && t.Before(to) {
+				points = append(points, t)
+			}
+		}
+	}
+	lookahead := s.Policy.Lookahead()
+	for _, revision := range slices.Compact([]*schedule.Schedule{s.Policy.Schedule, s.Newest}) {
+		if revision == nil {
+			continue
+		}
+		early := decide.Policy{Settings: s.Policy.Settings, Schedule: revision, TimeToStart: s.Policy.TimeToStart}.Lookahead()
+		for _, change := range revision.Changes() {
+			add(change.At.Add(-early), change.At)
+		}
+		add(revision.End())
+	}
+	for _, window := range s.Policy.Settings.Windows {
+		span, ok := window.Next(from)
+		for n := 0; ok && n < maxOccurrences && span.From.Add(-lookahead).Before(to); n++ {
+			add(span.From.Add(-lookahead), span.To)
+			span, ok = window.Next(span.To)
+		}
+	}
+	if s.Policy.Pin > 0 {
+		add(s.Controls.Pin.Until)
+	}
+	slices.SortFunc(points, time.Time.Compare)
+	return points
+}
+
+// An Occurrence is a window's next time, and the most that it will ask for then.
+type Occurrence struct {
+	Window string    `json:"window"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	Peak   int32     `json:"peak"`
+	// Estimate is set for a multiplier that no schedule reaches yet, and Clipped where Peak is above the maximum.
+	Estimate bool `json:"estimate,omitempty"`
+	Clipped  bool `json:"clipped,omitempty"`
+}
+
+// Windows returns the occurrences that are under way at a time or come next, soonest first.
+func (s *Subject) Windows(t time.Time) []Occurrence {
+	var occurrences []Occurrence
+	for _, window := range s.Policy.Settings.Windows {
+		span, ok := window.Next(t)
+		if !ok {
+			continue
+		}
+		p, seenFrom := s.policyAt(t), t
+		beyond := p.Schedule != nil && p.Schedule.Expired(span.From)
+		if beyond {
+			seenFrom = s.Now
+		}
+		peak, _ := p.WindowPeak(seenFrom, window)
+		occurrences = append(occurrences, Occurrence{
+			Window: window.Text, From: span.From.UTC(), To: span.To.UTC(), Peak: peak,
+			Estimate: beyond && window.Factor > 0, Clipped: peak > p.Settings.MaxReplicas,
+		})
+	}
+	slices.SortStableFunc(occurrences, func(a, b Occurrence) int { return a.From.Compare(b.From) })
+	return occurrences
+}

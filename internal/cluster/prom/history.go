@@ -1,0 +1,195 @@
+package prom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+const (
+	// chunkPoints is a week of minutes, under Prometheus's limit of 11,000 points.
+	chunkPoints = 10_080
+	// batchSamples bounds the pods × points that one request makes Prometheus hold.
+	batchSamples = 250_000
+)
+
+// podUnit lets one sum carry two numbers, which halves the work for Prometheus: each pod adds this
+// much to its usage, so the quotient counts pods and the remainder is their usage. It is far above
+// any Deployment's total, and leaves the remainder more precision than is kept.
+var podUnit = map[string]float64{settings.CPU: 1 << 20, settings.Memory: 1 << 47}
+
+// A Span is the time to read, and the step to read it at.
+type Span struct {
+	From, To time.Time
+	Step     time.Duration
+}
+
+// Resolution returns the step to read history at, for a slot's length or zero for auto. It is finer
+// than most slots, since the upper bound is set against each slot's peak.
+func Resolution(slot time.Duration) time.Duration {
+	if slot%time.Minute != 0 {
+		return slot
+	}
+	return time.Minute
+}
+
+// A Past is the history that answers a Query, or why there is none.
+type Past struct {
+	History load.History
+	Err     error
+}
+
+// History answers many queries in few requests. A history is whole or absent, never partial.
+func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past {
+	scrape := c.ScrapeInterval(ctx, queries)
+	points := min(int(span.To.Sub(span.From)/span.Step), chunkPoints)
+	cost := func(q Query) int { return max(len(q.Pods), 1) * points }
+	pasts := make([]Past, len(queries))
+	for _, batch := range batches(queries, historyKind, cost, batchSamples) {
+		histories, err := c.fetch(ctx, pick(queries, batch), span, scrape)
+		refused, _ := errors.AsType[*promv1.Error](err)
+		for n, i := range batch {
+			switch {
+			case err == nil:
+				pasts[i].History = histories[n]
+			case refused != nil && len(batch) > 1:
+				// One Deployment that is too much for Prometheus must not fail the others.
+				pasts[i] = c.History(ctx, queries[i:i+1], span)[0]
+			default:
+				pasts[i].Err = err
+			}
+		}
+	}
+	return pasts
+}
+
+// Identity is text that differs whenever a query's history at a step would. Caches are stored under it.
+func (c *Client) Identity(query Query, step time.Duration) string {
+	if m, builtIn := metrics[query.Measure.Target]; builtIn {
+		return c.selector(m, []Query{query}, containerMatchers(query.Measure)...) + step.String()
+	}
+	text, _ := c.named(query)
+	return text + step.String()
+}
+
+// historyKind keeps long names alone, since their pods' names do not hold their Deployment's.
+func historyKind(q Query) string {
+	m, builtIn := metrics[q.Measure.Target]
+	if !builtIn || workload.IsLong(q.Deployment) {
+		return ""
+	}
+	return m.name + strings.Join(containerMatchers(q.Measure), ",")
+}
+
+func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape time.Duration) ([]load.History, error) {
+	target, window := queries[0].Measure.Target, max(span.Step, scrapesPerWindow*scrape)
+	// A rate describes the middle of its window, so each point is evaluated that much after its own middle.
+	lag := span.Step * ((window+span.Step-1)/(2*span.Step) + 1)
+	m, builtIn := metrics[target]
+	if !m.counter {
+		lag = span.Step
+	}
+	// The newest samples may not have been scraped yet.
+	first, last := span.From.Truncate(span.Step).Add(lag), span.To.Add(-scrape).Truncate(span.Step)
+	grid := promv1.Range{Start: first, End: last, Step: span.Step}
+
+	all, warm, err := "", "", error(nil)
+	if builtIn {
+		all, warm = c.historyQueries(m, queries, window)
+	} else if all, err = c.named(queries[0]); err != nil {
+		return nil, err
+	}
+	points, err := c.readGrid(ctx, all, queries, grid)
+	if err != nil {
+		return nil, err
+	}
+	if target == settings.CPU {
+		warmPoints, err := c.readGrid(ctx, warm, queries, grid)
+		if err != nil {
+			return nil, err
+		}
+		for i := range points {
+			points[i] = load.WithoutStartUp(points[i], warmPoints[i])
+		}
+	}
+	histories := make([]load.History, len(queries))
+	for i := range histories {
+		load.Round(points[i])
+		histories[i] = load.History{Start: first.Add(-lag), Step: span.Step, Points: points[i]}
+	}
+	return histories, nil
+}
+
+// historyQueries returns the total by Deployment of all containers, and of those past their start-up.
+func (c *Client) historyQueries(m metric, queries []Query, window time.Duration) (all, warm string) {
+	selector := c.selector(m, queries, containerMatchers(queries[0].Measure)...)
+	function := "last_over_time"
+	if m.counter {
+		function = "rate"
+	}
+	total := func(series string) string {
+		pods := fmt.Sprintf("sum by (namespace,pod) (max by (namespace,pod,%s) (%s)) + %.0f", m.part, series, podUnit[queries[0].Measure.Target])
+		if len(queries) == 1 {
+			return "sum(" + pods + ")"
+		}
+		return fmt.Sprintf(`sum by (namespace,deployment) (label_replace(%s, "deployment", "$1", "pod", %s))`, pods, strconv.Quote("(.+)"+workload.PodSuffix))
+	}
+	series := fmt.Sprintf("%s(%s[%s])", function, selector, seconds(window))
+	// A restarted container is a new series, so it is young again.
+	return total(series), total(fmt.Sprintf("%s and %s offset %s", series, selector, seconds(c.config.WarmUp+window)))
+}
+
+// readGrid evaluates a query in chunks, and returns each Deployment's points.
+func (c *Client) readGrid(ctx context.Context, text string, queries []Query, grid promv1.Range) ([][]load.Point, error) {
+	count := 0
+	if !grid.End.Before(grid.Start) {
+		count = int(grid.End.Sub(grid.Start)/grid.Step) + 1
+	}
+	points, index := make([][]load.Point, len(queries)), map[[2]string]int{}
+	for i, query := range queries {
+		points[i], index[[2]string{query.Namespace, query.Deployment}] = make([]load.Point, count), i
+	}
+	target := queries[0].Measure.Target
+	for done := 0; done < count; done += chunkPoints {
+		at := func(i int) time.Time { return grid.Start.Add(time.Duration(i) * grid.Step) }
+		matrix, err := c.between(ctx, text, promv1.Range{Start: at(done), End: at(min(done+chunkPoints, count) - 1), Step: grid.Step})
+		if err != nil {
+			return nil, err
+		}
+		if len(queries) == 1 && len(matrix) > 1 {
+			return nil, errManySeries(target, len(matrix))
+		}
+		for _, series := range matrix {
+			if i, ok := index[[2]string{string(series.Metric["namespace"]), string(series.Metric["deployment"])}]; ok || len(queries) == 1 {
+				place(points[i], series.Values, grid, podUnit[target])
+			}
+		}
+	}
+	return points, nil
+}
+
+func place(points []load.Point, samples []model.SamplePair, grid promv1.Range, unit float64) {
+	for _, sample := range samples {
+		i := int(sample.Timestamp.Time().Sub(grid.Start).Round(grid.Step) / grid.Step)
+		point := load.Point{Total: float64(sample.Value), Known: true}
+		if i < 0 || i >= len(points) || !usable(point.Total) {
+			continue
+		}
+		if unit > 0 {
+			pods := math.Floor(point.Total / unit)
+			point.Total, point.Pods = point.Total-pods*unit, int32(min(pods, math.MaxInt32))
+		}
+		points[i] = point
+	}
+}

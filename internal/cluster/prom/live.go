@@ -1,0 +1,150 @@
+package prom
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+// liveBatchPods bounds the size of one reply.
+const liveBatchPods = 2000
+
+// A Reading is the live answer to a Query.
+type Reading struct {
+	// Pods holds a built-in measure by pod and then by container or interface. It is shared, and
+	// may hold other pods of the namespace.
+	Pods map[string]map[string]float64
+	// Total is a named query's value.
+	Total float64
+	// Scrape is the time between the samples behind it.
+	Scrape time.Duration
+	// Err says why there is no answer.
+	Err error
+	// Instead is set where the metrics API answered, and says why Prometheus did not.
+	Instead error
+}
+
+// Live answers many queries in few requests. A failure spoils only the readings of its own request.
+func (c *Client) Live(ctx context.Context, queries []Query) []Reading {
+	scrape := c.ScrapeInterval(ctx, queries)
+	readings := make([]Reading, len(queries))
+	kind := func(q Query) string { return metrics[q.Measure.Target].name }
+	var group sync.WaitGroup
+	for _, batch := range batches(queries, kind, func(q Query) int { return len(q.Pods) }, liveBatchPods) {
+		group.Go(func() {
+			m, builtIn := metrics[queries[batch[0]].Measure.Target]
+			if !builtIn {
+				total, err := c.liveNamed(ctx, queries[batch[0]])
+				readings[batch[0]] = Reading{Total: total, Scrape: scrape, Err: err}
+				return
+			}
+			namespaces, err := c.livePods(ctx, m, pick(queries, batch), scrape)
+			for _, i := range batch {
+				readings[i] = Reading{Pods: namespaces[queries[i].Namespace], Scrape: scrape, Err: err}
+			}
+		})
+	}
+	group.Wait()
+	return readings
+}
+
+type byNamespace map[string]map[string]map[string]float64
+
+func (n byNamespace) add(namespace, pod, part string, value float64) {
+	if n[namespace] == nil {
+		n[namespace] = map[string]map[string]float64{}
+	}
+	if n[namespace][pod] == nil {
+		n[namespace][pod] = map[string]float64{}
+	}
+	n[namespace][pod][part] = value
+}
+
+func (c *Client) livePods(ctx context.Context, m metric, queries []Query, scrape time.Duration) (byNamespace, error) {
+	// irate reads the last two samples. rate would be late by half its window, and a bare gauge
+	// would outlive its scrapes by five minutes.
+	function := "last_over_time"
+	if m.counter {
+		function = "irate"
+	}
+	window := max(scrapesPerWindow*scrape, 10*time.Second)
+	value, err := c.instant(ctx, fmt.Sprintf("max by (namespace,pod,%s) (%s(%s[%s]))", m.part, function, c.selector(m, queries), seconds(window)))
+	if err != nil {
+		return nil, err
+	}
+	vector, _ := value.(model.Vector)
+	namespaces := byNamespace{}
+	for _, sample := range vector {
+		labels := sample.Metric
+		namespaces.add(string(labels["namespace"]), string(labels["pod"]), string(labels[model.LabelName(m.part)]), float64(sample.Value))
+	}
+	return namespaces, nil
+}
+
+func (c *Client) liveNamed(ctx context.Context, query Query) (float64, error) {
+	text, err := c.named(query)
+	if err != nil {
+		return 0, err
+	}
+	value, err := c.instant(ctx, text)
+	if err != nil {
+		return 0, err
+	}
+	total := math.NaN()
+	switch value := value.(type) {
+	case *model.Scalar:
+		total = float64(value.Value)
+	case model.Vector:
+		if len(value) > 1 {
+			return 0, errManySeries(query.Measure.Target, len(value))
+		}
+		if len(value) == 1 {
+			total = float64(value[0].Value)
+		}
+	}
+	if !usable(total) {
+		return 0, fmt.Errorf("the query named %s gives no number of 0 or more; try it in Prometheus: %s", query.Measure.Target, text)
+	}
+	return total, nil
+}
+
+// usable is false for NaN, an infinity and a negative number, none of which is any amount of usage.
+func usable(value float64) bool { return value >= 0 && !math.IsInf(value, 1) }
+
+// Of returns the samples of a query that was answered at a time.
+func (r Reading) Of(query Query, at time.Time) *load.Reading {
+	return &load.Reading{At: at, Scrape: r.Scrape, Pods: r.ByPod(query), Total: r.Total, Failed: r.Err != nil}
+}
+
+// ByPod adds up the containers that count. A pod is partial if one of them has no usable value.
+func (r Reading) ByPod(query Query) map[string]load.PodUsage {
+	pods := make(map[string]load.PodUsage, len(query.Pods))
+	for _, name := range query.Pods {
+		var pod load.PodUsage
+		parts, found := r.Pods[name], false
+		for part, value := range parts {
+			switch {
+			case !query.Measure.Counts(part):
+			case usable(value):
+				pod.Total, found = pod.Total+value, true
+			default:
+				pod.Partial = true
+			}
+		}
+		for container := range query.Measure.RequestsOf(name) {
+			if _, ok := parts[container]; !ok && query.Measure.Counts(container) {
+				pod.Partial = true
+			}
+		}
+		if found {
+			pods[name] = pod
+		}
+	}
+	return pods
+}

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// maxRevisionsBytes bounds what a hand-made revisions field can unpack to.
+const maxRevisionsBytes = 2 << 20
+
+// Schedule returns the newest schedule, or nil if none has been planned.
+func (r Record) Schedule() (*schedule.Schedule, error) {
+	text := r.ScheduleText()
+	if text == "" {
+		return nil, nil
+	}
+	s, err := schedule.Parse([]byte(text))
+	switch {
+	case errors.Is(err, schedule.ErrNewerFormat):
+		return nil, fmt.Errorf("the schedule in ConfigMap %s was %w; upgrade Tidetable, or remove the key %s", r.Object.Name, err, scheduleKey)
+	case err != nil:
+		return nil, fmt.Errorf("the schedule in ConfigMap %s is malformed (%w); the planner's next run replaces it", r.Object.Name, err)
+	}
+	return s, nil
+}
+
+// ScheduleText returns the newest schedule unparsed.
+func (r Record) ScheduleText() string { return r.data(scheduleKey) }
+
+// timetable returns schedule.txt.
+func timetable(s schedule.Schedule, controls control.Controls) string {
+	zone, err := time.LoadLocation(s.TimeZone)
+	if err != nil {
+		zone = time.UTC
+	}
+	s.Notes = append(controls.Notes(zone), s.Notes...)
+	return s.Text()
+}
+
+// Revisions returns the schedules that can be read, newest first.
+func (r Record) Revisions() []*schedule.Schedule {
+	if r.Object == nil {
+		return nil
+	}
+	var revisions []*schedule.Schedule
+	if newest, _ := r.Schedule(); newest != nil {
+		revisions = append(revisions, newest)
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(r.Object.BinaryData[revisionsKey]))
+	if err != nil {
+		return revisions
+	}
+	// Whatever came before any damage is still good.
+	lines, _ := io.ReadAll(io.LimitReader(reader, maxRevisionsBytes))
+	for line := range bytes.Lines(lines) {
+		if revision, err := schedule.Parse(line); err == nil && len(revisions) < 64 {
+			revisions = append(revisions, revision)
+		}
+	}
+	return revisions
+}
+
+// Publish stores a schedule as the next revision, and thins the earlier ones.
+func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Schedule) error {
+	if _, err := r.Schedule(); errors.Is(err, schedule.ErrNewerFormat) {
+		return err
+	}
+	status, _ := r.Status()
+	earlier := r.Revisions()
+	var inForce int
+	controls := control.Resolve(s.PlannedAt, r.Object.Annotations, status.Controls, func() []*schedule.Schedule { return earlier })
+	if controls.Rollback != nil {
+		inForce = controls.Rollback.Revision
+	}
+	s.Revision = nextRevision(earlier, inForce, status.Revision)
+	data, err := s.Marshal()
+	if err != nil {
+		return fmt.Errorf("the new schedule is unsound: %w", err)
+	}
+	packed, err := pack(thin(s, earlier, inForce))
+	if err != nil {
+		return err
+	}
+	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
+		object.Data[scheduleKey], object.Data[textKey] = string(data), timetable(*s, controls)
+		if object.BinaryData == nil {
+			object.BinaryData = map[string][]byte{}
+		}
+		if delete(object.BinaryData, revisionsKey); len(earlier) > 0 {
+			object.BinaryData[revisionsKey] = packed
+		}
+	})
+}
+
+// nextRevision uses no number again, even after the ConfigMap was deleted or spoilt. One that no planner could have
+// counted to is passed over.
+func nextRevision(earlier []*schedule.Schedule, used ...int) (next int) {
+	const implausible = 1_000_000_000
+	for _, revision := range earlier {
+		used = append(used, revision.Revision)
+	}
+	for _, number := range used {
+		if number < implausible {
+			next = max(next, number)
+		}
+	}
+	for next++; slices.Contains(used, next); {
+		next++
+	}
+	return next
+}
+
+// thin keeps the last three revisions, then the first of every 2 hours for 6 and of every 6 hours
+// for 30. It spares the one in force, and the one that "previous" would name.
+func thin(newest *schedule.Schedule, earlier []*schedule.Schedule, inForce int) []*schedule.Schedule {
+	now := newest.PlannedAt
+	previous := control.FindPrevious(append([]*schedule.Schedule{newest}, earlier...), now)
+	var kept []*schedule.Schedule
+	for i, revision := range earlier {
+		age, period := now.Sub(revision.PlannedAt), 6*time.Hour
+		if age < 6*time.Hour {
+			period = 2 * time.Hour
+		}
+		first := i == len(earlier)-1 || !earlier[i+1].PlannedAt.Truncate(period).Equal(revision.PlannedAt.Truncate(period))
+		if i < 3 || first && age < 30*time.Hour || revision == previous || revision.Revision == inForce {
+			kept = append(kept, revision)
+		}
+	}
+	return kept
+}
+
+// pack writes a schedule a line, without the forecasts, which only the newest needs.
+func pack(revisions []*schedule.Schedule) ([]byte, error) {
+	var lines []byte
+	for _, revision := range revisions {
+		slim := *revision
+		slim.Targets = slices.Clone(slim.Targets)
+		for i := range slim.Targets {
+			slim.Targets[i].Expected, slim.Targets[i].Upper = nil, nil
+		}
+		line, err := slim.Marshal()
+		if err != nil {
+			return nil, err
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	return compress(lines)
+}
+
+// compressors are kept, since each takes a megabyte to set up.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }} //nolint:forbidigo // The library's signature.
+
+func compress(data []byte) ([]byte, error) {
+	var packed bytes.Buffer
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&packed)
+	_, err := writer.Write(data)
+	err = errors.Join(err, writer.Close())
+	return packed.Bytes(), err
+}

@@ -1,0 +1,64 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+// A mark is a count at a time.
+type mark struct {
+	at       time.Time
+	replicas int32
+}
+
+// rememberNeed returns the needs of the longest scale-down window, highest and oldest first.
+func rememberNeed(now time.Time, p Policy, needs []mark, need int32) []mark {
+	from := now.Add(-max(p.Delay(), TroubleWindow))
+	needs = slices.DeleteFunc(slices.Clone(needs), func(m mark) bool { return !m.at.After(from) || m.replicas <= need })
+	return append(needs, mark{now, need})
+}
+
+// highestNeed returns the highest after a time, or else the latest.
+func highestNeed(needs []mark, from time.Time) int32 {
+	for len(needs) > 1 && !needs[0].at.After(from) {
+		needs = needs[1:]
+	}
+	return needs[0].replicas
+}
+
+func rememberMove(now time.Time, p Policy, moves []mark, from, to int32) []mark {
+	if from == to {
+		return moves
+	}
+	oldest := now.Add(-max(p.Settings.ScaleUpLimit.Period, p.Settings.ScaleDownLimit.Period))
+	return append(slices.DeleteFunc(slices.Clone(moves), func(m mark) bool { return m.at.Before(oldest) }), mark{now, from})
+}
+
+// riseCeiling is the highest count that the up limit allows now.
+func riseCeiling(now time.Time, p Policy, moves []mark, current int32) int32 {
+	limit := p.Settings.ScaleUpLimit
+	lowest, _ := span(now, limit, moves, current)
+	return max(current, min(lowest, 4*settings.MaxCount)+limit.Allowance(lowest))
+}
+
+// fallFloor is the lowest count that the down limit allows now.
+func fallFloor(now time.Time, p Policy, moves []mark, current int32) int32 {
+	limit := p.Settings.ScaleDownLimit
+	_, highest := span(now, limit, moves, current)
+	return min(current, highest-limit.Allowance(highest))
+}
+
+// span returns the lowest and the highest count within a limit's period.
+func span(now time.Time, limit settings.Limit, moves []mark, current int32) (lowest, highest int32) {
+	// Ticks jitter, and one that comes a moment early must not lose a whole period.
+	from := now.Add(min(limit.Period/10, time.Second) - limit.Period)
+	lowest, highest = current, current
+	for _, move := range moves {
+		if move.at.After(from) {
+			lowest, highest = min(lowest, move.replicas), max(highest, move.replicas)
+		}
+	}
+	return lowest, highest
+}

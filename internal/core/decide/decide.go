@@ -1,0 +1,169 @@
+// Package decide turns time, settings, a schedule and an observation into a replica count.
+// The applier and the backtest both call Step, so they decide alike.
+package decide
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+// A Decision is a replica count and its cause.
+type Decision struct {
+	Replicas int32  `json:"replicas"`
+	Reason   Reason `json:"reason"`
+	// Write is false when Replicas only reports what would be done.
+	Write bool `json:"write"`
+	// Hold is what keeps the count from falling, if anything does.
+	Hold Reason `json:"hold,omitempty"`
+	Terms
+}
+
+// Terms are the counts that a decision weighed. Zero means that one did not apply.
+type Terms struct {
+	// Planned is the schedule's peak within the lookahead, or default-replicas, as PlannedBy says.
+	Planned   int32  `json:"planned"`
+	PlannedBy Reason `json:"plannedBy"`
+	// Live is what LiveTarget's usage needs, after tolerance and the up limit, as LiveBy says.
+	Live       int32  `json:"live"`
+	LiveBy     Reason `json:"liveBy,omitempty"`
+	LiveTarget string `json:"liveTarget,omitempty"`
+	Window     int32  `json:"window,omitempty"`
+	// Spare is added to the largest of those, in place of failing pods.
+	Spare int32 `json:"spare,omitempty"`
+	Min   int32 `json:"min"`
+	Max   int32 `json:"max"`
+}
+
+// State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
+type State struct {
+	Parts load.FixedParts
+	// count is what the last tick left running, and idle is set if it wrote nothing.
+	count int32
+	idle  bool
+	holds holds
+	// planned is the last tick's term, and plannedFellAt when that last fell.
+	planned       int32
+	plannedFellAt time.Time
+	// needs are the recent needs that no later one reached, and moves the counts before recent changes.
+	needs, moves []mark
+	contest      contest
+}
+
+// Resume returns the State of a restart that knows which count it left running, or zero, and what SeenLive was.
+func Resume(count int32, seenLive map[string]float64) State {
+	return State{count: count, Parts: load.Recall(seenLive)}
+}
+
+// A tick is what the rules go by.
+type tick struct {
+	Policy
+	Observation
+	Terms
+	now   time.Time
+	state State
+	// found is the count that is written, and current the one to go on from, which differs if an apply has lowered it.
+	found, current int32
+	overloaded     bool
+}
+
+// Step decides one tick. It changes none of its arguments.
+func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
+	handsOff := p.handsOff(o)
+	t := newTick(now, p, s, o)
+	need, reason := t.weigh()
+	t.remember(need, handsOff == "")
+	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == ""}
+	d.Replicas, d.Reason = t.overrule(need, reason)
+
+	s = t.state
+	s.holds.report(now, t.current, d)
+	s.Parts = s.Parts.Learn(p.Schedule, o.Usage, o.Replicas, o.RollingOut)
+	if s.idle = !d.Write; s.idle {
+		d.Reason, s.count, s.contest = handsOff, 0, contest{}
+		return d, s
+	}
+	s.count, s.contest = d.Replicas, s.contest.see(t.found, o.Writer)
+	switch {
+	case d.Replicas == t.found:
+	case s.contest.backsOff(&t, d.Replicas):
+		d.Reason = Contested
+	default:
+		s.contest = s.contest.answer(now, d.Replicas)
+	}
+	s.moves = rememberMove(now, p, s.moves, t.current, d.Replicas)
+	return d, s
+}
+
+func newTick(now time.Time, p Policy, s State, o Observation) tick {
+	t := tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
+	t.Min, t.Max = p.Settings.MinReplicas, p.Settings.MaxReplicas
+	if o.HPA != nil {
+		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, o.HPA.Min, o.HPA.Max
+		return t
+	}
+	if o.Applied && t.found > 0 {
+		t.current = max(t.found, s.count)
+	}
+	if !p.Settings.MaxIsChosen() {
+		t.Max = max(t.Max, t.current)
+	}
+	t.overloaded = slices.ContainsFunc(o.Usage, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) })
+	return t
+}
+
+// weigh fills in the terms, and returns the count that they need.
+func (t *tick) weigh() (int32, Reason) {
+	t.Planned, t.PlannedBy = t.planned(t.now)
+	if t.Planned < t.state.planned {
+		t.state.plannedFellAt = t.now
+	}
+	t.state.planned, t.Window = t.Planned, t.window(t.now)
+	if t.HPA == nil {
+		t.Live, t.LiveBy, t.LiveTarget = t.live()
+	}
+	need, reason := t.largest()
+	if t.Lost <= 0 || t.Lost >= t.Replicas {
+		return need, reason
+	}
+	// Failing pods are the first to go, so a fall leaves fewer to make up for.
+	t.Spare = min(t.Lost, RoundUp(float64(t.Lost)*float64(need)/float64(t.Replicas-t.Lost)))
+	return min(need, math.MaxInt32-t.Spare) + t.Spare, PodsFailing
+}
+
+// remember takes the tick into the holds and the scale-down window.
+func (t *tick) remember(need int32, writing bool) {
+	s := &t.state
+	// Nothing is known of what a count was set for while others had it.
+	fresh := s.holds.startedAt.IsZero() || s.idle && writing
+	if fresh {
+		s.holds = holds{startedAt: t.now}
+	}
+	s.holds.see(t)
+	raisedByHand := s.count > 0 && t.current > s.count
+	if fresh || raisedByHand || t.overloaded {
+		need = max(need, t.current)
+	}
+	s.needs = rememberNeed(t.now, t.Policy, s.needs, need)
+}
+
+func (t Terms) largest() (int32, Reason) {
+	replicas, reason := t.Planned, t.PlannedBy
+	if t.Window > replicas {
+		replicas, reason = t.Window, Window
+	}
+	if t.Live > replicas {
+		replicas, reason = t.Live, t.LiveBy
+	}
+	return replicas, reason
+}
+
+// HandBack returns the count to leave a Deployment with: never the night's low one, though a 0 stays.
+func HandBack(current, defaultReplicas int32) int32 {
+	if current == 0 {
+		return 0
+	}
+	return max(current, defaultReplicas)
+}

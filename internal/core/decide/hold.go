@@ -1,0 +1,118 @@
+package decide
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+const (
+	// TroubleWindow is the scale-down window while pods fail or roll out. Usage may then understate the load for
+	// a while, but a window ends, so a surge is forgotten however long the trouble lasts.
+	TroubleWindow = 30 * time.Minute
+	// LongHold is how long a hold may last before a person should look.
+	LongHold = 30 * time.Minute
+)
+
+// holds is what is remembered of them.
+type holds struct {
+	startedAt time.Time
+	// doubtSince is zero unless the last tick's need was not to be believed. The count may fall again from settledAt.
+	doubtSince, settledAt time.Time
+	// trouble is failing pods or a rollout, from when it is seen until one delay after troubleAt.
+	trouble   Reason
+	troubleAt time.Time
+	// descending is set from a fall in trouble until a rise. Idle pods use something too, so a count comes down
+	// by several falls, and only the first waits for the long window.
+	descending bool
+	// held is the latest cause of an unbroken run of holds, which had causes from heldSince to heldAt.
+	held              Reason
+	heldSince, heldAt time.Time
+}
+
+func (h *holds) see(t *tick) {
+	if t.doubt() == "" {
+		h.doubtSince = time.Time{}
+	} else {
+		// Settling lasts no longer than the doubt did, so that a lost scrape now and then is no hold without end.
+		h.doubtSince = cmp.Or(h.doubtSince, t.now)
+		h.settledAt = later(h.settledAt, t.now.Add(min(t.now.Sub(h.doubtSince), t.Delay())))
+	}
+	switch {
+	case t.Failing:
+		h.trouble, h.troubleAt = PodsFailing, t.now
+	case t.RollingOut:
+		h.trouble, h.troubleAt = RollingOut, t.now
+	case t.now.Sub(h.troubleAt) >= t.Delay():
+		h.trouble = ""
+	}
+}
+
+// report takes in a tick's outcome.
+func (h *holds) report(now time.Time, from int32, d Decision) {
+	h.descending = h.trouble != "" && d.Write && (d.Replicas < from || h.descending && d.Replicas == from)
+	switch {
+	case d.Hold == "":
+		h.held = ""
+	case d.Hold == Settling:
+	case h.held == "":
+		h.held, h.heldSince, h.heldAt = d.Hold, now, now
+	default:
+		h.held, h.heldAt = d.Hold, now
+	}
+}
+
+// HeldTooLong returns the latest cause of a hold that has lasted for LongHold, or "".
+func (s State) HeldTooLong() Reason {
+	if s.holds.heldAt.Sub(s.holds.heldSince) < LongHold {
+		return ""
+	}
+	return s.holds.held
+}
+
+// hold returns the strongest of what keeps the count from falling.
+func (t *tick) hold(need int32) Reason {
+	_, overloaded := noFallWhileOverloaded(t, need, need)
+	_, settling := when(t.settling(), 0, Settling)
+	return cmp.Or(t.doubt(), overloaded, t.state.holds.trouble, settling)
+}
+
+// doubt returns why the need is not to be believed.
+func (t *tick) doubt() Reason {
+	switch {
+	case t.Settings.Invalid():
+		return InvalidSetting
+	case t.BadControl:
+		return InvalidControl
+	case t.Unreadable:
+		return ScheduleUnreadable
+	// An HPA watches live usage itself.
+	case t.HPA == nil && (len(t.Usage) == 0 || slices.ContainsFunc(t.Usage, load.Usage.Unknown)):
+		return UsageUnknown
+	case t.follows(t.now) && slices.ContainsFunc(t.Usage, t.sizedOtherwise):
+		return RequestsChanged
+	}
+	return ""
+}
+
+// settling follows a start or a doubt, as the needs before it are unknown.
+func (t *tick) settling() bool {
+	h := t.state.holds
+	return t.now.Before(h.settledAt) || t.now.Equal(h.startedAt) || t.now.Sub(h.startedAt) < t.Delay()
+}
+
+func (t *tick) scaleDownWindow() (time.Duration, Reason) {
+	if reason := t.state.holds.trouble; reason != "" && !t.state.holds.descending && t.Delay() < TroubleWindow {
+		return TroubleWindow, reason
+	}
+	return t.Delay(), ScaleDownDelay
+}
+
+func (p Policy) sizedOtherwise(u load.Usage) bool {
+	differs := func(a, b float64) bool { return math.Abs(a-b) > 0.01*math.Max(a, b) }
+	target, ok := p.Schedule.Target(u.Target)
+	return !ok || !u.Mixed && (differs(target.Amount, u.Amount) || differs(target.Request, u.Request))
+}

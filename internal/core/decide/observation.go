@@ -1,0 +1,32 @@
+package decide
+
+import (
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+// An Observation is the state of a Deployment at one tick.
+type Observation struct {
+	// Replicas is spec.replicas.
+	Replicas int32
+	// Applied is set when a manifest wrote Replicas, rather than the scale subresource.
+	Applied bool
+	// Writer last set Replicas or, under an HPA, its minimum.
+	Writer Writer
+	load.Seen
+	RollingOut bool
+	// HPA is set when one scales the Deployment. The decision is then its minReplicas.
+	HPA *HPA
+}
+
+// An HPA is the part of a HorizontalPodAutoscaler that matters here.
+type HPA struct {
+	// Min is its owner's minimum, and Floor its minReplicas now.
+	Min, Floor, Max int32
+}
+
+// A Writer is a field manager that owns a count.
+type Writer struct {
+	Manager string
+	// Scaled is set for a write to the scale subresource, as by Tidetable, an HPA or kubectl scale.
+	Scaled bool
+}

@@ -1,0 +1,110 @@
+package load
+
+import (
+	"math"
+	"time"
+
+	"github.com/tidetable/tidetable/planner/forecast"
+)
+
+// A History is a Deployment's usage at even steps. Point i is the mean from Start + i·Step for one Step.
+type History struct {
+	Start  time.Time
+	Step   time.Duration
+	Points []Point
+}
+
+// A Point is total usage, and the pods that it came from. The zero Point is a gap.
+type Point struct {
+	Total float64
+	Pods  int32
+	Known bool
+}
+
+// End returns the time at which the last point ends.
+func (h History) End() time.Time {
+	return h.Start.Add(time.Duration(len(h.Points)) * h.Step)
+}
+
+// Trimmed returns the history without the gap at its end.
+func (h History) Trimmed() History {
+	for len(h.Points) > 0 && !h.Points[len(h.Points)-1].Known {
+		h.Points = h.Points[:len(h.Points)-1]
+	}
+	return h
+}
+
+// Join returns the span from start to the later end, taken from h where it knows, and else from fresh.
+// All three must be aligned to one step.
+func (h History) Join(fresh History, start time.Time) History {
+	joined := History{Start: start, Step: fresh.Step}
+	for _, part := range []History{fresh, h} {
+		if len(part.Points) == 0 {
+			continue
+		}
+		offset := int(part.Start.Sub(start) / joined.Step)
+		if missing := offset + len(part.Points) - len(joined.Points); missing > 0 {
+			joined.Points = append(joined.Points, make([]Point, missing)...)
+		}
+		for i, point := range part.Points {
+			if point.Known && offset+i >= 0 {
+				joined.Points[offset+i] = point
+			}
+		}
+	}
+	return joined
+}
+
+// Load returns the samples that are left when each pod's fixed part is taken out.
+func (h History) Load(fixedPart float64) []forecast.Sample {
+	samples := make([]forecast.Sample, 0, len(h.Points))
+	for i, point := range h.Points {
+		if point.Known {
+			load := max(0, point.Total-fixedPart*float64(point.Pods))
+			samples = append(samples, forecast.Sample{Time: h.Start.Add(time.Duration(i) * h.Step), Value: load})
+		}
+	}
+	return samples
+}
+
+// burnRatio is how much more than their warm peers young pods must use to be doing start-up work.
+const burnRatio = 1.25
+
+// WithoutStartUp takes start-up work out of the usage of all pods, given that of the warm ones.
+// History does not say when a pod became Ready. So while young pods burn, the load is taken to
+// stay as it was, within what the warm pods' usage allows.
+func WithoutStartUp(all, warm []Point) []Point {
+	clean := make([]Point, len(all))
+	var last float64
+	for i, point := range all {
+		peers := warm[i]
+		if !point.Known || !peers.Known || peers.Pods == 0 {
+			continue
+		}
+		even := peers.Total / float64(peers.Pods) * float64(max(point.Pods-peers.Pods, 0))
+		if point.Total-peers.Total > burnRatio*even {
+			point.Total = min(max(last, peers.Total), peers.Total+even)
+		}
+		clean[i], last = point, point.Total
+	}
+	return clean
+}
+
+// Totals are rounded to a thousandth on a log scale, at most 0.05% off, whether cached or not.
+// That makes the cache small, and a cached plan the same as an uncached one.
+const levelsPerE = 1000
+
+// Level returns the step of the log scale that is nearest to a total above zero.
+func Level(total float64) int64 { return int64(math.Round(math.Log(total) * levelsPerE)) }
+
+// AtLevel returns the total at a step of the log scale.
+func AtLevel(level int64) float64 { return math.Exp(float64(level) / levelsPerE) }
+
+// Round moves each total to the log scale.
+func Round(points []Point) {
+	for i, point := range points {
+		if point.Total > 0 {
+			points[i].Total = AtLevel(Level(point.Total))
+		}
+	}
+}

@@ -1,0 +1,80 @@
+// Package load works out the load behind measured usage: without start-up work, and without the
+// part that each pod uses whatever the load. Scaling on either would feed on itself.
+package load
+
+import "time"
+
+// PodUsage is what a pod uses, or with Partial what some of its containers do.
+type PodUsage struct {
+	Total   float64
+	Partial bool
+}
+
+// Timing says how old a pod must be for its usage to be load alone.
+type Timing struct {
+	// WarmUp is how long start-up work may last, and Scrape the time between samples.
+	WarmUp, Scrape time.Duration
+}
+
+// shown is how much of a pod's arrival or departure its peers' samples are sure to show, from 0 to 1.
+// Samples are up to a scrape and a half old, and a pod's times are cut to whole seconds.
+func (t Timing) shown(at, change time.Time) float64 {
+	return min(max(float64(at.Sub(change)-time.Second)/float64(t.Scrape)-1.5, 0), 1)
+}
+
+// Live is the usage of the serving pods.
+type Live struct {
+	Total, Pods float64
+	// Lapsed counts those of Pods that have lost their readiness, and LapsedTotal is their usage.
+	Lapsed, LapsedTotal float64
+	// Arriving counts the serving pods that Pods leaves out, as their share may still be in their peers' usage.
+	Arriving float64
+	// Warm counts the pods that are past their start-up, and Missing those of them whose usage is not whole.
+	Warm, Missing int
+}
+
+// Known is false when Total is only a lower bound.
+func (l Live) Known() bool { return l.Warm > 0 && l.Missing == 0 }
+
+// Sum adds up usage that was read at a time. A pod that is still warming up takes its share of the
+// traffic, so it counts for no more than its warm peers' mean, whatever else it is burning.
+func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live {
+	var live Live
+	var young []Pod
+	for _, pod := range pods {
+		// The last two samples must both come after the start-up, and after traffic arrived.
+		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod.servesSince()) < 1 {
+			young = append(young, pod)
+			continue
+		}
+		own, ok := usage[pod.Name]
+		if !pod.Ready {
+			// It takes no traffic, so its samples are not missed. Its node may be gone.
+			if !ok {
+				continue
+			}
+			live.Lapsed, live.LapsedTotal = live.Lapsed+1, live.LapsedTotal+own.Total
+		}
+		live.Warm++
+		if ok {
+			live.Total, live.Pods = live.Total+own.Total, live.Pods+1
+		}
+		if !ok || own.Partial {
+			live.Missing++
+		}
+	}
+	if live.Pods == 0 {
+		return live
+	}
+	mean := live.Total / live.Pods
+	for _, pod := range young {
+		// Until the peers' samples show the relief that this pod brought, its share is still in them.
+		seen := timing.shown(at, pod.servesSince())
+		share := seen * mean
+		if own, ok := usage[pod.Name]; ok {
+			share = min(share, own.Total)
+		}
+		live.Total, live.Pods, live.Arriving = live.Total+share, live.Pods+seen, live.Arriving+1-seen
+	}
+	return live
+}

@@ -1,0 +1,85 @@
+package load
+
+import (
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+// doubtZerosFor is how long after Prometheus comes back a usage of exactly zero is taken for its warm-up.
+const doubtZerosFor = 5 * time.Minute
+
+// A Reading is the samples of one target.
+type Reading struct {
+	At time.Time
+	// Scrape is the time between samples.
+	Scrape time.Duration
+	// Pods holds a built-in measure by pod, and Total is a named query's value.
+	Pods  map[string]PodUsage
+	Total float64
+	// Failed is set where there was no answer, or only a stale one.
+	Failed bool
+}
+
+// A Measured is a target, its amounts per pod, and its reading if one was asked for and has come.
+type Measured struct {
+	Usage
+	Reading *Reading
+}
+
+// An Observer turns one Deployment's pods and samples into observations, tick after tick.
+// The applier, the simulator and the commands all see through one.
+type Observer struct {
+	// WarmUp is how long start-up work may last.
+	WarmUp time.Duration
+
+	departures Departures
+	// blindAt is when Prometheus last had nothing for pods that were serving.
+	blindAt time.Time
+}
+
+// Seen is what pods and samples show at one tick.
+type Seen struct {
+	// Usage has an entry for each target.
+	Usage   []Usage
+	Failing bool
+	// Lost is how many of the count give no capacity, because their pods are failing.
+	Lost int32
+}
+
+// Observe takes in one tick.
+func (o *Observer) Observe(now time.Time, replicas int32, pods Pods, lookahead time.Duration, targets []Measured) Seen {
+	serving, failing := pods.Serving(), pods.Failing(now, lookahead)
+	o.departures.See(now, len(serving))
+	seen := Seen{Failing: failing > 0, Lost: pods.lost(replicas, failing)}
+	for _, target := range targets {
+		seen.Usage = append(seen.Usage, o.usage(now, serving, target.Usage, target.Reading))
+	}
+	return seen
+}
+
+func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage {
+	switch {
+	case r == nil:
+		return u
+	case r.Failed:
+		o.blindAt = now
+		return u
+	case settings.IsBuiltIn(u.Target):
+		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape}
+		live := Sum(r.At, serving, r.Pods, timing)
+		u.Total, u.Pods, u.Known, u.Missing = live.Total, live.Pods, live.Known(), live.Missing
+		u.Lapsed, u.LapsedTotal = live.Lapsed, live.LapsedTotal
+		u.Unshown = live.Arriving + o.departures.Unshown(r.At, timing)
+	default:
+		// The total is not by pod, and only the Ready ones take it.
+		u.Total, u.Pods, u.Lapsed, u.Known = r.Total, float64(len(serving)), float64(len(serving))-float64(serving.ready()), true
+	}
+	if u.Missing > 0 {
+		o.blindAt = now
+	}
+	if u.Total == 0 && now.Sub(o.blindAt) < doubtZerosFor {
+		u.Known = false
+	}
+	return u
+}

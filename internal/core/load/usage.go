@@ -1,0 +1,80 @@
+package load
+
+import (
+	"math"
+)
+
+const (
+	// A pod this close to its CPU limit is throttled.
+	throttledShare = 0.95
+	// throttledGrowth is the least that throttled pods are taken to need, as their usage hides their demand.
+	throttledGrowth = 1.6
+)
+
+// Usage is one target's live measure. Amount, Request and Limit are per pod.
+type Usage struct {
+	Target string
+	// Amount and Request are what settings.Target.Size returns. Limit is where CPU is throttled, or zero.
+	Amount, Request, Limit float64
+	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
+	Total, Pods float64
+	// Lapsed is the part of Pods that have lost their readiness, and LapsedTotal their part of Total.
+	Lapsed, LapsedTotal float64
+	// Mixed is set while the serving pods differ in size, so that Request moves with their count.
+	Mixed bool
+	// Unshown counts pods that came or went so lately that Total may lack their share.
+	Unshown float64
+	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
+	Known bool
+	// Missing counts the pods whose usage is not whole.
+	Missing int
+}
+
+// Unknown is true where Total is at best a lower bound.
+func (u Usage) Unknown() bool { return !u.Known || !u.Sound() }
+
+// Sound is false for numbers that no arithmetic should be done on.
+func (u Usage) Sound() bool {
+	finite := func(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }
+	return finite(u.Total) && finite(u.Pods) && finite(u.Request) && finite(u.Amount) && u.Amount > 0 && u.Request >= u.Amount
+}
+
+// need is the replicas that would put usage at its target, given the part of it that comes with each pod.
+func (u Usage) need(fixed float64) float64 {
+	load := max(0, u.Total-fixed*u.Pods)
+	var need float64
+	switch {
+	case math.IsInf(fixed, 1):
+	case NearlyFills(fixed, u.Amount):
+		// No count reaches this target, so it is left out. Load that overflows the request still counts.
+		need = load / (u.room(fixed) - fixed)
+	default:
+		// Usage has to fit in the requests even if the fixed part is overestimated.
+		need = max(load/(u.Amount-fixed), u.Total/u.Request)
+	}
+	return max(need, throttledGrowth*u.throttled())
+}
+
+// room is what a pod may use of a target that is left out.
+func (u Usage) room(fixed float64) float64 { return max(u.Request, 1.25*fixed) }
+
+// throttled returns how many pods are at their CPU limit, going by their mean.
+func (u Usage) throttled() float64 {
+	if u.Limit <= 0 {
+		return 0
+	}
+	return u.above(throttledShare * u.Limit)
+}
+
+// above returns the serving pods, or else the Ready ones, if their mean is above an amount. Pods that lost
+// their readiness may be the busiest or idle, and must not hide the others.
+func (u Usage) above(amount float64) float64 {
+	const rounding = 1 + 1e-9
+	switch ready := u.Pods - u.Lapsed; {
+	case u.Total > rounding*amount*u.Pods:
+		return u.Pods
+	case ready > 0 && u.Total-u.LapsedTotal > rounding*amount*ready:
+		return ready
+	}
+	return 0
+}

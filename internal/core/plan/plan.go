@@ -1,0 +1,134 @@
+// Package plan is one planning step: from settings, history and the last schedule to the next one.
+// The planner's job, the backtest and the simulator all take it, so they plan alike.
+package plan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/planner"
+	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A Step is what a plan depends on, but for history.
+type Step struct {
+	Now      time.Time
+	Settings settings.Settings
+	// Last is the schedule that is to be replaced, or nil.
+	Last *schedule.Schedule
+	// PodsStartIn is how long the live pods took to start, or zero.
+	PodsStartIn time.Duration
+}
+
+// A Series is what the pods used of one target.
+type Series struct {
+	// Target has a name, an amount and a request.
+	Target  schedule.Target
+	History load.History
+	// Close is the last hours at a fine step, where History may be too coarse for the load's cycle.
+	Close *load.History
+	// SeenLive is the fixed part that the applier has found, or zero.
+	SeenLive float64
+}
+
+// A Load is a target whose fixed part is known, and its usage without that part.
+type Load struct {
+	Target  schedule.Target
+	Samples []forecast.Sample
+}
+
+// Next plans from what the pods used. On an error, the last schedule is the better one.
+func (s Step) Next(series []Series) (schedule.Schedule, error) {
+	closely := slices.ContainsFunc(series, func(one Series) bool { return one.Close != nil && HasShortCycle(*one.Close, s.Settings) })
+	var targets []schedule.Target
+	for _, one := range series {
+		targets = append(targets, one.Target)
+	}
+	followed := s.Last != nil && s.Last.Trusted && !s.Last.Expired(s.Now) && sizedAlike(s.Last.Targets, targets)
+	loads := make([]Load, len(series))
+	for i, one := range series {
+		history := one.History
+		if closely && one.Close != nil {
+			history = one.Close.Trimmed()
+		}
+		// A Prometheus that comes back empty says nothing against a schedule.
+		if silence := max(15*time.Minute, 3*history.Step); followed && s.Now.Sub(history.End()) > silence {
+			return schedule.Schedule{}, fmt.Errorf("there is no recent %s usage in Prometheus; check that it scrapes cAdvisor", one.Target.Name)
+		}
+		target := one.History.WithFixedPart(one.Target, one.SeenLive)
+		loads[i] = Load{target, history.Load(target.FixedPart)}
+	}
+	return s.From(loads)
+}
+
+// From plans from load. Targets that are left out come last in the schedule.
+func (s Step) From(loads []Load) (schedule.Schedule, error) {
+	in := s.Input(loads)
+	next, err := planner.Plan(in)
+	if len(in.Targets) == 0 {
+		next.Why = "what each pod uses whatever the load nearly fills every target; raise the request or the target"
+	}
+	for _, load := range loads {
+		if i := slices.IndexFunc(next.Targets, func(t schedule.Target) bool { return t.Name == load.Target.Name }); i >= 0 {
+			next.Targets[i].Quietest = load.Target.Quietest
+		} else {
+			next.Targets = append(next.Targets, load.Target)
+		}
+	}
+	return s.stamp(next), err
+}
+
+// Input returns what the forecaster is given.
+func (s Step) Input(loads []Load) planner.Input {
+	in := planner.Input{
+		Now: s.Now, Forecast: s.Settings.ForecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last,
+		TimeToStart: s.Settings.Lookahead(s.timeToStart()), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
+	}
+	for _, load := range loads {
+		if t := load.Target; !t.LeftOut {
+			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples})
+		}
+	}
+	return in
+}
+
+// Without returns a schedule that has no slots, and says why.
+func (s Step) Without(cause error) schedule.Schedule {
+	return s.stamp(schedule.Schedule{PlannedAt: s.Now, Why: cause.Error()})
+}
+
+// stamp adds what the forecaster does not know.
+func (s Step) stamp(next schedule.Schedule) schedule.Schedule {
+	next.TimeZone, next.SettingsHash = s.Settings.Zone.String(), s.Settings.Hash()
+	if s.Settings.TimeToStart == settings.Auto {
+		next.TimeToStart.Duration = s.timeToStart()
+	}
+	for _, window := range s.Settings.Windows {
+		if _, ok := window.Next(s.Now); ok {
+			next.Notes = append(next.Notes, "on top of the rows below comes the window: "+window.Text)
+		}
+	}
+	return next
+}
+
+// timeToStart lets an earlier, slower start fade by half a day. The pods that waited for a node at
+// the peak are the first to go after it, and the next peak needs to know of them.
+func (s Step) timeToStart() time.Duration {
+	learnt := s.PodsStartIn
+	if s.Last != nil {
+		days := max(0, s.Now.Sub(s.Last.PlannedAt).Hours()/24)
+		learnt = max(learnt, time.Duration(float64(settings.LearntTimeToStart(s.Last))*math.Pow(0.5, days)))
+	}
+	return learnt.Truncate(time.Second)
+}
+
+// HasShortCycle reports whether a history has a cycle that needs slots of seconds.
+func HasShortCycle(history load.History, s settings.Settings) bool {
+	samples := history.Load(0)
+	return len(samples) > 0 && forecast.AutoStep(samples, s.ForecastOptions()) < time.Minute
+}

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+var (
+	noon = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
+	cpu  = schedule.Target{Name: settings.CPU, Amount: 0.7, Request: 1}
+)
+
+func with(t *testing.T, pairs ...string) settings.Settings {
+	t.Helper()
+	s, err := settings.FromPairs(pairs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func trusted(s settings.Settings) *schedule.Schedule {
+	return &schedule.Schedule{
+		Trusted: true, PlannedAt: noon, Start: noon, Step: schedule.Duration{Duration: 24 * time.Hour}, Replicas: []int32{5},
+		SettingsHash: s.Hash(), Targets: []schedule.Target{cpu},
+	}
+}
+
+func TestAnEmptyPrometheusReplacesNoScheduleWhateverTheSettings(t *testing.T) {
+	step := Step{Now: noon.Add(time.Hour), Settings: with(t, "tolerance=5%"), Last: trusted(with(t))}
+	if _, err := step.Next([]Series{{Target: cpu}}); err == nil || !strings.Contains(err.Error(), "no recent cpu usage") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASlowStartFadesAndAnImpossibleOneIsDropped(t *testing.T) {
+	for stored, want := range map[time.Duration]time.Duration{10 * time.Minute: 5 * time.Minute, 24 * time.Hour: 20 * time.Second} {
+		step := Step{Now: noon.Add(24 * time.Hour), Settings: with(t), Last: trusted(with(t)), PodsStartIn: 20 * time.Second}
+		step.Last.TimeToStart.Duration = stored
+		if next, err := step.Next([]Series{{Target: cpu}}); err != nil || next.TimeToStart.Duration != want {
+			t.Errorf("after %s: got %s and %v, want %s", stored, next.TimeToStart, err, want)
+		}
+	}
+}
+
+func TestAnEditMakesAPlanDue(t *testing.T) {
+	daily, larger := with(t, "train-evaluate-period=24h"), schedule.Target{Name: settings.CPU, Amount: 1.4, Request: 2}
+	for name, c := range map[string]struct {
+		settings settings.Settings
+		target   schedule.Target
+		want     bool
+	}{
+		"none":                  {daily, cpu, false},
+		"a default spelled out": {with(t, "train-evaluate-period=24h", "coverage=95%"), cpu, false},
+		"a setting":             {with(t, "train-evaluate-period=24h", "coverage=90%"), cpu, true},
+		"the request":           {daily, larger, true},
+	} {
+		if got := Recall(trusted(daily)).Due(noon.Add(time.Hour), c.settings, []schedule.Target{c.target}); got != c.want {
+			t.Errorf("%s: due is %t", name, got)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+)
+
+// Keys that other code names.
+const (
+	KeyEnabled         = "enabled"
+	KeyDefaultReplicas = "default-replicas"
+	keyMinReplicas     = "min-replicas"
+	keyMaxReplicas     = "max-replicas"
+	keyTargets         = "targets"
+	keyPeriod          = "train-evaluate-period"
+	keyHistory         = "history"
+	keyHorizon         = "horizon"
+	keyStep            = "step"
+)
+
+// A key is one row of the table that drives parsing, validation, defaults, --set and the reference page.
+type key struct {
+	name string
+	// initial is the default value. Where there is none, unset says what happens instead.
+	initial, unset string
+	meaning        string
+	// set is given a trimmed value that is not empty. It may spoil its field when it fails.
+	set func(s *Settings, value string) error
+}
+
+// The zone comes before the keys whose dates are read in it.
+var table = []key{
+	{KeyEnabled, "false", "", "`\"true\"` opts in. Nothing else is required.",
+		func(s *Settings, v string) (err error) { s.Enabled, err = parseChoice(v, "true", "false"); return }},
+	{"mode", "active", "", "`observe` plans and reports, and changes nothing.",
+		func(s *Settings, v string) (err error) { s.Observe, err = parseChoice(v, "observe", "active"); return }},
+	{KeyDefaultReplicas, "", "the count at opt-in, or the install's default if higher", "The floor while no forecast is trusted.",
+		func(s *Settings, v string) (err error) { s.DefaultReplicas, err = ParseCount(v); return }},
+	{keyMinReplicas, "1", "", "A hard bound, at least 1. Under an HPA, the HPA's own applies.",
+		func(s *Settings, v string) (err error) { s.MinReplicas, err = ParseCount(v); return }},
+	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
+		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
+		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
+	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
+		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica.",
+		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
+	{"container", "", "all", "Measure the usage and the request of this container alone.",
+		func(s *Settings, v string) (err error) { s.Container, err = parseContainer(v); return }},
+	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +
+		"plus 5 s to reach the Service; at most 15m, and 1m until a pod has started.",
+		func(s *Settings, v string) (err error) { s.TimeToStart, err = parseDelay(v); return }},
+	{"scale-down-delay", "5m", "", "Scale down only to the highest need of this window, up to 6h. `auto` picks it from history.",
+		func(s *Settings, v string) (err error) { s.ScaleDownDelay, err = parseDelay(v); return }},
+	{"tolerance", "10%", "", "The dead band on live usage, up to 50%. It never keeps a scheduled count from being reached.",
+		func(s *Settings, v string) (err error) { s.Tolerance, err = parsePercent(v, 0, 50); return }},
+	{"scale-up-limit", "4,100%/15s", "", "Pods or percent per period; the larger applies. It binds live usage only.",
+		func(s *Settings, v string) (err error) { s.ScaleUpLimit, err = parseLimit(v); return }},
+	{"scale-down-limit", "100%/15s", "", "The same, for every scale-down but a pin's or a bound's.",
+		func(s *Settings, v string) (err error) { s.ScaleDownLimit, err = parseLimit(v); return }},
+	{"time-zone", "UTC", "", "The IANA zone whose wall clock cycles, windows and dates follow.",
+		func(s *Settings, v string) (err error) { s.Zone, err = calendar.ParseZone(v); return }},
+	{keyPeriod, "", "every run of the CronJob", "How often to replan: a duration or a cron expression.",
+		func(s *Settings, v string) (err error) { s.Period, err = parsePeriod(v, s.Zone); return }},
+	{"confidence", "", "unset", "Trust a forecast only while its validation MAPE is below this, such as `20%`.",
+		func(s *Settings, v string) (err error) { s.Confidence, err = parsePercent(v, 0.01, 1000); return }},
+	{"coverage", "95%", "", "The share of slot peaks that the upper bound aims to hold, from 50% to 99.9%.",
+		func(s *Settings, v string) (err error) { s.Coverage, err = parsePercent(v, 50, 99.9); return }},
+	{"seasonalities", "auto", "", "Up to 5 periods from 10s to 31d, such as `24h,168h` or `300s`.",
+		func(s *Settings, v string) (err error) { s.Seasonalities, err = parseSeasonalities(v); return }},
+	{keyHistory, "28d", "", "How far back to learn from, up to 90d. Unless given, it shrinks to fit a short `step`.",
+		func(s *Settings, v string) (err error) {
+			s.History, err = parseBetween(v, time.Minute, 90*calendar.Day)
+			return
+		}},
+	{keyHorizon, "48h", "", "How far ahead to plan, up to 14d. Unless given, it shrinks to fit a short `step`.",
+		func(s *Settings, v string) (err error) {
+			s.Horizon, err = parseBetween(v, time.Minute, 14*calendar.Day)
+			return
+		}},
+	{keyStep, "auto", "", "The length of a slot, from 1s to 1h. `auto` follows the shortest cycle. " +
+		"`history` may hold 130,000 steps, and `horizon` under 10,080.",
+		func(s *Settings, v string) (err error) { s.Step, err = parseStep(v); return }},
+	{"model", "auto", "", "Or one model by name. `prophet` is Prophet with its defaults and no correction.",
+		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
+	{"holidays", "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
+		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
+	{"windows", "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3`.",
+		func(s *Settings, v string) (err error) { s.Windows, err = calendar.ParseWindows(v, s.Zone); return }},
+	{"ignore", "", "none", "Up to 50 past intervals to leave out of training, such as `2026-03-02 14:00 for 3h`.",
+		func(s *Settings, v string) (err error) { s.Ignore, err = calendar.ParseIntervals(v, s.Zone); return }},
+}
+
+func keyNames() []string {
+	names := make([]string, len(table))
+	for i, key := range table {
+		names[i] = key.name
+	}
+	return names
+}
+
+// Reference returns the table in Markdown.
+func Reference() string {
+	var b strings.Builder
+	b.WriteString("| Key | Default | Meaning |\n| --- | --- | --- |\n")
+	for _, key := range table {
+		initial := key.unset
+		if key.initial != "" {
+			initial = "`" + key.initial + "`"
+		}
+		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", key.name, initial, key.meaning)
+	}
+	return b.String()
+}

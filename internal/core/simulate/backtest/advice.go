@@ -1,0 +1,133 @@
+package backtest
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+// highestAdvised keeps some headroom for what the scored span did not show.
+const highestAdvised = 0.9
+
+// Advice is a change that did better in the replay.
+type Advice struct {
+	// Set is the change as --set takes it, where it is one of Tidetable's settings.
+	Set  string `json:"set,omitempty"`
+	Text string `json:"text"`
+}
+
+func (w *world) advise(sc Scenario, r *Result) []Advice {
+	all := []Advice{}
+	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onTarget, w.onHPATarget, w.onSameCost, w.onDelay} {
+		if advice, ok := adviser(sc, r); ok {
+			all = append(all, advice)
+		}
+	}
+	return all
+}
+
+// today returns the figures that advice has to beat, and whose they are.
+func (sc Scenario) today(r *Result) (Figures, string) {
+	names := map[Policy]string{
+		HPA: "the HPA", Tidetable: "today's target", Static: fmt.Sprintf("a fixed count of %d", sc.Settings.DefaultReplicas),
+	}
+	return r.Outcome(r.Today).Figures, names[r.Today]
+}
+
+// asSafe returns the trial with the highest target that, like all below it, is as safe as today.
+func asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
+	for _, trial := range trials {
+		if trial.Share > highestAdvised || trial.Unserved > max(today.Unserved, negligible) {
+			break
+		}
+		best, ok = trial, true
+	}
+	return best, ok
+}
+
+// saves is true of a saving that is worth a change of settings.
+func saves(trial, today Figures) bool { return trial.PodHours <= 0.98*today.PodHours }
+
+func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
+	today, name := sc.today(r)
+	best, ok := asSafe(r.TidetableTrials, today)
+	if !ok || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
+		return Advice{}, false
+	}
+	// Where the HPA alone can save as much, that is the smaller change.
+	if rival, ok := asSafe(r.HPATrials, today); ok && r.Verdict.Finding != Helps && !saves(best.Figures, rival.Figures) {
+		return Advice{}, false
+	}
+	set := "targets=" + TargetsText(w.retarget(sc.Settings.Targets, best.Share))
+	text := fmt.Sprintf("The highest target that is as safe as %s: %s unserved against %s, with %s.",
+		name, Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))
+	if sc.HPA != nil {
+		text += fmt.Sprintf(" Set the HPA's own target to %s too.", TargetsText(w.retarget(sc.HPA.Targets, best.Share)[:1]))
+	}
+	return Advice{set, text}, true
+}
+
+func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
+	today, name := sc.today(r)
+	best, ok := asSafe(r.HPATrials, today)
+	if !ok || r.Verdict.Finding == Helps || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
+		return Advice{}, false
+	}
+	if r.Today == HPA {
+		name = "at its present target"
+	}
+	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s.",
+		TargetsText(w.retarget(sc.autoscaler().Targets, best.Share)), name,
+		Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))}, true
+}
+
+// onSameCost names the HPA that beats Tidetable.
+func (w *world) onSameCost(sc Scenario, r *Result) (Advice, bool) {
+	ours := r.Outcome(Tidetable)
+	for _, trial := range r.HPATrials {
+		if r.Verdict.Finding == Worse && trial.PodHours <= ours.PodHours && trial.Unserved < ours.Unserved {
+			return Advice{Text: fmt.Sprintf("To serve more, lower the HPA's target instead: at %s it leaves %s unserved, with no more pod-hours than Tidetable.",
+				TargetsText(w.retarget(sc.autoscaler().Targets, trial.Share)), Percent(trial.Unserved))}, true
+		}
+	}
+	return Advice{}, false
+}
+
+func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {
+	maximum := sc.autoscaler().Max
+	var over time.Duration
+	var highest float64
+	for _, demand := range r.Demand {
+		if demand > float64(maximum) {
+			over, highest = over+Tick, max(highest, demand)
+		}
+	}
+	if over < 5*time.Minute {
+		return Advice{}, false
+	}
+	text := fmt.Sprintf("For %s demand was more than the maximum of %d replicas can serve. Its peak needs %d.",
+		Brief(over), maximum, decide.RoundUp(highest))
+	if sc.HPA != nil {
+		return Advice{Text: "Raise the HPA's maxReplicas. " + text}, true
+	}
+	return Advice{fmt.Sprintf("max-replicas=%d", min(decide.RoundUp(highest), settings.MaxCount)), text}, true
+}
+
+// onDelay looks for a calmer count where Tidetable changes it more often than the HPA, and more than hourly.
+func (w *world) onDelay(sc Scenario, r *Result) (Advice, bool) {
+	ours, s := r.Outcome(Tidetable), sc.Settings
+	if ours.Changes <= max(r.Outcome(HPA).Changes, int(r.To.Sub(r.From).Hours())) || sc.HPA != nil {
+		return Advice{}, false
+	}
+	for _, delay := range []time.Duration{15 * time.Minute, 30 * time.Minute} {
+		s.ScaleDownDelay = delay
+		calm := w.score(w.replay(w.tidetable(s, r.Plans, nil)))
+		if 3*calm.Changes <= 2*ours.Changes && calm.PodHours <= 1.1*ours.PodHours {
+			return Advice{"scale-down-delay=" + Brief(delay), fmt.Sprintf("It makes %d scale changes instead of %d, with %s.",
+				calm.Changes, ours.Changes, costAgainst(calm, ours.Figures))}, true
+		}
+	}
+	return Advice{}, false
+}

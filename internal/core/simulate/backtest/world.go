@@ -1,0 +1,142 @@
+package backtest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+// usageTicks is how many past ticks a policy sees the mean of.
+const usageTicks = int(time.Minute / Tick)
+
+// A world is the load and the pods' nature, which no policy can change.
+type world struct {
+	span
+	measures []Measure
+	// load is by measure and tick. need is the replicas whose requests it would fill, by the busiest measure.
+	load [][]float64
+	need []float64
+	// room is the load that fills one replica's request, by measure, or zero where no count would help.
+	room        []float64
+	timeToStart time.Duration
+	initial     int32
+}
+
+func newWorld(sc Scenario) (*world, error) {
+	s, err := sc.span()
+	if err != nil {
+		return nil, err
+	}
+	w := &world{
+		span: s, measures: sc.Measures, need: make([]float64, s.ticks), room: make([]float64, len(sc.Measures)),
+		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
+	}
+	for _, m := range sc.Measures {
+		w.load = append(w.load, m.demand(s))
+	}
+	for _, target := range slices.Concat(sc.Settings.Targets, sc.autoscaler().Targets) {
+		if err := w.require(target); err != nil {
+			return nil, err
+		}
+	}
+	if slices.Max(w.room) == 0 {
+		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
+	}
+	if !slices.ContainsFunc(w.need[s.warmUp:], func(need float64) bool { return need > 0 }) {
+		return nil, errors.New("there is no load in the scored span, only gaps or zeros; lengthen --last")
+	}
+	return w, nil
+}
+
+// require counts a target's measure into the need.
+func (w *world) require(target settings.Target) error {
+	m := w.index(target.Name)
+	if m < 0 {
+		return fmt.Errorf("there is no history of %s", target.Name)
+	}
+	measure := w.measures[m]
+	amount, capacity := target.Size(measure.Request)
+	if amount <= 0 {
+		return fmt.Errorf("the pods have no %s request to take a share of; set one, or give the target as an amount", target.Name)
+	}
+	// A target above the request lets pods burst, and is no promise that they can.
+	if measure.Request > 0 {
+		capacity = measure.Request
+	}
+	if w.room[m] > 0 || load.NearlyFills(measure.FixedPart, min(amount, capacity)) {
+		return nil
+	}
+	w.room[m] = capacity - measure.FixedPart
+	for tick, load := range w.load[m] {
+		w.need[tick] = max(w.need[tick], load/w.room[m])
+	}
+	return nil
+}
+
+func (w *world) index(measure string) int {
+	return slices.IndexFunc(w.measures, func(m Measure) bool { return m.Name == measure })
+}
+
+// A view is all that a policy is shown at one tick.
+type view struct {
+	now             time.Time
+	replicas, ready int32
+	// usage is by measure, and NaN where unknown. It and pods are means over the last minute.
+	usage []float64
+	pods  float64
+}
+
+// A scaler is a policy at work. It is asked for a count once a tick, in order.
+type scaler func(view) int32
+
+// A Replay is what one policy did, by tick.
+type Replay struct {
+	Replicas, Ready []int32
+}
+
+// replay runs a policy. A decision takes effect when its tick ends: a pod that is removed serves until
+// then, and one that is added starts then. The newest pods are removed first.
+func (w *world) replay(scale scaler) Replay {
+	r := Replay{make([]int32, w.ticks), make([]int32, w.ticks)}
+	startTicks := int(w.timeToStart/Tick) + 1
+	v := view{replicas: w.initial, ready: w.initial, usage: make([]float64, len(w.measures))}
+	for tick := range w.ticks {
+		if tick > 0 {
+			v.ready = slices.Min(r.Replicas[max(0, tick-startTicks):tick])
+		}
+		v.now, r.Ready[tick] = w.at(tick), v.ready
+		w.observe(&v, r.Ready, max(0, tick-usageTicks), tick)
+		v.replicas = scale(v)
+		r.Replicas[tick] = v.replicas
+	}
+	return r
+}
+
+func (w *world) observe(v *view, ready []int32, from, to int) {
+	ticks := float64(to - from)
+	v.pods = 0
+	for _, pods := range ready[from:to] {
+		v.pods += float64(pods) / ticks
+	}
+	for m := range w.measures {
+		measure := &w.measures[m]
+		var sum float64
+		for tick := from; tick < to; tick++ {
+			pods := float64(ready[tick])
+			used := w.load[m][tick] + measure.FixedPart*pods
+			if measure.Limit > 0 {
+				used = min(used, measure.Limit*pods)
+			}
+			sum += used
+		}
+		v.usage[m] = math.NaN()
+		if ticks > 0 {
+			v.usage[m] = sum / ticks
+		}
+	}
+}

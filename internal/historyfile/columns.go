@@ -1,0 +1,148 @@
+package historyfile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+)
+
+var (
+	timeName  = regexp.MustCompile(`(?i)^\W*((start|end|unix|event)[ _]?)?(time_?stamp|date_?time|time|date|epoch|offset|ts|ds|t)([ _]\W*(s|ms|us|ns|sec|seconds|utc|unix))?\W*$`)
+	indexName = regexp.MustCompile(`(?i)^(|#|index|idx|id|row|no\.?|unnamed: \d+)$`)
+	valueName = regexp.MustCompile(`(?i)^(_?value|y)$`)
+)
+
+func isTimeName(name string) bool { return timeName.MatchString(name) }
+
+func (t table) columnsOf(k kind) []int {
+	var columns []int
+	for column, found := range t.kinds {
+		if found == k {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// timeColumn prefers dates to numbers, and numbers under a heading such as "time" to those that merely look like times.
+func (r *reading) timeColumn(t table) (int, error) {
+	names := t.names()
+	if r.TimeColumn != "" {
+		return pick(names, r.TimeColumn, "--time-column")
+	}
+	if dates := t.columnsOf(kindDate); len(dates) > 0 {
+		column := dates[max(0, slices.IndexFunc(dates, t.varies))]
+		if len(dates) > 1 {
+			r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(column)))
+		}
+		return column, nil
+	}
+	numbers := t.columnsOf(kindNumber)
+	if named := slices.IndexFunc(numbers, func(column int) bool { return isTimeName(names[column]) }); named >= 0 {
+		return numbers[named], nil
+	}
+	if len(t.columnsOf(kindClock)) > 0 {
+		return 0, errors.New("the times have no dates: export them with their dates")
+	}
+	var unix, offsets []int
+	for _, column := range numbers {
+		if values := t.plainValues(column); isEvenlySpaced(values) {
+			if unixUnit(values[0]) != 0 {
+				unix = append(unix, column)
+			} else if !t.isCounter(column) || len(numbers) == 2 && len(offsets) == 0 {
+				offsets = append(offsets, column)
+			}
+		}
+	}
+	switch {
+	case len(unix) == 1:
+		return unix[0], nil
+	case len(unix) == 0 && len(offsets) > 0 && offsets[0] <= 1:
+		return offsets[0], nil
+	}
+	return 0, fmt.Errorf("cannot tell which column holds the times, in a first row of %s: write them as 2026-03-02T09:00:00Z, or select them with --time-column",
+		t.rows[0])
+}
+
+// valueColumns returns the columns to read, in rising order.
+func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
+	names := t.names()
+	if len(r.Columns) > 0 {
+		columns, err := pickAll(names, r.Columns)
+		if slices.Contains(columns, timeColumn) {
+			return nil, fmt.Errorf("--column selects %s, which holds the times: select a column of values", t.label(timeColumn))
+		}
+		return columns, err
+	}
+	columns := slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
+		return column == timeColumn || isTimeName(names[column]) || len(t.header.cells) > 0 && t.isIndex(column)
+	})
+	if len(columns) > 1 && columns[0] == 0 && t.isCounter(0) {
+		columns = columns[1:]
+	}
+	if named := slices.IndexFunc(names, valueName.MatchString); named >= 0 && named != timeColumn && r.Combine == "" &&
+		!slices.ContainsFunc(names[named+1:], valueName.MatchString) {
+		columns = []int{named}
+	}
+	switch {
+	case len(columns) == 0:
+		return nil, errors.New("no column beside the times holds numbers: export the values too, or select them with --column")
+	case len(columns) > 1 && r.Combine == "":
+		if len(t.header.cells) == 0 {
+			copy(names, t.rows[0].cells)
+		}
+		return nil, fmt.Errorf("%d columns hold values (%s): select one with --column, or add them up with --combine sum",
+			len(columns), labels(names, columns))
+	case len(columns) > 1:
+		r.note(fmt.Sprintf("took the %s of %d columns: %s", r.Combine, len(columns), labels(names, columns)))
+	case len(t.kinds) > 3 || len(t.kinds) == 3 && !t.isIndex(0) && !slices.Contains(t.kinds, kindClock):
+		r.note(fmt.Sprintf("took the values from column %s: --column selects another", t.label(columns[0])))
+	}
+	return columns, nil
+}
+
+func (t table) varies(column int) bool {
+	return slices.ContainsFunc(t.rows, func(r row) bool { return r.cell(column) != t.rows[0].cell(column) })
+}
+
+// isIndex reports whether a column numbers the rows. An index that was sorted or filtered no longer counts up,
+// but still comes first, under no name.
+func (t table) isIndex(column int) bool {
+	if column >= len(t.kinds) || t.kinds[column] != kindNumber || !indexName.MatchString(t.header.cell(column)) {
+		return false
+	}
+	return t.header.cell(column) != "" || column == 0 && len(t.header.cells) > 2 || t.isCounter(column)
+}
+
+func (t table) isCounter(column int) bool {
+	values := t.plainValues(column)
+	return len(values) > max(1, len(t.rows)/3) && (values[0] == 0 || values[0] == 1) && values[len(values)-1]-values[0] == float64(len(values)-1) &&
+		!slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) })
+}
+
+// plainValues returns a column's distinct numbers, sorted.
+func (t table) plainValues(column int) []float64 {
+	var values []float64
+	for _, r := range t.rows {
+		if value, ok := parsePlain(r.cell(column)); ok {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// isEvenlySpaced tells sample times from load that happens to be as large, such as bytes of memory.
+func isEvenlySpaced(sorted []float64) bool {
+	if len(sorted) < 2 {
+		return false
+	}
+	gaps := make([]float64, len(sorted)-1)
+	for i := range gaps {
+		gaps[i] = sorted[i+1] - sorted[i]
+	}
+	slices.Sort(gaps)
+	return gaps[len(gaps)*2/3] <= 1.2*gaps[len(gaps)/4]
+}

@@ -1,0 +1,122 @@
+// Package historyfile reads a history of load as Grafana, Excel, pandas or Prometheus saved it.
+// Where a file can be read in two ways it does not guess: the error names the flag that settles it.
+package historyfile
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/planner/forecast"
+)
+
+// Options settle what a file leaves open. Each is the flag of the same name, and may be left at its zero value.
+type Options struct {
+	// Columns select the values, by name, by part of a name or by position from 1.
+	Columns []string
+	// Combine says what to do with several values for one time: Sum or Mean.
+	Combine string
+	// TimeColumn selects the times, as Columns do the values.
+	TimeColumn string
+	// DateOrder is DayFirst, MonthFirst or YearFirst.
+	DateOrder string
+	// Decimal is Point or Comma.
+	Decimal string
+	// Start is the timestamp that offsets count from.
+	Start string
+	// TimeUnit is the length of one unit of offset. Zero means a second.
+	TimeUnit time.Duration
+	// Location is the zone of timestamps that name none. Nil means UTC.
+	Location *time.Location
+}
+
+// The values that Options take.
+const (
+	Sum  = "sum"
+	Mean = "mean"
+
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
+	YearFirst  = "ymd"
+
+	Point = "point"
+	Comma = "comma"
+)
+
+// A History is what a file held.
+type History struct {
+	// Samples are at least one, in UTC, in strictly rising order of time, finite and not negative.
+	Samples []forecast.Sample
+	// Notes tell a person what was assumed or left out.
+	Notes []string
+}
+
+// Read reads a table of times and values, or a reply of Prometheus's query API. Either may be gzipped.
+func Read(source io.Reader, opts Options) (History, error) {
+	if err := opts.check(); err != nil {
+		return History{}, err
+	}
+	text, err := readText(source)
+	if err != nil {
+		return History{}, err
+	}
+	r := reading{Options: opts}
+	r.Location = cmp.Or(r.Location, time.UTC)
+	read := r.readTable
+	if isJSON(text) {
+		read = r.readReply
+	}
+	points, err := read(text)
+	if err != nil {
+		return History{}, err
+	}
+	samples, err := r.samples(points)
+	if err != nil {
+		return History{}, err
+	}
+	return History{Samples: samples, Notes: r.notes}, nil
+}
+
+// A reading is one call of Read.
+type reading struct {
+	Options
+	notes []string
+}
+
+func (r *reading) note(text string) { r.notes = append(r.notes, text) }
+
+func (o Options) check() error {
+	switch {
+	case o.Combine != "" && o.Combine != Sum && o.Combine != Mean:
+		return fmt.Errorf("--combine is %s: use sum or mean", quote(o.Combine))
+	case o.DateOrder != "" && o.DateOrder != DayFirst && o.DateOrder != MonthFirst && o.DateOrder != YearFirst:
+		return fmt.Errorf("--date-order is %s: use dmy, mdy or ymd", quote(o.DateOrder))
+	case o.Decimal != "" && o.Decimal != Point && o.Decimal != Comma:
+		return fmt.Errorf("--decimal is %s: use point or comma", quote(o.Decimal))
+	case len(o.Columns) > 1 && o.Combine == "":
+		return fmt.Errorf("--column is given %d times: add --combine sum or --combine mean", len(o.Columns))
+	case o.TimeUnit < 0 || o.TimeUnit > 0 && o.Start == "":
+		return fmt.Errorf("--time-unit is %s: it must be positive, and goes with --start", o.TimeUnit)
+	}
+	return nil
+}
+
+// quote shows text from a file in a message, shortened and with control characters escaped.
+func quote(text string) string {
+	const longest = 80
+	if len(text) > longest {
+		text = strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return strconv.Quote(text)
+}
+
+// count returns "1 row" or "2 rows".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
