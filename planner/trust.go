@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner/forecast"
-	"github.com/tidetable/tidetable/schedule"
 )
 
 const (
@@ -78,12 +78,8 @@ func (t Target) age(now time.Time) (time.Duration, bool) {
 
 // rough prints a duration no more finely than a person needs it.
 func rough(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d >= 2*day:
+	if day := 24 * time.Hour; d >= 2*day {
 		return fmt.Sprintf("%d days", d.Round(day)/day)
-	case d >= 10*time.Minute:
-		return schedule.Duration{Duration: d.Round(time.Minute)}.String()
 	}
-	return schedule.Duration{Duration: d.Round(time.Second)}.String()
+	return calendar.Brief(d.Round(time.Second))
 }

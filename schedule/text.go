@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mitchellh/go-wordwrap"
 )
 
 const (
@@ -97,14 +99,7 @@ func (t Target) Format(amount float64) string {
 
 // field writes a labelled paragraph, wrapped so that kubectl's indented output fits 80 columns.
 func field(b *strings.Builder, label, text string) {
-	const indent = "         "
-	line := fmt.Sprintf("%-*s", len(indent), label+":")
-	for _, word := range strings.Fields(text) {
-		if len(line)+1+len(word) > width && len(line) > len(indent) {
-			b.WriteString(line + "\n")
-			line = indent
-		}
-		line += " " + word
-	}
-	b.WriteString(strings.TrimRight(line, " ") + "\n")
+	const indent = "          "
+	lines := wordwrap.WrapString(strings.Join(strings.Fields(text), " "), width-uint(len(indent)))
+	b.WriteString(strings.TrimRight(fmt.Sprintf("%-*s", len(indent), label+":")+strings.ReplaceAll(lines, "\n", "\n"+indent), " ") + "\n")
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/shell"
 )
 
 // manifest writes a Deployment with settings given as key=value, and with fields that no Kubernetes has yet.
@@ -133,7 +134,7 @@ func TestAPanicAdmitsUnchanged(t *testing.T) {
 
 func TestAQuotedValueReachesKubectlIntact(t *testing.T) {
 	for _, text := range []string{"a=70%", "it's $HOME; `x` * !", "two\nlines, it's \"so\" \\ é"} {
-		quoted := shellQuote(text)
+		quoted := shell.Quote(text)
 		got, err := exec.Command("bash", "-c", "printf %s "+quoted).Output()
 		if err != nil || string(got) != text || strings.Contains(quoted, "\n") {
 			t.Errorf("%s gave %q, want %q (%v)", quoted, got, text, err)

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/shell"
 )
 
 // maxCommandBytes leaves room for other warnings: past 4,096 in all, the API server cuts each one short.
@@ -43,25 +41,10 @@ func editsBack(before, after map[string]string) []string {
 		switch {
 		case !strings.HasPrefix(key, settings.Prefix):
 		case !had:
-			edits = append(edits, shellQuote(key+"-"))
+			edits = append(edits, shell.Quote(key+"-"))
 		case !has || now != old:
-			edits = append(edits, shellQuote(key+"="+old))
+			edits = append(edits, shell.Quote(key+"="+old))
 		}
 	}
 	return edits
-}
-
-var plainWord = regexp.MustCompile(`^[\w./=%,:-]+$`)
-
-// shellQuote makes a text one word of a command on one line.
-func shellQuote(text string) string {
-	switch {
-	case plainWord.MatchString(text):
-		return text
-	case strings.ContainsFunc(text, unicode.IsControl):
-		// Go's escapes are those of the shell's $'...'.
-		quoted := strconv.Quote(text)
-		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

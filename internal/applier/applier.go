@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -49,8 +49,8 @@ type Applier struct {
 	defaults settings.Install
 	// Run replaces these, to read from its caches and to keep Events off the path of a scale.
 	uncached client.Reader
-	podsOf   func(context.Context, *appsv1.Deployment) (workload.Workload, error)
-	hpasOf   func(context.Context, client.ObjectKey) (workload.HPAs, error)
+	surround func(context.Context, *workload.Workload) error
+	byTarget func(workload.Ref) []client.ListOption
 	publish  func(context.Context, *corev1.Event)
 	// unread is signalled when a Deployment has queries that Measure has not yet seen.
 	unread  chan struct{}
@@ -59,24 +59,23 @@ type Applier struct {
 	scaling atomic.Int32
 
 	lock     sync.Mutex
-	trackers map[client.ObjectKey]*tracker
+	trackers map[workload.Ref]*tracker
 	// beforeOptIn holds the counts that Deployments ran just before they were annotated.
-	beforeOptIn map[client.ObjectKey]int32
+	beforeOptIn map[workload.Ref]int32
 }
 
 // New returns an Applier that knows nothing yet, and so lowers no count for a full scale-down delay.
 func New(options Options) *Applier {
 	a := &Applier{
 		Options: options, defaults: options.Config.Install(), uncached: options.Kube, unread: make(chan struct{}, 1),
-		trackers: map[client.ObjectKey]*tracker{}, beforeOptIn: map[client.ObjectKey]int32{},
+		trackers: map[workload.Ref]*tracker{}, beforeOptIn: map[workload.Ref]int32{},
 	}
 	a.Kube = client.WithFieldOwner(options.Kube, Component)
 	a.metrics, a.publish = newMetrics(a), a.createEvent
-	a.podsOf = func(ctx context.Context, d *appsv1.Deployment) (workload.Workload, error) {
-		return workload.Load(ctx, a.Kube, d)
-	}
-	a.hpasOf = func(ctx context.Context, key client.ObjectKey) (workload.HPAs, error) {
-		return workload.LoadHPAs(ctx, a.Kube, key)
+	a.byTarget = func(workload.Ref) []client.ListOption { return nil }
+	a.surround = func(ctx context.Context, w *workload.Workload) error {
+		one := []*workload.Workload{w}
+		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one))
 	}
 	return a
 }
@@ -84,19 +83,15 @@ func New(options Options) *Applier {
 // A tick is one decision for one Deployment, and all that went into it.
 type tick struct {
 	*tracker
-	workload.Workload
-	now time.Time
-	// hpa is the first of hpas, or nil.
-	hpa    *workload.HPA
-	hpas   workload.HPAs
-	record store.Record
-	// stored is the status as it was read, and status what it is to become.
-	stored, status store.Status
-	// onRecord is what the ConfigMap holds, which lags behind stored while writes are refused.
+	*snapshot.Snapshot
+	// hpa is the first of its HPAs, or nil.
+	hpa *workload.HPA
+	// next is what the status is to become.
+	next store.Status
+	// onRecord is what the ConfigMap holds, which lags behind Status while writes are refused.
 	onRecord store.Status
 	// ownCount is set where the count that was just taken for the opt-in's had been Tidetable's own doing.
 	ownCount    bool
-	policy      decide.Policy
 	observation decide.Observation
 	problems    []problem
 	// unmeasured is set until Measure has answered every query once, and done when no more ticks are needed.
@@ -106,12 +101,12 @@ type tick struct {
 }
 
 // Reconcile decides one tick for one Deployment.
-func (a *Applier) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	t, err := a.read(ctx, request.NamespacedName)
+func (a *Applier) Reconcile(ctx context.Context, ref workload.Ref) (reconcile.Result, error) {
+	t, err := a.read(ctx, ref)
 	if t != nil {
 		err = a.apply(ctx, t)
 	} else if err == nil {
-		err = a.abandon(ctx, request.NamespacedName)
+		err = a.abandon(ctx, ref)
 	}
 	switch {
 	case errors.Is(err, errStale) || apierrors.IsConflict(err):
@@ -120,7 +115,7 @@ func (a *Applier) Reconcile(ctx context.Context, request reconcile.Request) (rec
 		return reconcile.Result{}, err
 	case err != nil && ctx.Err() == nil:
 		// The next tick tries again. A backoff that grew past it would make a rise late.
-		a.Log.Error("could not apply", "deployment", request.String(), "error", err)
+		a.Log.Error("could not apply", "deployment", ref.String(), "error", err)
 	}
 	return reconcile.Result{RequeueAfter: t.untilNext(a.Interval)}, nil
 }
@@ -129,19 +124,21 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	if aside, err := a.standsAside(ctx, t); aside {
 		return err
 	}
-	if !t.policy.Settings.Enabled && !t.stored.Active {
+	if !t.Policy.Settings.Enabled && !t.Status.Active {
 		return a.leave(ctx, t)
 	}
-	a.resolveControls(t)
+	if t.next.Controls = t.Controls; t.Newest != nil {
+		t.next.Revision = t.Newest.Revision
+	}
 	a.observe(t)
 	state, err := a.decide(ctx, t)
 	if err != nil {
 		return err
 	}
-	switch s := t.policy.Settings; {
-	case t.status.Decision.Write:
+	switch s := t.Policy.Settings; {
+	case t.next.Decision.Write:
 		err = a.write(ctx, t)
-	case t.stored.Active && (!s.Enabled || s.Observe):
+	case t.Status.Active && (!s.Enabled || s.Observe):
 		err = a.handBack(ctx, t)
 	}
 	if apierrors.IsConflict(err) {
@@ -159,11 +156,11 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 
 // decide stores Active before the first scale, so that a restarted applier still hands back.
 func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err error) {
-	t.status.Decision, state = decide.Step(t.now, t.policy, t.state, t.observation)
-	if !t.status.Decision.Write || t.onRecord.Active && t.onRecord.Install == a.Install {
+	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
+	if !t.next.Decision.Write || t.onRecord.Active && t.onRecord.Install == a.Install {
 		return state, nil
 	}
-	t.status.Active = true
+	t.next.Active = true
 	if err := a.saveStatus(ctx, t); err != nil || t.refused == nil {
 		return state, err
 	}
@@ -171,21 +168,21 @@ func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err 
 	if t.ownCount {
 		t.optInWith(0)
 	}
-	t.policy.Unrecorded = !t.onRecord.Active
-	t.status.Decision, state = decide.Step(t.now, t.policy, t.state, t.observation)
+	t.Policy.Unrecorded = !t.onRecord.Active
+	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
 	return state, nil
 }
 
 // untilNext is the time to the next rise or expiry. Measure brings the ordinary ticks; this also
 // keeps them coming while Prometheus is slow.
 func (t *tick) untilNext(interval time.Duration) time.Duration {
-	next := t.now.Add(2 * interval)
-	if !t.policy.Settings.Enabled {
+	next := t.Now.Add(2 * interval)
+	if !t.Policy.Settings.Enabled {
 		return 2 * interval
 	}
-	if pin := t.status.Controls.Pin; pin != nil && pin.InForce() && pin.Until.Before(next) {
+	if pin := t.next.Controls.Pin; pin != nil && pin.InForce() && pin.Until.Before(next) {
 		next = pin.Until
 	}
-	next, _ = t.policy.NextRise(t.now, next)
-	return max(next.Sub(t.now), time.Millisecond)
+	next, _ = t.Policy.NextRise(t.Now, next)
+	return max(next.Sub(t.Now), time.Millisecond)
 }

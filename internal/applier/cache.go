@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,12 +20,10 @@ import (
 
 // cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
 func cacheOptions(namespaces []string) cache.Options {
-	ofDeployments, _ := labels.Parse(appsv1.DefaultDeploymentUniqueLabelKey)
 	options := cache.Options{
 		DefaultUnsafeDisableDeepCopy: new(true),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})},
-			&corev1.Pod{}:       {Label: ofDeployments},
 		},
 		DefaultTransform: func(object any) (any, error) { //nolint:forbidigo // The library's signature.
 			return object, slim(object.(runtime.Object))
@@ -46,12 +43,14 @@ func cacheOptions(namespaces []string) cache.Options {
 
 func slim(object runtime.Object) error {
 	switch object := object.(type) {
-	case *appsv1.Deployment:
-		workload.SlimDeployment(object)
 	case *corev1.Pod:
 		workload.SlimPod(object)
 	case *corev1.ConfigMap:
 		store.Slim(object)
+	case client.Object:
+		if workload.RefOf(object).Kind != nil {
+			workload.Slim(object)
+		}
 	}
 	return nil
 }

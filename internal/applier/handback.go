@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,34 +17,34 @@ const handedBack = "Tidetable no longer scales it: "
 
 // handBack makes the one write that leaves a Deployment safe without Tidetable, and says what it left.
 // It is harmless to repeat.
-func handBack(ctx context.Context, c client.Client, d *appsv1.Deployment, hpa *workload.HPA, defaultReplicas int32) (string, error) {
-	if hpa != nil {
+func handBack(ctx context.Context, c client.Client, w *workload.Workload, defaultReplicas int32) (string, error) {
+	if hpa := w.HPAs.First(); hpa != nil {
 		return hpa.GivenBack(), hpa.GiveBack(ctx, c)
 	}
-	current := workload.Replicas(d)
+	current := w.Replicas
 	left := decide.HandBack(current, defaultReplicas)
 	if left == current {
 		return fmt.Sprintf("left at %d replicas", left), nil
 	}
-	return fmt.Sprintf("scaled from %d to the default of %d replicas", current, left), workload.Scale(ctx, c, d, left)
+	return fmt.Sprintf("scaled from %d to the default of %d replicas", current, left), w.Scale(ctx, c, left)
 }
 
 func (a *Applier) handBack(ctx context.Context, t *tick) error {
-	if t.policy.Paused {
+	if t.Policy.Paused {
 		t.warn("HandBackPaused", "", fmt.Sprintf("it cannot be handed back while it is paused; run kubectl tidetable resume -n %s %s",
-			t.Deployment.Namespace, t.Deployment.Name))
+			t.Namespace, t.Arg()))
 		return nil
 	}
-	outcome, err := handBack(ctx, a.Kube, t.Deployment, t.hpa, t.stored.DefaultReplicas)
+	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status.DefaultReplicas)
 	if err != nil {
 		return err
 	}
-	if t.status.Active = false; t.hpa != nil && t.hpa.Marked() {
+	if t.next.Active = false; t.hpa != nil && t.hpa.Marked() {
 		t.wroteOver(t.hpa)
 	}
 	a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome)
-	if !t.policy.Settings.Enabled {
-		t.status.Decision = decide.Decision{Reason: decide.HandedBack}
+	if !t.Policy.Settings.Enabled {
+		t.next.Decision = decide.Decision{Reason: decide.HandedBack}
 	}
 	return nil
 }
@@ -53,9 +52,9 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 // giveBackUnused restores every minimum but the one that is being moved. It also drops what was saved before the
 // owner's last edit, which would otherwise pass for current once the two values met again.
 func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
-	s := t.policy.Settings
-	for _, hpa := range t.hpas {
-		moved := hpa == t.hpa && hpa.Controller == "" && (t.status.Active || s.Enabled && !s.Observe)
+	s := t.Policy.Settings
+	for _, hpa := range t.HPAs {
+		moved := hpa == t.hpa && hpa.Controller == "" && (t.next.Active || s.Enabled && !s.Observe)
 		if _, written := t.overwritten[hpa.UID]; written || !hpa.Marked() || moved && !hpa.Reclaimed() {
 			continue
 		}
@@ -71,9 +70,9 @@ func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
 
 // abandon restores the minimums of HPAs whose target is gone, or is no concern of Tidetable's. What is owed is
 // on the HPA itself, so nothing else need have survived.
-func (a *Applier) abandon(ctx context.Context, target client.ObjectKey) error {
-	hpas, err := a.hpasOf(ctx, target)
-	for _, hpa := range hpas {
+func (a *Applier) abandon(ctx context.Context, target workload.Ref) error {
+	hpas, err := workload.ListHPAs(ctx, a.Kube, target.Namespace, a.byTarget(target)...)
+	for _, hpa := range hpas.Of(target) {
 		if hpa.Marked() {
 			a.Log.Info(hpa.GivenBack()+" again", "namespace", hpa.Namespace)
 			err = errors.Join(err, hpa.GiveBack(ctx, a.Kube))
@@ -91,15 +90,15 @@ func (a *Applier) leave(ctx context.Context, t *tick) error {
 	// A mistyped opt-in would otherwise be silent.
 	t.diagnoseSettings()
 	a.tellProblems(ctx, t)
-	if t.stored.OptedIn || t.onRecord.OptedIn {
-		t.status = store.Status{Controls: t.stored.Controls, Revision: t.stored.Revision, Decision: decide.Decision{Reason: decide.NotOptedIn}}
+	if t.Status.OptedIn || t.onRecord.OptedIn {
+		t.next = store.Status{Controls: t.Status.Controls, Revision: t.Status.Revision, Decision: decide.Decision{Reason: decide.NotOptedIn}}
 		if err := a.saveStatus(ctx, t); err != nil {
 			return err
 		}
 	}
 	// Until the status is stored, only the tracker knows that nothing is owed.
 	if len(t.problems) == 0 && (t.refused == nil || !t.onRecord.OptedIn) {
-		a.forget(client.ObjectKeyFromObject(t.Deployment))
+		a.forget(t.Ref)
 		t.done = true
 	}
 	return nil

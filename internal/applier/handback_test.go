@@ -7,8 +7,8 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/test/seeded"
 )
 
@@ -51,10 +51,10 @@ func (h owned) setMinimum(least int32) {
 func (h owned) uninstall() {
 	releaser := Releaser{Kube: h.kube, Stopped: "first"}
 	if d := h.deployment(); d.Name != "" {
-		_, err := releaser.Release(h.ctx, d)
+		_, err := releaser.Release(h.ctx, workload.Of(d))
 		h.must(err)
 	}
-	_, err := releaser.ReleaseHPAs(h.ctx, "", func(client.ObjectKey) bool { return true })
+	_, err := releaser.ReleaseHPAs(h.ctx, "", func(workload.Ref) bool { return true })
 	h.must(err)
 }
 
@@ -86,9 +86,9 @@ func TestAfterEveryWayOutEachHPAHasItsOwnersMinimum(t *testing.T) {
 			"observe":         func() { h.set("mode=observe") },
 			"delete":          func() { h.must(h.kube.Delete(h.ctx, h.deployment())) },
 			"retarget":        func() { h.retarget("Deployment", "other") },
-			"to another kind": func() { h.retarget("StatefulSet", "web") },
+			"to another kind": func() { h.retarget("ReplicaSet", "web") },
 			"release": func() {
-				_, err := Releaser{Kube: h.kube}.Release(h.ctx, h.deployment())
+				_, err := Releaser{Kube: h.kube}.Release(h.ctx, workload.Of(h.deployment()))
 				h.must(err)
 			},
 		}

@@ -35,7 +35,10 @@ import (
 
 const interval = 15 * time.Second
 
-var web = client.ObjectKey{Namespace: "shop", Name: "web"}
+var (
+	web    = client.ObjectKey{Namespace: "shop", Name: "web"}
+	webRef = workload.Ref{Kind: workload.Deployment, Namespace: web.Namespace, Name: web.Name}
+)
 
 // A harness is a Deployment of one-core pods in a fake cluster, with a clock that the test moves.
 type harness struct {
@@ -110,12 +113,11 @@ func (h *harness) newApplier(install string) *Applier {
 		Kube: h.faulty, Live: h.live, Config: config.Default(), Install: install, Interval: interval,
 		Now: func() time.Time { return h.now }, Log: slog.New(slog.DiscardHandler),
 	})
-	a.podsOf = func(_ context.Context, d *appsv1.Deployment) (workload.Workload, error) {
-		w := workload.Workload{Deployment: d}
-		for i := range workload.Replicas(d) {
+	a.surround = func(ctx context.Context, w *workload.Workload) error {
+		for i := range w.Replicas {
 			w.Pods = append(w.Pods, warmPod(fmt.Sprint(i)))
 		}
-		return w, nil
+		return workload.AddHPAs(ctx, a.Kube, w.Namespace, []*workload.Workload{w})
 	}
 	return a
 }
@@ -145,16 +147,16 @@ func (h *harness) run(ticks int) {
 	h.t.Helper()
 	for range ticks {
 		h.now = h.now.Add(interval)
-		keys := []client.ObjectKey{web}
+		keys := []workload.Ref{webRef}
 		for _, hpa := range h.hpas() {
-			keys = append(keys, client.ObjectKey{Namespace: web.Namespace, Name: workload.ScaledDeployment(&hpa)})
+			keys = append(keys, targetOf(&hpa))
 		}
 		for _, a := range h.appliers {
 			a.Measure(h.ctx)
 			for _, key := range slices.Compact(keys) {
 				for result := (reconcile.Result{RequeueAfter: catchUp}); result.RequeueAfter == catchUp; {
 					var err error
-					result, err = a.Reconcile(h.ctx, reconcile.Request{NamespacedName: key})
+					result, err = a.Reconcile(h.ctx, key)
 					h.must(err)
 				}
 			}
@@ -168,7 +170,7 @@ func (h *harness) deployment() *appsv1.Deployment {
 	return d
 }
 
-func (h *harness) replicas() int32 { return workload.Replicas(h.deployment()) }
+func (h *harness) replicas() int32 { return workload.Of(h.deployment()).Replicas }
 
 func (h *harness) wantReplicas(want int32) {
 	h.t.Helper()

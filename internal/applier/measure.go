@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // A reading is an answer and its time.
@@ -17,12 +16,12 @@ type reading struct {
 }
 
 // Measure reads live usage for every Deployment that has been reconciled, and returns their keys.
-func (a *Applier) Measure(ctx context.Context) []client.ObjectKey {
+func (a *Applier) Measure(ctx context.Context) []workload.Ref {
 	return a.measure(ctx, func(*tracker) bool { return true })
 }
 
-func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []client.ObjectKey {
-	var keys []client.ObjectKey
+func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []workload.Ref {
+	var keys []workload.Ref
 	var queries []prom.Query
 	a.lock.Lock()
 	for key, t := range a.trackers {
@@ -31,7 +30,7 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []cli
 		}
 	}
 	// In order, so that a request covers few namespaces.
-	slices.SortFunc(keys, byName)
+	slices.SortFunc(keys, workload.Ref.Compare)
 	for _, key := range keys {
 		queries = append(queries, a.trackers[key].queries...)
 	}
@@ -41,9 +40,9 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []cli
 	}
 
 	at := a.Now()
-	answers := map[client.ObjectKey]map[string]reading{}
+	answers := map[workload.Ref]map[string]reading{}
 	for i, answer := range a.Live(ctx, queries) {
-		key := client.ObjectKey{Namespace: queries[i].Namespace, Name: queries[i].Deployment}
+		key := queries[i].Ref
 		if answers[key] == nil {
 			answers[key] = map[string]reading{}
 		}
@@ -92,12 +91,12 @@ func (a *Applier) hasShortSlots(t *tracker) bool {
 }
 
 // keepMeasuring measures at every interval, and soon after a Deployment opts in, and has each result decided on.
-func (a *Applier) keepMeasuring(ctx context.Context, decideOn func(client.ObjectKey)) {
+func (a *Applier) keepMeasuring(ctx context.Context, decideOn func(workload.Ref)) {
 	beat, lastRound := a.Interval/shortCycleReadings, time.Now()
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
 	for {
-		var keys []client.ObjectKey
+		var keys []workload.Ref
 		select {
 		case <-ctx.Done():
 			return
@@ -116,8 +115,4 @@ func (a *Applier) keepMeasuring(ctx context.Context, decideOn func(client.Object
 			decideOn(key)
 		}
 	}
-}
-
-func byName(a, b client.ObjectKey) int {
-	return slices.Compare([]string{a.Namespace, a.Name}, []string{b.Namespace, b.Name})
 }

@@ -6,18 +6,18 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// A snapshot is what the metrics show of a Deployment's last tick.
-type snapshot struct {
+// gauges are what the metrics show of a Deployment's last tick.
+type gauges struct {
 	decision decide.Decision
 	controls control.Controls
 	// newest is the planner's last result, which it lives too briefly to export.
@@ -28,10 +28,10 @@ type snapshot struct {
 	aside bool
 }
 
-func newSnapshot(t *tick) *snapshot {
-	s := &snapshot{
-		decision: t.status.Decision, controls: t.status.Controls, newest: t.schedule,
-		applied: t.observation.Replicas, floor: t.floor(), problems: t.status.Problems,
+func newGauges(t *tick) *gauges {
+	s := &gauges{
+		decision: t.next.Decision, controls: t.next.Controls, newest: t.Newest,
+		applied: t.observation.Replicas, floor: t.floor(), problems: t.next.Problems,
 	}
 	for i := range t.Pods {
 		if t.Pods[i].Status.Phase == corev1.PodPending {
@@ -41,7 +41,7 @@ func newSnapshot(t *tick) *snapshot {
 	return s
 }
 
-func (a *Applier) export(t *tracker, s *snapshot) {
+func (a *Applier) export(t *tracker, s *gauges) {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	t.exported = s
@@ -105,15 +105,15 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	m.writes.Collect(out)
 	m.queries.Collect(out)
 	m.leader.Collect(out)
-	snapshots := map[client.ObjectKey]*snapshot{}
+	all := map[workload.Ref]*gauges{}
 	m.applier.lock.Lock()
 	for key, t := range m.applier.trackers {
 		if t.exported != nil {
-			snapshots[key] = t.exported
+			all[key] = t.exported
 		}
 	}
 	m.applier.lock.Unlock()
-	for key, s := range snapshots {
+	for key, s := range all {
 		m.collect(s, func(desc *prometheus.Desc, value float64, labels ...string) {
 			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, append([]string{key.Namespace, key.Name}, labels...)...); err == nil {
 				out <- metric
@@ -122,7 +122,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m *metrics) collect(s *snapshot, set func(*prometheus.Desc, float64, ...string)) {
+func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...string)) {
 	for i, p := range s.problems {
 		if !slices.ContainsFunc(s.problems[:i], func(earlier store.Problem) bool { return earlier.Reason == p.Reason }) {
 			set(problemGauge, 1, p.Reason)

@@ -15,19 +15,19 @@ import (
 
 // observe fills in the tick's observation.
 func (a *Applier) observe(t *tick) {
-	d, pods := t.Deployment, t.States()
-	t.policy.TimeToStart = pods.TimeToStart()
-	writer := workload.LastWriter(d.ManagedFields)
-	t.observation = decide.Observation{Replicas: workload.Replicas(d), Applied: !writer.Scaled, Writer: writer, RollingOut: t.RollingOut()}
+	pods := t.States()
+	t.Policy.TimeToStart = pods.TimeToStart()
+	writer := workload.LastWriter(t.Object.GetManagedFields())
+	t.observation = decide.Observation{Replicas: t.Replicas, Applied: !writer.Scaled, Writer: writer, RollingOut: t.RollingOut}
 	t.observeHPA()
 
 	var targets []load.Measured
 	var queries []prom.Query
-	for _, measure := range t.Measures(t.policy.Settings) {
+	for _, measure := range t.Measures(t.Policy.Settings) {
 		targets = append(targets, load.Measured{Usage: measure.Usage()})
 		if measure.Err != nil {
 			t.warn(string(decide.UsageUnknown), measure.Err.Error(), measure.Err.Error())
-		} else if t.hpa == nil && t.policy.Settings.Enabled {
+		} else if t.hpa == nil && t.Policy.Settings.Enabled {
 			queries = append(queries, prom.NewQuery(t.Workload, measure))
 		}
 	}
@@ -39,22 +39,22 @@ func (a *Applier) observe(t *tick) {
 			targets[i].Reading = a.vet(t, query, r)
 		}
 	}
-	t.observation.Seen = t.observer.Observe(t.now, t.observation.Replicas, pods, t.policy.Lookahead(), targets)
+	t.observation.Seen = t.observer.Observe(t.Now, t.observation.Replicas, pods, t.Policy.Lookahead(), targets)
 }
 
 func (t *tick) observeHPA() {
-	t.status.HPA, t.status.HPAController = "", ""
+	t.next.HPA, t.next.HPAController = "", ""
 	if t.hpa != nil {
-		t.status.HPA, t.status.HPAController = t.hpa.Name, t.hpa.Controller
+		t.next.HPA, t.next.HPAController = t.hpa.Name, t.hpa.Controller
 		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas}
 		t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
-		if floor := t.stored.ExportedFloor(); t.hpa.Controller != "" && t.stored.HPA == t.hpa.Name && floor > 0 {
+		if floor := t.Status.ExportedFloor(); t.hpa.Controller != "" && t.Status.HPA == t.hpa.Name && floor > 0 {
 			t.observation.HPA.Floor = floor
 		}
 	}
 	// The count that was remembered was of the other kind.
-	if t.hpaName != t.status.HPA {
-		t.hpaName, t.state = t.status.HPA, decide.State{}
+	if t.hpaName != t.next.HPA {
+		t.hpaName, t.state = t.next.HPA, decide.State{}
 	}
 }
 
@@ -64,7 +64,7 @@ func (a *Applier) vet(t *tick, query prom.Query, r reading) *load.Reading {
 	case r.Err != nil:
 		t.warnUnknown("error", query.Measure.Target, r.Err.Error())
 		return &load.Reading{Failed: true}
-	case t.now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval):
+	case t.Now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval):
 		t.warnUnknown("stale", query.Measure.Target, "Prometheus is slow to answer; check its load")
 		return &load.Reading{Failed: true}
 	case r.Instead != nil:

@@ -10,10 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 )
@@ -30,11 +28,11 @@ type told struct {
 // report puts a tick's result in Events, the status and the metrics.
 func (a *Applier) report(ctx context.Context, t *tick) error {
 	a.tellProblems(ctx, t)
-	t.status.Lookahead.Duration, t.status.Delay.Duration = t.policy.Lookahead(), t.policy.Delay()
-	if t.status.Floor = 0; t.status.HPAController != "" {
-		t.status.Floor = t.floor()
+	t.next.Lookahead.Duration, t.next.Delay.Duration = t.Policy.Lookahead(), t.Policy.Delay()
+	if t.next.Floor = 0; t.next.HPAController != "" {
+		t.next.Floor = t.floor()
 	}
-	a.export(t.tracker, newSnapshot(t))
+	a.export(t.tracker, newGauges(t))
 	if !a.statusDue(t) {
 		return nil
 	}
@@ -43,8 +41,8 @@ func (a *Applier) report(ctx context.Context, t *tick) error {
 
 // floor is the minimum that Tidetable keeps for an HPA, or zero. A pause freezes it.
 func (t *tick) floor() int32 {
-	switch d := t.status.Decision; {
-	case t.hpa == nil || !t.status.Active || d.Reason == decide.ScaledToZero:
+	switch d := t.next.Decision; {
+	case t.hpa == nil || !t.next.Active || d.Reason == decide.ScaledToZero:
 		return 0
 	case d.Write:
 		return d.Replicas
@@ -53,24 +51,24 @@ func (t *tick) floor() int32 {
 }
 
 func (a *Applier) tellProblems(ctx context.Context, t *tick) {
-	t.status.Problems = nil
+	t.next.Problems = nil
 	for _, p := range t.problems {
 		earlier, ok := t.told[p.problemKey]
-		if !ok || t.now.Sub(earlier.at) > retell {
+		if !ok || t.Now.Sub(earlier.at) > retell {
 			a.announce(ctx, t, corev1.EventTypeWarning, p.reason, p.message)
-			earlier = told{message: p.message, at: t.now}
+			earlier = told{message: p.message, at: t.Now}
 		}
-		earlier.lastHad = t.now
+		earlier.lastHad = t.Now
 		t.told[p.problemKey] = earlier
-		t.status.Problems = append(t.status.Problems, store.Problem{Reason: p.reason, Message: earlier.message})
+		t.next.Problems = append(t.next.Problems, store.Problem{Reason: p.reason, Message: earlier.message})
 	}
 	// A problem that comes and goes is one problem.
-	maps.DeleteFunc(t.told, func(_ problemKey, p told) bool { return t.now.Sub(p.lastHad) > 10*a.Interval })
+	maps.DeleteFunc(t.told, func(_ problemKey, p told) bool { return t.Now.Sub(p.lastHad) > 10*a.Interval })
 }
 
 // statusDue is true at once for a change that matters, and later for what moves with live usage at every tick.
 func (a *Applier) statusDue(t *tick) bool {
-	was, is, age := t.stored, t.status, t.now.Sub(t.stored.At)
+	was, is, age := t.Status, t.next, t.Now.Sub(t.Status.At)
 	if t.unmeasured {
 		// In the moment before the first reading, the hold is no news.
 		is.Decision.Reason, is.Decision.Hold, is.Usage, is.Problems = was.Decision.Reason, was.Decision.Hold, was.Usage, was.Problems
@@ -117,31 +115,31 @@ var weighed = []decide.Reason{
 
 // saveStatus returns only a conflict. After any other failure the status is kept in memory, and tried again at each tick.
 func (a *Applier) saveStatus(ctx context.Context, t *tick) error {
-	t.status.At, t.status.Format = t.now.UTC().Truncate(time.Second), store.StatusFormat
-	if read := t.record.Object; read != nil {
-		status := t.status
+	t.next.At, t.next.Format = t.Now.UTC().Truncate(time.Second), store.StatusFormat
+	if read := t.Record.Object; read != nil {
+		status := t.next
 		status.Problems = slices.DeleteFunc(slices.Clone(status.Problems), func(p store.Problem) bool { return p.Reason == store.ScheduleNotStored })
-		err := t.record.SetStatus(ctx, a.Kube, status)
+		err := t.Record.SetStatus(ctx, a.Kube, status)
 		if apierrors.IsConflict(err) {
 			return err
 		}
-		if t.refused, t.refusedOver = err, t.record.StatusText(); err == nil {
+		if t.refused, t.refusedOver = err, t.Record.StatusText(); err == nil {
 			t.wroteOver(read)
 			t.onRecord = status
 		}
 	}
 	a.announceChanges(ctx, t)
-	t.stored, t.lastStatus = t.status, t.status
+	t.Status, t.lastStatus = t.next, t.next
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	delete(a.beforeOptIn, client.ObjectKeyFromObject(t.Deployment))
+	delete(a.beforeOptIn, t.Ref)
 	return nil
 }
 
 // announceChanges follows the status, so that each is announced once, across restarts too.
 func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 	say := func(reason, message string) { a.announce(ctx, t, corev1.EventTypeNormal, reason, message) }
-	was, is := t.stored, t.status
+	was, is := t.Status, t.next
 	before, after := was.Controls.Each(), is.Controls.Each()
 	for _, key := range control.Keys {
 		switch old, now := before[key], after[key]; {
@@ -164,8 +162,8 @@ func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 }
 
 func (a *Applier) announce(ctx context.Context, t *tick, kind, reason, message string) {
-	a.Log.Info(message, "deployment", t.Deployment.Namespace+"/"+t.Deployment.Name, "reason", reason)
-	a.publish(ctx, workload.NewEvent(t.now, t.Deployment, Component, kind, reason, message))
+	a.Log.Info(message, "deployment", t.Ref.String(), "reason", reason)
+	a.publish(ctx, t.NewEvent(t.Now, Component, kind, reason, message))
 }
 
 func (a *Applier) createEvent(ctx context.Context, event *corev1.Event) {

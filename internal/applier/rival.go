@@ -27,8 +27,8 @@ type question struct {
 
 // standsAside is true while another install scales the Deployment.
 func (a *Applier) standsAside(ctx context.Context, t *tick) (bool, error) {
-	owner := t.stored.Install
-	answered, waited := t.stored.Answered != t.question.answer, t.now.Sub(t.question.at)
+	owner := t.Status.Install
+	answered, waited := t.Status.Answered != t.question.answer, t.Now.Sub(t.question.at)
 	if owner == "" || owner == a.Install || !t.question.at.IsZero() && !answered && waited >= patience*a.Interval {
 		a.claim(t)
 		return false, nil
@@ -37,14 +37,14 @@ func (a *Applier) standsAside(ctx context.Context, t *tick) (bool, error) {
 	a.exchange(t.tracker, nil)
 	t.warn(otherInstall, "aside", fmt.Sprintf("the install in %s scales it, so the one in %s stands aside; %s", owner, a.Install, onlyOne))
 	a.tellProblems(ctx, t)
-	a.export(t.tracker, &snapshot{aside: true, problems: t.status.Problems})
-	if t.record.Object == nil || !t.question.at.IsZero() && waited < askEvery*a.Interval {
+	a.export(t.tracker, &gauges{aside: true, problems: t.next.Problems})
+	if t.Record.Object == nil || !t.question.at.IsZero() && waited < askEvery*a.Interval {
 		return true, nil
 	}
-	read := t.record.Object
-	err := t.record.Ask(ctx, a.Kube, t.now.UTC().Format(time.RFC3339Nano)+" "+a.Install)
+	read := t.Record.Object
+	err := t.Record.Ask(ctx, a.Kube, t.Now.UTC().Format(time.RFC3339Nano)+" "+a.Install)
 	if err == nil {
-		t.question = question{t.now, t.stored.Answered}
+		t.question = question{t.Now, t.Status.Answered}
 		t.wroteOver(read)
 	}
 	return true, err
@@ -53,11 +53,11 @@ func (a *Applier) standsAside(ctx context.Context, t *tick) (bool, error) {
 const onlyOne = "uninstall one, or give each its own namespaces in the chart's values"
 
 func (a *Applier) claim(t *tick) {
-	if t.status.Install, t.status.Answered = a.Install, t.record.Question(); t.stored.Install == a.Install {
+	if t.next.Install, t.next.Answered = a.Install, t.Record.Question(); t.Status.Install == a.Install {
 		t.question = question{}
 	}
-	stamp, rival, _ := strings.Cut(t.status.Answered, " ")
-	if asked, err := time.Parse(time.RFC3339Nano, stamp); err == nil && rival != a.Install && t.now.Sub(asked) < 2*askEvery*a.Interval {
+	stamp, rival, _ := strings.Cut(t.next.Answered, " ")
+	if asked, err := time.Parse(time.RFC3339Nano, stamp); err == nil && rival != a.Install && t.Now.Sub(asked) < 2*askEvery*a.Interval {
 		t.warn(otherInstall, "", fmt.Sprintf("the install in %s also serves it, and stands aside for the one in %s; %s", rival, a.Install, onlyOne))
 	}
 }

@@ -6,17 +6,17 @@ import (
 	"maps"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
-	"github.com/tidetable/tidetable/schedule"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
 )
 
 var errStale = errors.New("the cache does not show the last write yet")
@@ -42,95 +42,121 @@ type tracker struct {
 	refusedOver string
 	question    question
 
-	// Parsing is kept until the text changes.
-	annotations  map[string]string
-	settings     settings.Settings
-	scheduleText string
-	schedule     *schedule.Schedule
-	scheduleErr  error
-	revisionsOf  string
-	revisions    []*schedule.Schedule
+	// last spares parsing what has not changed.
+	last *snapshot.Snapshot
 
 	// These are shared with Measure and with the metrics, under the Applier's lock.
 	queries  []prom.Query
 	readings map[string]reading
-	exported *snapshot
+	exported *gauges
 }
 
-// read gathers a tick. It returns none for a Deployment that is no concern of Tidetable's.
-func (a *Applier) read(ctx context.Context, key client.ObjectKey) (*tick, error) {
-	// An HPA that scales no Deployment comes with no name.
-	if key.Name == "" {
-		return nil, nil
-	}
-	d := &appsv1.Deployment{}
-	if err := a.Kube.Get(ctx, key, d); err != nil || d.DeletionTimestamp != nil {
+// read gathers a tick. It returns none for a workload that is no concern of Tidetable's.
+func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
+	w, err := workload.Get(ctx, a.Kube, ref)
+	if err != nil || w.Object.GetDeletionTimestamp() != nil {
 		if err = client.IgnoreNotFound(err); err == nil {
-			a.forget(key)
+			a.forget(ref)
 		}
 		return nil, err
 	}
-	record, err := store.Get(ctx, a.Kube, d)
-	if err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, store.ErrNotOurs) {
+	s, err := snapshot.Read(ctx, a.Kube, a.Now(), w)
+	if err != nil {
 		return nil, err
 	}
-	stored, readable := record.Status()
-	tracker := a.track(key, d, settings.Annotated(d.Annotations) || stored.OptedIn || stored.Active)
-	if tracker == nil {
+	t := &tick{tracker: a.track(w, settings.Annotated(w.Object.GetAnnotations()) || s.Status.OptedIn || s.Status.Active), Snapshot: s, onRecord: s.Status}
+	if t.tracker == nil {
 		return nil, nil
 	}
-	t := &tick{tracker: tracker, now: a.Now(), record: record, stored: stored, onRecord: stored}
-	if t.Workload, err = a.podsOf(ctx, d); err != nil {
+	if err := a.surround(ctx, w); err != nil {
 		return nil, err
 	}
-	if t.hpas, err = a.hpasOf(ctx, key); err != nil {
-		return nil, err
-	}
-	if t.hpa = t.hpas.First(); t.stale() {
+	if t.hpa = w.HPAs.First(); t.stale() {
 		return nil, errStale
 	}
-	if !readable || t.refused != nil && t.refusedOver == record.StatusText() {
-		// A zero format marks it as yet to be stored.
-		t.stored = t.lastStatus
-		t.stored.Format = 0
-	}
-	t.status, t.lastStatus = t.stored, t.stored
-	a.readSettings(t)
-	if t.policy.Settings.Enabled && (record.Object == nil || len(record.Object.OwnerReferences) == 0) {
+	t.recall()
+	t.Resolve(a.defaults, t.last)
+	if t.Policy.Settings.Enabled && (t.Record.Object == nil || len(t.Record.Object.OwnerReferences) == 0) {
 		if err := a.ensureRecord(ctx, t); err != nil {
 			return nil, err
 		}
 	}
+	t.last, t.next = t.Keepsake(), t.Status
+	a.begin(t)
 	return t, nil
 }
 
-// track returns a Deployment's tracker, and makes one if it is wanted.
-func (a *Applier) track(key client.ObjectKey, d *appsv1.Deployment, wanted bool) *tracker {
-	a.lock.Lock()
-	defer a.lock.Unlock()
-	if t := a.trackers[key]; t != nil && t.uid == d.UID {
-		return t
+// recall stands in for a ConfigMap that is deleted, spoilt, or cannot be written.
+func (t *tick) recall() {
+	if !t.Stored || t.refused != nil && t.refusedOver == t.Record.StatusText() {
+		// A zero format marks it as yet to be stored.
+		t.Status = t.lastStatus
+		t.Status.Format = 0
 	}
-	if delete(a.trackers, key); wanted {
-		a.trackers[key] = &tracker{uid: d.UID, observer: load.Observer{WarmUp: a.Config.WarmUp}, told: map[problemKey]told{}, overwritten: map[types.UID]string{}}
+	if t.Record.Object != nil {
+		t.lastControls = maps.Clone(t.Annotations)
+		maps.DeleteFunc(t.lastControls, func(key, _ string) bool { return !control.IsKey(key) })
 	}
-	return a.trackers[key]
+	t.lastStatus, t.Annotations = t.Status, t.lastControls
 }
 
-func (a *Applier) forget(key client.ObjectKey) {
+// begin also takes the count at opt-in, which makes up for a webhook that was down.
+func (a *Applier) begin(t *tick) {
+	if was := t.Status; !t.started && was.HPA == "" {
+		var count int32
+		if was.Active && was.Decision.Write {
+			count = was.Decision.Replicas
+		}
+		t.state = decide.Resume(count, was.SeenLive)
+	}
+	t.started, t.Policy.Interval = true, a.Interval
+	replicas := t.Status.OptInReplicas
+	if t.Policy.Settings.Enabled && !t.Status.OptedIn {
+		a.lock.Lock()
+		before := a.beforeOptIn[t.Ref]
+		a.lock.Unlock()
+		t.next.OptedIn, replicas, t.state = true, max(before, t.Replicas), decide.Resume(before, nil)
+		t.ownCount = workload.LastWriter(t.Object.GetManagedFields()).Manager == Component || t.hpa != nil && t.hpa.Marked()
+	}
+	t.optInWith(replicas)
+}
+
+func (t *tick) optInWith(replicas int32) {
+	t.next.OptInReplicas, t.Policy.Settings = replicas, t.Policy.Settings.OptedInWith(replicas)
+	if s := t.Policy.Settings; s.Enabled {
+		t.next.Settings, t.next.DefaultReplicas = s.Given, min(s.DefaultReplicas, s.MaxReplicas)
+	}
+}
+
+// track returns a workload's tracker, and makes one if it is wanted.
+func (a *Applier) track(w *workload.Workload, wanted bool) *tracker {
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	delete(a.trackers, key)
-	delete(a.beforeOptIn, key)
+	if t := a.trackers[w.Ref]; t != nil && t.uid == w.Object.GetUID() {
+		return t
+	}
+	if delete(a.trackers, w.Ref); wanted {
+		a.trackers[w.Ref] = &tracker{
+			uid: w.Object.GetUID(), observer: load.Observer{WarmUp: a.Config.WarmUp}, told: map[problemKey]told{}, overwritten: map[types.UID]string{},
+		}
+	}
+	return a.trackers[w.Ref]
+}
+
+func (a *Applier) forget(ref workload.Ref) {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	delete(a.trackers, ref)
+	delete(a.beforeOptIn, ref)
 }
 
 // stale is true while a cache still holds what the last tick wrote over.
 func (t *tick) stale() bool {
-	objects := []client.Object{t.Deployment}
-	if t.record.Object != nil {
-		objects = append(objects, t.record.Object)
+	objects := []client.Object{t.Object}
+	if t.Record.Object != nil {
+		objects = append(objects, t.Record.Object)
 	}
-	for _, hpa := range t.hpas {
+	for _, hpa := range t.HPAs {
 		objects = append(objects, hpa)
 	}
 	for _, object := range objects {
@@ -151,17 +177,18 @@ func (t *tick) wroteOver(object client.Object) {
 // ensureRecord creates the ConfigMap, with the controls that a deleted one had. Where that fails,
 // the Deployment is still scaled on live usage.
 func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
-	if !t.now.Before(t.ensureAfter) {
-		record, err := store.Ensure(ctx, a.uncached, a.Kube, t.Deployment, maps.Clone(t.lastControls))
+	if !t.Now.Before(t.ensureAfter) {
+		record, err := store.Ensure(ctx, a.uncached, a.Kube, t.Object, maps.Clone(t.lastControls))
 		if t.refused = err; err == nil {
-			t.record = record
 			// One that already has a status was only missing from the cache.
 			if _, readable := record.Status(); readable {
 				return errStale
 			}
+			t.Record, t.Annotations = record, record.Object.Annotations
+			t.Resolve(a.defaults, nil)
 			return nil
 		}
-		t.ensureAfter = t.now.Add(4 * a.Interval)
+		t.ensureAfter = t.Now.Add(4 * a.Interval)
 	}
 	return nil
 }

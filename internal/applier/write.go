@@ -6,18 +6,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // write makes the count, or under an HPA its minimum, what was decided.
 func (a *Applier) write(ctx context.Context, t *tick) error {
-	d := t.status.Decision
+	d := t.next.Decision
 	current := t.observation.Replicas
 	if t.hpa != nil {
 		current = t.hpa.Floor()
 	}
-	if d.Replicas == current || d.Reason == decide.Contested || t.status.HPAController != "" {
+	if d.Replicas == current || d.Reason == decide.Contested || t.next.HPAController != "" {
 		return nil
 	}
 
@@ -31,10 +30,10 @@ func (a *Applier) write(ctx context.Context, t *tick) error {
 		t.wroteOver(t.hpa)
 		change = "Moved the minimum of HPA " + t.hpa.Name
 	} else {
-		if err := workload.Scale(ctx, a.Kube, t.Deployment, d.Replicas); err != nil {
+		if err := t.Scale(ctx, a.Kube, d.Replicas); err != nil {
 			return err
 		}
-		t.wroteOver(t.Deployment)
+		t.wroteOver(t.Object)
 	}
 	t.crowded = a.scaling.Load() > workers/4
 	a.metrics.writes.WithLabelValues(string(d.Reason)).Inc()

@@ -98,9 +98,9 @@ func (f *backtestFlags) run(cmd *cobra.Command, env Env, args []string) error {
 
 // isHistoryFile takes deploy/cpu.csv for a file if there is one, and a bare name always.
 func isHistoryFile(arg string) bool {
-	name, err := deploymentName(arg)
+	ref, err := parseArg(arg)
 	info, absent := os.Stat(arg)
-	return err != nil || name == arg || absent == nil && !info.IsDir()
+	return err != nil || ref.Kind == nil || absent == nil && !info.IsDir()
 }
 
 // check refuses bad flags before any long work, and returns the span to score.
@@ -129,7 +129,7 @@ func (s *study) note(format string, args ...any) { //nolint:forbidigo // fmt's s
 }
 
 func (s *study) assumeTimeToStart() {
-	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", backtest.Brief(settings.FallbackTimeToStart))
+	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", calendar.Brief(settings.FallbackTimeToStart))
 }
 
 func (s *study) run(ctx context.Context, env Env, label string) (err error) {

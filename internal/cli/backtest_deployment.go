@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
@@ -51,33 +51,25 @@ func (m wantedMeasure) podRequest() (sum float64) {
 	return sum
 }
 
-func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *study) error {
-	s, err := settings.Override(d.Annotations, r.overrides, r.config.Install())
+func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *study) error {
+	one := []*workload.Workload{w}
+	if err := cmp.Or(w.Indistinct, workload.AddPods(ctx, r.kube, w.Namespace, one), workload.AddHPAs(ctx, r.kube, w.Namespace, one)); err != nil {
+		return err
+	}
+	// Where Tidetable's records may not be read, the backtest does without.
+	read, err := snapshot.Read(ctx, r.kube, r.now, w)
+	if err != nil {
+		read = snapshot.Of(r.now, w, nil)
+	}
+	s, err := read.Settings(r.config.Install()).Override(r.overrides)
 	if err != nil {
 		return err
 	}
 	for _, problem := range s.Problems {
 		st.Notes = append(st.Notes, problem.String())
 	}
-	w, err := workload.Load(ctx, r.kube, d)
-	if err != nil {
-		return err
-	}
-	hpas, err := workload.LoadHPAs(ctx, r.kube, client.ObjectKeyFromObject(d))
-	if err != nil {
-		return err
-	}
-	if err := r.checkDistinct(ctx, d); err != nil {
-		return err
-	}
-	// Where Tidetable has never run, or its records may not be read, there is no status.
-	record, _ := store.Get(ctx, r.kube, d)
-	status, _ := record.Status()
-	if !status.OptedIn {
-		status.OptInReplicas = workload.Replicas(d)
-	}
 	st.scenario = backtest.Scenario{
-		Settings: s.OptedInWith(status.OptInReplicas), Last: r.last, TimeToStart: w.States().TimeToStart(),
+		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, TimeToStart: w.States().TimeToStart(),
 		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {
@@ -94,10 +86,10 @@ func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *stud
 		}
 		wanted = append(wanted, wantedMeasure{m.Target, m})
 	}
-	if hpa := hpas.First(); hpa != nil {
+	if hpa := w.HPAs.First(); hpa != nil {
 		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
 	}
-	if status.Active {
+	if read.Status.Active {
 		st.scenario.Today = backtest.Tidetable
 	}
 	histories, err := r.histories(ctx, w, s, wanted)
@@ -107,23 +99,8 @@ func (r scenarioReader) read(ctx context.Context, d *appsv1.Deployment, st *stud
 	return st.setMeasures(wanted, histories)
 }
 
-func (r scenarioReader) checkDistinct(ctx context.Context, d *appsv1.Deployment) error {
-	if !workload.IsLong(d.Name) {
-		return nil
-	}
-	var neighbours appsv1.DeploymentList
-	if err := r.kube.List(ctx, &neighbours, client.InNamespace(d.Namespace)); err != nil {
-		return fmt.Errorf("list Deployments: %w", err)
-	}
-	var names []string
-	for _, neighbour := range neighbours.Items {
-		names = append(names, neighbour.Name)
-	}
-	return workload.CheckDistinct(d.Name, names)
-}
-
 // histories reads the scored span and what the planner would have learnt from before it.
-func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
+func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
 	step := prom.Resolution(s.Step)
 	from := r.now.Add(-s.History - cmp.Or(r.last, min(backtest.DefaultLast, s.History))).Truncate(step)
 	var queries []prom.Query
@@ -131,7 +108,7 @@ func (r scenarioReader) histories(ctx context.Context, w workload.Workload, s se
 		queries = append(queries, prom.NewQuery(w, m.Measure))
 	}
 	// An install's cache reaches back further than Prometheus may. The backtest does without one.
-	cache, _ := store.GetCache(ctx, r.kube, w.Deployment)
+	cache, _ := store.GetCache(ctx, r.kube, w.Object)
 	var histories []load.History
 	for i, past := range r.prometheus.History(ctx, queries, prom.Span{From: from, To: r.now, Step: step}) {
 		if past.Err != nil {

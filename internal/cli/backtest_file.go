@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
@@ -83,7 +84,7 @@ func (f *backtestFlags) fileStudy(env Env, path string, last time.Duration) (*st
 		st.assumeTimeToStart()
 	}
 	if interval := m.Interval(); interval > 2*time.Minute {
-		st.note("Samples are %s apart, which hides shorter bursts and blurs when a rise begins. A sample a minute gives a truer verdict.", backtest.Brief(interval))
+		st.note("Samples are %s apart, which hides shorter bursts and blurs when a rise begins. A sample a minute gives a truer verdict.", calendar.Brief(interval))
 	}
 	st.scenario.Settings = s.OptedInWith(int32(math.Ceil(high / amount)))
 	return st, nil

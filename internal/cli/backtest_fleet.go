@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/internal/draw/chart"
@@ -25,8 +24,8 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env Env, names []strin
 	if err != nil {
 		return err
 	}
-	deployments, listErr := c.deployments(ctx, names)
-	if len(deployments) == 0 {
+	workloads, listErr := c.workloads(ctx, names)
+	if len(workloads) == 0 {
 		return cmp.Or(listErr, errors.New("no Deployment was found; check -n and -l, or try -A"))
 	}
 	reader := scenarioReader{kube: c.kube, overrides: f.set.pairs, last: last, now: env.Now()}
@@ -36,36 +35,34 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env Env, names []strin
 	if reader.config.Prometheus.URL == "" {
 		return errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
 	}
-	if _, err := settings.Override(nil, f.set.pairs, reader.config.Install()); err != nil {
+	if _, err := settings.Parse(nil, reader.config.Install()).Override(f.set.pairs); err != nil {
 		return err
 	}
 	if reader.prometheus, err = c.prometheus(reader.config); err != nil {
 		return err
 	}
 	if len(names) != 1 {
-		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, deployments))
+		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, workloads))
 	}
-	s := &study{Name: qualifiedName(&deployments[0])}
-	if err := reader.replay(ctx, env, &deployments[0], s, s.Name); err != nil {
+	s := &study{Name: workloads[0].String()}
+	if err := reader.replay(ctx, env, workloads[0], s, s.Name); err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return f.writeOne(env, s)
 }
 
-func qualifiedName(d *appsv1.Deployment) string { return d.Namespace + "/" + d.Name }
-
-func (r scenarioReader) replay(ctx context.Context, env Env, d *appsv1.Deployment, s *study, label string) error {
-	if err := r.read(ctx, d, s); err != nil {
+func (r scenarioReader) replay(ctx context.Context, env Env, w *workload.Workload, s *study, label string) error {
+	if err := r.read(ctx, w, s); err != nil {
 		return err
 	}
 	return s.run(ctx, env, label)
 }
 
 // runOnFleet prints each row as it is done, and keeps what is done when it is interrupted. It fails only if all did.
-func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenarioReader, deployments []appsv1.Deployment) error {
+func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenarioReader, workloads []*workload.Workload) error {
 	width := len(fleetHeader[0])
-	for i := range deployments {
-		width = max(width, len(qualifiedName(&deployments[i])))
+	for i := range workloads {
+		width = max(width, len(workloads[i].String()))
 	}
 	table := io.Discard
 	if f.output == "table" {
@@ -76,9 +73,9 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenario
 	}
 	fmt.Fprint(table, strings.ToUpper(format(fleetHeader)))
 	studies, failures := []*study{}, []string{}
-	for i := range deployments {
-		s := &study{Name: qualifiedName(&deployments[i])}
-		err := reader.replay(ctx, env, &deployments[i], s, fmt.Sprintf("%s (%d of %d)", s.Name, i+1, len(deployments)))
+	for i := range workloads {
+		s := &study{Name: workloads[i].String()}
+		err := reader.replay(ctx, env, workloads[i], s, fmt.Sprintf("%s (%d of %d)", s.Name, i+1, len(workloads)))
 		if ctx.Err() != nil {
 			break
 		}
@@ -97,7 +94,7 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env Env, reader scenario
 	if f.output == "json" {
 		errs = append(errs, writeJSON(env.Out, studies))
 	}
-	if len(failures) == len(deployments) {
+	if len(failures) == len(workloads) {
 		errs = append(errs, errors.New("no Deployment could be replayed"))
 	} else {
 		fmt.Fprintf(table, "\nFor one in full: %s backtest deployment/NAME -n NAMESPACE\n", env.Program)

@@ -13,7 +13,7 @@ import (
 )
 
 // adoptHPA puts a Deployment's own HPA into the scenario, and returns the measures with those that it adds.
-func (s *study) adoptHPA(hpa *workload.HPA, w workload.Workload, wanted []wantedMeasure) []wantedMeasure {
+func (s *study) adoptHPA(hpa *workload.HPA, w *workload.Workload, wanted []wantedMeasure) []wantedMeasure {
 	spec := autoscalerOf(hpa)
 	s.scenario.HPA = &spec
 	s.note("HPA %s scales it from %d to %d replicas. Tidetable is replayed as it would run: raising that HPA's minimum.", hpa.Name, spec.Min, spec.Max)

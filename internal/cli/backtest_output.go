@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
@@ -47,7 +48,7 @@ func (s *study) text() string {
 
 func (s *study) summary() string {
 	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
-		backtest.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
+		calendar.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
 		s.Targets, s.TimeToStart, 100*s.Trusted)
 	if s.Gaps >= 0.005 {
 		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*s.Gaps)

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -14,6 +13,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/shell"
 )
 
 // fieldManager must not begin with "kubectl", as Flux reverts what such a manager writes.
@@ -106,8 +106,6 @@ func (f *clusterFlags) connect() (*cluster, error) {
 	return c, nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w@:./-]+$`)
-
 // inSameCluster adds the --context and --kubeconfig that were given, so that a pasted command does not act elsewhere.
 func (f *clusterFlags) inSameCluster(command string) string {
 	contextFlag := "--context"
@@ -115,11 +113,8 @@ func (f *clusterFlags) inSameCluster(command string) string {
 		contextFlag = "--kube-context"
 	}
 	for _, flag := range [][2]string{{contextFlag, f.overrides.CurrentContext}, {"--kubeconfig", f.kubeconfig}} {
-		switch name, value := flag[0], flag[1]; {
-		case plainWord.MatchString(value):
-			command += " " + name + "=" + value
-		case value != "":
-			command += " " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		if flag[1] != "" {
+			command += " " + flag[0] + "=" + shell.Quote(flag[1])
 		}
 	}
 	return command

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -43,17 +43,22 @@ func (f *clusterFlags) registerCompletions(cmd *cobra.Command) {
 func (f *clusterFlags) completeNames(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	kind := typed[:strings.Index(typed, "/")+1]
 	return f.complete(cmd, typed, func(ctx context.Context, c *cluster) (names []string) {
-		_ = c.eachDeployment(ctx, func(d *appsv1.Deployment) {
-			if settings.Annotated(d.Annotations) && !slices.Contains(args, kind+d.Name) {
-				names = append(names, kind+d.Name)
+		workloads, _ := c.workloads(ctx, nil)
+		for _, w := range workloads {
+			name := w.Arg()
+			if workload.KindCalled(strings.TrimSuffix(kind, "/")) == w.Kind {
+				name = kind + w.Name
 			}
-		})
+			if settings.Annotated(w.Object.GetAnnotations()) && !slices.Contains(args, name) {
+				names = append(names, name)
+			}
+		}
 		return names
 	})
 }
 
 func (f *clusterFlags) completeOneName(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(withoutKind(append(args, typed))) > 1 {
+	if len(joinKind(append(args, typed))) > 1 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	return f.completeNames(cmd, args, typed)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cluster/store"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
@@ -98,7 +97,7 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 	switch {
 	case s.Policy.Settings.Observe:
 		e.warning = "this has no effect while its mode is observe; set " + settings.Prefix + "mode=active"
-	case workload.Replicas(s.Deployment) == 0:
+	case s.Replicas == 0:
 		e.warning = "this has no effect while it is scaled to 0; scale it up with kubectl scale"
 	case s.Policy.Paused:
 		e.warning = "this has no effect while it is paused; lift that with resume --only pause"
@@ -145,7 +144,7 @@ default-replicas as the floor.`,
 				if number, err := strconv.Atoi(to); err != nil || number < 1 {
 					return fmt.Errorf("--to %s: write a revision's number, previous or default", to)
 				}
-				if len(withoutKind(args)) != 1 {
+				if len(joinKind(args)) != 1 {
 					return errors.New("each Deployment numbers its own revisions; give one name, or --to previous or default")
 				}
 			}
@@ -176,7 +175,7 @@ func rollbackEdit(s *inspect.Subject, to string) (edit, error) {
 		}
 	}
 	if earlier != nil && earlier.Text == value && !earlier.InForce() {
-		return edit{}, fmt.Errorf("ConfigMap %s has this value already, from when it was refused; run resume --only rollback, then this again", store.Name(s.Deployment.Name))
+		return edit{}, fmt.Errorf("ConfigMap %s has this value already, from when it was refused; run resume --only rollback, then this again", store.Name(s.Ref))
 	}
 	e.values = map[string]string{control.RollbackKey: value}
 	return e.unlessHandsOff(s), nil
@@ -212,7 +211,7 @@ func resumeEdit(s *inspect.Subject, keys []string) edit {
 	e := edit{values: map[string]string{}, outcome: "has nothing to clear"}
 	var cleared []string
 	for _, key := range keys {
-		if value, ok := s.Annotations()[key]; ok {
+		if value, ok := s.Annotations[key]; ok {
 			e.values[key], cleared = "", append(cleared, fmt.Sprintf("%s=%.40s", strings.TrimPrefix(key, settings.Prefix), value))
 		}
 	}

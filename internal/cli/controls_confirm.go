@@ -66,7 +66,7 @@ func (in *inspector) look(ctx context.Context, names []string, pending map[strin
 		return
 	}
 	for _, r := range slices.Collect(maps.Values(pending)) {
-		if s, err := in.fetch(ctx, r.subject.Deployment); err == nil {
+		if s, err := in.fetch(ctx, r.subject.Workload); err == nil {
 			see(s)
 		}
 	}

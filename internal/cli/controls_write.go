@@ -113,7 +113,7 @@ func (f *controlFlags) noneFound(in *inspector, err error) error {
 
 // write plans again after a conflict, since the planner may have changed what previous means.
 func (f *controlFlags) write(ctx context.Context, in *inspector, s *inspect.Subject, plan func(*inspect.Subject) (edit, error)) *controlResult {
-	d := s.Deployment
+	d := s.Workload
 	result := &controlResult{Namespace: d.Namespace, Name: d.Name, DryRun: f.dryRun != dryRunNone, subject: s}
 	// A list does not show a namesake, so a ConfigMap that seems to be missing is read again too.
 	stale := s.Record.Object == nil
@@ -133,7 +133,7 @@ func (f *controlFlags) write(ctx context.Context, in *inspector, s *inspect.Subj
 		if err != nil {
 			return err
 		}
-		result.Annotations, result.outcome, result.Warning, result.Changed = e.values, e.outcome, e.warning, !holds(s.Annotations(), e.values)
+		result.Annotations, result.outcome, result.Warning, result.Changed = e.values, e.outcome, e.warning, !holds(s.Annotations, e.values)
 		if !result.Changed || f.dryRun == dryRunClient {
 			return nil
 		}
@@ -161,7 +161,7 @@ func (f *controlFlags) setControls(ctx context.Context, kube client.Client, s *i
 	}
 	record := s.Record
 	if record.Object == nil {
-		if record, err = store.Ensure(ctx, kube, kube, s.Deployment, values); err != nil || holds(record.Object.Annotations, values) {
+		if record, err = store.Ensure(ctx, kube, kube, s.Object, values); err != nil || holds(record.Object.Annotations, values) {
 			return err
 		}
 	}

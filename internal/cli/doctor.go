@@ -65,7 +65,7 @@ rights for becomes a note.`,
 
 // diagnose checks what it can, even where some Deployments cannot be read.
 func (in *inspector) diagnose(ctx context.Context, names []string) (diagnosis, error) {
-	subjects, err := in.subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || settings.Annotated(s.Deployment.Annotations) })
+	subjects, err := in.subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || settings.Annotated(s.Object.GetAnnotations()) })
 	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
 		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0
 		if idle && len(names) > 0 {
@@ -90,7 +90,7 @@ func (in *inspector) diagnose(ctx context.Context, names []string) (diagnosis, e
 		}
 		if cfg := in.withFlags(found).config; found.err == nil && (found.home != nil || cfg.Prometheus.URL != "") {
 			served := slices.DeleteFunc(slices.Clone(patients), func(p *doctor.Deployment) bool {
-				return !p.Managed() || in.serving(in.installs, p.Deployment.Namespace).home != found.home
+				return !p.Managed() || in.serving(in.installs, p.Namespace).home != found.home
 			})
 			d.Findings = append(d.Findings, in.gatherPrometheus(ctx, cfg, served).Check()...)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -24,7 +23,7 @@ func (in *inspector) gatherPrometheus(ctx context.Context, cfg config.Config, pa
 	var queries []prom.Query
 	var askers []*doctor.Deployment
 	for _, patient := range patients {
-		w := workload.Workload{Deployment: patient.Deployment, Pods: patient.Pods}
+		w := patient.Workload
 		for _, measure := range w.Measures(patient.Policy.Settings) {
 			if measure.Err == nil && len(w.States().Serving()) > 0 {
 				queries, askers = append(queries, prom.NewQuery(w, measure)), append(askers, patient)
@@ -63,7 +62,7 @@ func whyUnmeasured(d *doctor.Deployment, query prom.Query, reading prom.Reading,
 	if reading.Err != nil {
 		return reading.Err.Error()
 	}
-	serving := workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.States().Serving()
+	serving := d.States().Serving()
 	live := load.Sum(d.Now, serving, reading.ByPod(query), load.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
 	if !settings.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
 		return ""

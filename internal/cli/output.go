@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 )
@@ -143,17 +144,6 @@ func saveAs(path string, write func(io.Writer) error) error {
 // fill breaks a paragraph into lines of 80 columns, which hang under a bullet.
 func fill(bullet, text string) string {
 	const width = 80
-	var lines string
-	line := bullet
-	for i, word := range strings.Fields(text) {
-		switch {
-		case i == 0:
-			line += word
-		case len(line)+1+len(word) > width:
-			lines, line = lines+line+"\n", strings.Repeat(" ", len(bullet))+word
-		default:
-			line += " " + word
-		}
-	}
-	return lines + line + "\n"
+	lines := wordwrap.WrapString(strings.Join(strings.Fields(text), " "), uint(max(width-len(bullet), 1)))
+	return bullet + strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", len(bullet))) + "\n"
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,20 +50,19 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 			}
 			releaser := applier.Releaser{Kube: c.kube, Now: env.Now()}
 			releaser.Stopped, _, _ = strings.Cut(stopApplier, "/")
-			deployments, err := c.deployments(ctx, args)
-			for i := range deployments {
-				d := &deployments[i]
-				switch outcome, failure := releaser.Release(ctx, d); {
+			workloads, err := c.workloads(ctx, args)
+			for _, w := range workloads {
+				switch outcome, failure := releaser.Release(ctx, w); {
 				case failure != nil:
-					err = errors.Join(err, fmt.Errorf("release %s/%s: %w", d.Namespace, d.Name, failure))
+					err = errors.Join(err, fmt.Errorf("release %s: %w", w.Ref, failure))
 				case outcome != "":
-					fmt.Fprintf(env.Out, "%s/%s released: %s%s\n", d.Namespace, d.Name, outcome, suffix)
+					fmt.Fprintf(env.Out, "%s released: %s%s\n", w.Ref, outcome, suffix)
 				case len(args) > 0:
-					fmt.Fprintf(env.Out, "%s/%s is not scaled by Tidetable\n", d.Namespace, d.Name)
+					fmt.Fprintf(env.Out, "%s is not scaled by Tidetable\n", w.Ref)
 				}
 			}
 			for _, namespace := range c.scope() {
-				hpas, failure := releaser.ReleaseHPAs(ctx, namespace, c.picks(args, deployments))
+				hpas, failure := releaser.ReleaseHPAs(ctx, namespace, c.picks(args, workloads))
 				for _, hpa := range hpas {
 					fmt.Fprintf(env.Out, "in namespace %s, %s again%s\n", hpa.Namespace, hpa.GivenBack(), suffix)
 				}
@@ -83,15 +81,11 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 }
 
 // picks returns whether an HPA's target was asked for. With -A alone that is every one, even if it no longer exists.
-func (c *cluster) picks(args []string, found []appsv1.Deployment) func(client.ObjectKey) bool {
-	return func(target client.ObjectKey) bool {
-		if len(args) == 0 {
-			return c.selector == "" || slices.ContainsFunc(found, func(d appsv1.Deployment) bool { return client.ObjectKeyFromObject(&d) == target })
-		}
-		return !c.allNamespaces && c.selector == "" && slices.ContainsFunc(withoutKind(args), func(arg string) bool {
-			name, err := deploymentName(arg)
-			return err == nil && name == target.Name
-		})
+func (c *cluster) picks(args []string, found []*workload.Workload) func(workload.Ref) bool {
+	return func(target workload.Ref) bool {
+		gone := !slices.ContainsFunc(found, func(w *workload.Workload) bool { return w.Name == target.Name })
+		return slices.ContainsFunc(found, func(w *workload.Workload) bool { return w.Ref == target }) ||
+			c.selector == "" && (len(args) == 0 || gone && !c.allNamespaces && isNamed(args, target))
 	}
 }
 
@@ -104,12 +98,12 @@ func (c *cluster) stopApplier(ctx context.Context, env Env, which string) error 
 	if !ok {
 		return fmt.Errorf("--stop-applier %s: write NAMESPACE/NAME", which)
 	}
-	var d appsv1.Deployment
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := c.kube.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &d); err != nil {
+	var w *workload.Workload
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
+		if w, err = workload.Get(ctx, c.kube, workload.Ref{Kind: workload.Deployment, Namespace: namespace, Name: name}); err != nil {
 			return err
 		}
-		return workload.Scale(ctx, c.kube, &d, 0)
+		return w.Scale(ctx, c.kube, 0)
 	})
 	if apierrors.IsNotFound(err) {
 		fmt.Fprintf(env.Err, "warning: there is no applier %s to stop\n", which)
@@ -117,7 +111,7 @@ func (c *cluster) stopApplier(ctx context.Context, env Env, which string) error 
 	} else if err != nil {
 		return fmt.Errorf("stop the applier: %w", err)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+	selector, err := metav1.LabelSelectorAsSelector(w.Selector)
 	if err != nil {
 		return err
 	}

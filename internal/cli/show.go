@@ -160,13 +160,13 @@ func previewTime(s *inspect.Subject, text string) (time.Time, error) {
 // readUsage adds live usage and the chart's past, as far as Prometheus gives them in time.
 func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 	s := v.subject
-	cfg := in.serving(in.installs, s.Deployment.Namespace).config
+	cfg := in.serving(in.installs, s.Namespace).config
 	prometheus, err := in.prometheus(cfg)
 	if err != nil {
 		return err
 	}
-	w, err := workload.Load(ctx, in.kube, s.Deployment)
-	if err != nil {
+	w := s.Workload
+	if err = workload.AddPods(ctx, in.kube, w.Namespace, []*workload.Workload{w}); err != nil {
 		return err
 	}
 	var queries []prom.Query
@@ -195,7 +195,7 @@ func (in *inspector) readUsage(ctx context.Context, v *showing) error {
 }
 
 // liveUsage sums a reading up as the applier does.
-func liveUsage(now time.Time, w workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
+func liveUsage(now time.Time, w *workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
 	observer, measured := load.Observer{WarmUp: warmUp}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
 	return store.StatusOf(observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0])
 }

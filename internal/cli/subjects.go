@@ -1,20 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
-	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -39,60 +35,39 @@ func (f *clusterFlags) inspect(ctx context.Context, env Env) (*inspector, error)
 	return in, nil
 }
 
-func (in *inspector) read(now time.Time, d *appsv1.Deployment, record *corev1.ConfigMap) *inspect.Subject {
-	serving := in.serving(in.installs, d.Namespace)
-	return inspect.Read(now, d, record, serving.config.Install(), in.appliers.of(serving, d.Namespace))
+func (in *inspector) read(s *snapshot.Snapshot) *inspect.Subject {
+	serving := in.serving(in.installs, s.Namespace)
+	return inspect.Read(s, serving.config.Install(), in.appliers.of(serving, s.Namespace))
 }
 
-// fetch reads a Deployment's ConfigMap.
-func (in *inspector) fetch(ctx context.Context, d *appsv1.Deployment) (*inspect.Subject, error) {
-	record := &corev1.ConfigMap{}
-	if err := in.kube.Get(ctx, recordKey(d), record); apierrors.IsNotFound(err) {
-		record = nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the schedule of %s/%s: %w", d.Namespace, d.Name, err)
+// fetch reads a workload's ConfigMap.
+func (in *inspector) fetch(ctx context.Context, w *workload.Workload) (*inspect.Subject, error) {
+	s, err := snapshot.Read(ctx, in.kube, in.env.Now(), w)
+	if err != nil {
+		return nil, err
 	}
-	return in.read(in.env.Now(), d, record), nil
+	return in.read(s), nil
 }
 
-func recordKey(d *appsv1.Deployment) client.ObjectKey {
-	return client.ObjectKey{Namespace: d.Namespace, Name: store.Name(d.Name)}
-}
-
-// eachSubject visits the named Deployments, or with no names those in scope that have a setting or a
-// ConfigMap, in no order. A fleet takes two paged lists, and no schedule is kept beyond its visit.
+// eachSubject visits the named workloads, or with no names those in scope that have a setting or a ConfigMap, in no order.
 func (in *inspector) eachSubject(ctx context.Context, names []string, visit func(*inspect.Subject)) error {
+	workloads, err := in.workloads(ctx, names)
 	if len(names) > 0 {
-		deployments, err := in.deployments(ctx, names)
-		for i := range deployments {
-			s, failure := in.fetch(ctx, &deployments[i])
+		for _, w := range workloads {
+			s, failure := in.fetch(ctx, w)
 			if err = errors.Join(err, failure); failure == nil {
 				visit(s)
 			}
 		}
 		return err
 	}
-	unvisited := map[client.ObjectKey]*appsv1.Deployment{}
-	listErr := in.eachDeployment(ctx, func(d *appsv1.Deployment) { unvisited[recordKey(d)] = d })
-	if len(unvisited) == 0 {
-		return listErr
-	}
-	err := eachPage(ctx, in.cluster, "schedules", func(page *corev1.ConfigMapList) {
-		now := in.env.Now()
-		for _, record := range page.Items {
-			if key := client.ObjectKeyFromObject(&record); unvisited[key] != nil {
-				visit(in.read(now, unvisited[key], &record))
-				delete(unvisited, key)
+	return errors.Join(err, in.inScope(workloads, func(namespace string, own []*workload.Workload) error {
+		return snapshot.Each(ctx, in.kube, in.env.Now(), namespace, own, func(s *snapshot.Snapshot) {
+			if s.Record.Object != nil || s.RecordErr != nil || settings.Annotated(s.Object.GetAnnotations()) {
+				visit(in.read(s))
 			}
-		}
-	}, client.MatchingLabels{store.ManagedByKey: store.ManagedBy})
-	for _, d := range unvisited {
-		// After a failed list, a ConfigMap that was not seen may well exist.
-		if err == nil && settings.Annotated(d.Annotations) {
-			visit(in.read(in.env.Now(), d, nil))
-		}
-	}
-	return errors.Join(listErr, err)
+		})
+	}))
 }
 
 // subjects returns, by name, those that are named or else wanted. Any that were read come along with an error.
@@ -103,9 +78,7 @@ func (in *inspector) subjects(ctx context.Context, names []string, wanted func(*
 			found = append(found, s)
 		}
 	})
-	slices.SortFunc(found, func(a, b *inspect.Subject) int {
-		return cmp.Or(cmp.Compare(a.Deployment.Namespace, b.Deployment.Namespace), cmp.Compare(a.Deployment.Name, b.Deployment.Name))
-	})
+	slices.SortFunc(found, func(a, b *inspect.Subject) int { return a.Compare(b.Ref) })
 	return slices.CompactFunc(found, func(a, b *inspect.Subject) bool { return a.Key() == b.Key() }), err
 }
 

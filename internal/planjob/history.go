@@ -58,7 +58,7 @@ func (j *Job) readNews(ctx context.Context, batch []*task) {
 // openCache returns what is new of each series that the cache holds the rest of.
 func (j *Job) openCache(ctx context.Context, t *task, now time.Time) (wants []want) {
 	var err error
-	if t.cache, err = store.GetCache(ctx, j.Kube, t.Deployment); errors.Is(err, store.ErrNotOurs) {
+	if t.cache, err = store.GetCache(ctx, j.Kube, t.Object); errors.Is(err, store.ErrNotOurs) {
 		t.notes = append(t.notes, store.NotCached+err.Error())
 	} else if err != nil {
 		// Planning from Prometheus alone could replace a good schedule with one that knows a day.
@@ -165,7 +165,7 @@ func (j *Job) saveCache(ctx context.Context, t *task, now time.Time) {
 	if t.cache == nil {
 		return
 	}
-	spread := time.Duration(hashOf(t.Deployment)) * time.Second % rewriteSpread
+	spread := time.Duration(hashOf(t.Ref)) * time.Second % rewriteSpread
 	due := now.Sub(t.cache.Written()) >= rewriteAfter+spread
 	histories := map[string]load.History{}
 	for _, s := range t.series {

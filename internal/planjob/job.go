@@ -18,7 +18,6 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // Component is the planner's name in Events and in managed fields.
@@ -110,7 +109,7 @@ func (j *Job) finish(ctx context.Context, t *task) {
 		j.planned.Add(1)
 	case ctx.Err() == nil:
 		j.failed.Add(1)
-		j.Log.Error("plan failed", "deployment", client.ObjectKeyFromObject(t.Deployment).String(), "error", err)
+		j.Log.Error("plan failed", "deployment", t.Ref.String(), "error", err)
 		j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
 	}
 }
@@ -125,7 +124,7 @@ func contain(work func() error) (err error) {
 }
 
 func (j *Job) announce(ctx context.Context, t *task, kind, reason, message string) {
-	if err := j.Kube.Create(ctx, workload.NewEvent(j.Now(), t.Deployment, Component, kind, reason, message)); err != nil {
+	if err := j.Kube.Create(ctx, t.NewEvent(j.Now(), Component, kind, reason, message)); err != nil {
 		j.Log.Warn("could not record an Event", "reason", reason, "error", err)
 	}
 }

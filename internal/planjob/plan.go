@@ -20,7 +20,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if t.err == nil && t.unplannable == nil {
 		j.saveCache(ctx, t, now)
 	}
-	record, err := store.Ensure(ctx, j.Kube, j.Kube, t.Deployment, nil)
+	record, err := store.Ensure(ctx, j.Kube, j.Kube, t.Object, nil)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 func (j *Job) publish(ctx context.Context, t *task, record store.Record, next *schedule.Schedule) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
 		if record.Object == nil {
-			if record, err = store.Get(ctx, j.Kube, t.Deployment); err != nil {
+			if record, err = store.Get(ctx, j.Kube, t.Object); err != nil {
 				return err
 			}
 			if other, _ := record.Schedule(); other != nil && !other.PlannedAt.Before(next.PlannedAt) && !other.PlannedAt.After(j.Now()) {

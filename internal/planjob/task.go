@@ -1,10 +1,8 @@
 package planjob
 
 import (
+	"cmp"
 	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
@@ -16,8 +14,8 @@ import (
 
 // A task is one Deployment to plan.
 type task struct {
-	Deployment *appsv1.Deployment
-	settings   settings.Settings
+	*workload.Workload
+	settings settings.Settings
 	// measures, queries and podsStartIn are all that is kept of the pods.
 	measures    []workload.Measure
 	queries     []prom.Query
@@ -25,8 +23,6 @@ type task struct {
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
 	last     plan.Memo
-	// install is the one whose applier scales it, or "".
-	install string
 
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error
@@ -37,17 +33,13 @@ type task struct {
 	err    error
 }
 
-// recall keeps the little that is needed of a record, and returns the last valid settings.
-func (t *task) recall(object *corev1.ConfigMap) map[string]string {
-	record, err := store.Of(object, t.Deployment)
-	if err != nil {
-		return nil
+// measure takes what is needed of the pods, and lets them go.
+func (t *task) measure() {
+	t.measures, t.podsStartIn, t.unplannable = t.Measures(t.settings), t.States().TimeToStart(), t.Indistinct
+	for _, measure := range t.measures {
+		t.queries, t.unplannable = append(t.queries, prom.NewQuery(t.Workload, measure)), cmp.Or(measure.Err, t.unplannable)
 	}
-	last, _ := record.Schedule()
-	t.last = plan.Recall(last)
-	status, _ := record.Status()
-	t.seenLive, t.install = status.SeenLive, status.Install
-	return status.Settings
+	t.Pods = nil
 }
 
 func (t *task) targets() []schedule.Target {

@@ -104,7 +104,7 @@ func (w ward) rollOutOtherSizes() {
 	})
 	request := func(cores string) {
 		// A new pod is Ready and never counts as available, which stops the rollout at one.
-		w.patch(app.Name, fmt.Sprintf(`{"minReadySeconds":3600,"template":{"spec":{"containers":[{"name":"app",
+		w.patch(app.Name, fmt.Sprintf(`{"minReadySeconds":3600,"progressDeadlineSeconds":7200,"template":{"spec":{"containers":[{"name":"app",
 			"resources":{"requests":{"cpu":%q},"limits":{"cpu":null}}}]}}}`, cores))
 	}
 	note("FAULT a rollout's pod is too large for any node")

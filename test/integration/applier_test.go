@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tidetable/tidetable/internal/applier"
 	"github.com/tidetable/tidetable/internal/cluster/config"
@@ -50,7 +49,7 @@ func (a *steppedApplier) decide(app *testbed.App, now time.Time) int32 {
 	a.now = now
 	a.Measure(a.t.Context())
 	a.bed.Eventually(func() error {
-		result, err := a.Reconcile(a.t.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Namespace: app.Namespace, Name: app.Name}})
+		result, err := a.Reconcile(a.t.Context(), workload.Ref{Kind: workload.Deployment, Namespace: app.Namespace, Name: app.Name})
 		if err == nil && result.RequeueAfter < time.Second {
 			err = fmt.Errorf("the applier wants to try again in %s", result.RequeueAfter)
 		}
@@ -123,7 +122,8 @@ func TestANewPodStaysUntilUsageShowsIt(t *testing.T) {
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("scale-down-delay", "0s")})
 	// The first pod must be warm when the second arrives.
 	bed.Eventually(func() error {
-		w, err := workload.Load(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Get())
+		w := workload.Of(web.Get())
+		err := workload.AddPods(t.Context(), kubeClientFor(bed, bed.Kubeconfig), w.Namespace, []*workload.Workload{w})
 		if err == nil && load.Sum(time.Now(), w.States(), nil, load.Timing{Scrape: time.Second}).Warm == 0 {
 			err = errors.New("the first pod is still warming up")
 		}

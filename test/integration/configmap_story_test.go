@@ -36,7 +36,7 @@ func kubeClientFor(bed *testbed.Bed, kubeconfig string) client.WithWatch {
 // recordOf is empty while there is no ConfigMap.
 func recordOf(t *testing.T, bed *testbed.Bed, app *testbed.App) store.Record {
 	t.Helper()
-	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(app.Name), metav1.GetOptions{})
+	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(named(app.Name)), metav1.GetOptions{})
 	if err != nil {
 		return store.Record{}
 	}
@@ -121,7 +121,7 @@ func publishFlat(t *testing.T, bed *testbed.Bed, app *testbed.App, replicas int3
 
 // overwriteSchedule edits schedule.json by hand.
 func overwriteSchedule(bed *testbed.Bed, app *testbed.App, text string) {
-	bed.Kubectl("patch", "configmap", store.Name(app.Name), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
+	bed.Kubectl("patch", "configmap", store.Name(named(app.Name)), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
 }
 
 func putControl(t *testing.T, bed *testbed.Bed, app *testbed.App, key, value string) {
@@ -140,7 +140,7 @@ func wantControlKept(t *testing.T, bed *testbed.Bed, app *testbed.App, key, valu
 
 // annotateControls writes controls with plain kubectl, each as key=value or key-.
 func annotateControls(bed *testbed.Bed, app *testbed.App, controls ...string) {
-	args := []string{"annotate", "--overwrite", "configmap", store.Name(app.Name)}
+	args := []string{"annotate", "--overwrite", "configmap", store.Name(named(app.Name))}
 	for _, control := range controls {
 		args = append(args, "tidetable.io/"+control)
 	}
@@ -172,7 +172,7 @@ func wantControls(t *testing.T, bed *testbed.Bed, want string, apps ...*testbed.
 // cacheOf is nil where there is none.
 func cacheOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *corev1.ConfigMap {
 	t.Helper()
-	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(app.Name), metav1.GetOptions{})
+	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(named(app.Name)), metav1.GetOptions{})
 	if bed.Must(client.IgnoreNotFound(err)); err != nil {
 		return nil
 	}

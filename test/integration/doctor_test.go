@@ -93,7 +93,7 @@ func TestDoctorFindsWhatIsWrongWithEachDeployment(t *testing.T) {
 	deploy("no-request", withContainers(testbed.Container("app", "", "1Gi")))
 	deploy("clipped", nil, "max-replicas", "2", "windows", "2099-11-27, at least 9")
 	deploy("taken", nil)
-	bed.Kubectl("create", "configmap", store.Name("taken"), "--from-literal", "theirs=1").OK()
+	bed.Kubectl("create", "configmap", store.Name(named("taken")), "--from-literal", "theirs=1").OK()
 	expired, overridden, sound := deploy("expired", nil), deploy("overridden", nil), deploy("sound", nil)
 	bed.Plan()
 	overwriteSchedule(bed, expired, `{"format":1,"trusted":true,"start":"2020-01-01T00:00:00Z","step":"5m","replicas":[1]}`)

@@ -194,9 +194,11 @@ func TestTheAPIServerIsRestarted(t *testing.T) {
 func TestAScheduleIsDeletedOrSpoilt(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*testing.T, *testbed.Bed, *testbed.App){
-		"deleted": func(t *testing.T, bed *testbed.Bed, app *testbed.App) { deleteConfigMap(t, bed, store.Name(app.Name)) },
+		"deleted": func(t *testing.T, bed *testbed.Bed, app *testbed.App) {
+			deleteConfigMap(t, bed, store.Name(named(app.Name)))
+		},
 		"nonsense": func(_ *testing.T, bed *testbed.Bed, app *testbed.App) {
-			bed.Kubectl("patch", "configmap", store.Name(app.Name), "--type=merge", "-p",
+			bed.Kubectl("patch", "configmap", store.Name(named(app.Name)), "--type=merge", "-p",
 				`{"data": {"schedule.json": "{\"format\": 1, \"replicas\": [-1", "status.json": "[]"}, "binaryData": {"revisions.json.gz": "AAAA"}}`).OK()
 		},
 	} {

@@ -105,13 +105,13 @@ func TestACachedPlanEqualsAnUncachedOneAndACorruptCacheIsRefetched(t *testing.T)
 	web := deployWithPast(bed, "web", 4*oneDay, rippled)
 	now := time.Now()
 	replan := func() (*schedule.Schedule, int) {
-		deleteConfigMap(t, bed, store.Name(web.Name))
+		deleteConfigMap(t, bed, store.Name(named(web.Name)))
 		samples := planAt(t, bed, now)["samples"]
 		return planOf(t, bed, web), samples
 	}
 	planAt(t, bed, now.Add(-5*time.Hour))
 	cached, fewSamples := replan()
-	deleteConfigMap(t, bed, store.CacheName(web.Name))
+	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
 	uncached, allSamples := replan()
 	if wantSamePlan(t, uncached, cached); fewSamples > allSamples/10 {
 		t.Fatalf("the cache was not used: %d samples against %d", fewSamples, allSamples)
@@ -175,7 +175,7 @@ func TestAWeeklyCycleIsLearntFromADayOfRetention(t *testing.T) {
 	}
 	bed.Must(knowsTheWeek())
 
-	deleteConfigMap(t, bed, store.CacheName(web.Name))
+	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
 	if planAt(t, bed, now.Add(time.Second)); knowsTheWeek() == nil {
 		t.Error("the week is known without the cache, so Prometheus gave more than a day")
 	}

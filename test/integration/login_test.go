@@ -30,7 +30,7 @@ func readThrough(t *testing.T, web *testbed.App, text string) (history, live err
 	if err != nil {
 		t.Fatal(err)
 	}
-	queries := []prom.Query{{Namespace: web.Namespace, Deployment: web.Name, Measure: workload.Measure{Target: "cpu"}}}
+	queries := []prom.Query{{Ref: workload.RefOf(web.Get()), Measure: workload.Measure{Target: "cpu"}}}
 	past := client.History(t.Context(), queries, prom.Span{From: time.Now().Add(-2 * time.Hour), To: time.Now(), Step: time.Minute})[0]
 	if past.Err == nil && len(past.History.Load(0)) < 50 {
 		t.Errorf("read %d minutes of an hour", len(past.History.Load(0)))

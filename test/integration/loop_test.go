@@ -224,7 +224,7 @@ func TestBadInputHasAReasonAndScalesNothingDown(t *testing.T) {
 	malformed := deploy("malformed", nil)
 	expired := deploy("expired", nil, "default-replicas", "3")
 	taken := deploy("taken", nil)
-	bed.Kubectl("create", "configmap", store.Name("taken"), "--from-literal", "theirs=1").OK()
+	bed.Kubectl("create", "configmap", store.Name(named("taken")), "--from-literal", "theirs=1").OK()
 	good.Backfill(threeDays)
 
 	bed.Plan().OK()
@@ -247,7 +247,7 @@ func TestBadInputHasAReasonAndScalesNothingDown(t *testing.T) {
 	taken.AwaitReplicas(1)
 	allStay(bed, 4*time.Second, map[*testbed.App]int32{noHistory: 3, noRequest: 3, badValue: 3, greedy: 3, injected: 3, malformed: 3, expired: 3})
 
-	theirs, err := bed.Client.CoreV1().ConfigMaps(bed.Namespace).Get(t.Context(), store.Name("taken"), metav1.GetOptions{})
+	theirs, err := bed.Client.CoreV1().ConfigMaps(bed.Namespace).Get(t.Context(), store.Name(named("taken")), metav1.GetOptions{})
 	if bed.Must(err); len(theirs.Data) != 1 || len(theirs.Labels) != 0 {
 		t.Errorf("the namesake was touched: %v", theirs)
 	}

@@ -46,7 +46,7 @@ func TestTheLargestTargetWinsAndTheScheduleSaysWhich(t *testing.T) {
 		if s := wantFlatPlan(t, bed, apps[i], c.want); s.Trusted && s.Changes()[0].Target != c.winner {
 			t.Errorf("want the schedule to name %s:\n%s", c.winner, s.Text())
 		}
-		bed.Kubectl("annotate", "configmap", store.Name(apps[i].Name), control.RollbackKey+"=default").OK()
+		bed.Kubectl("annotate", "configmap", store.Name(named(apps[i].Name)), control.RollbackKey+"=default").OK()
 	}
 	// With the schedules set aside, live usage comes to the same counts.
 	bed.StartApplier()
@@ -260,7 +260,7 @@ func TestChangedRequestsHoldUntilTheNextPlan(t *testing.T) {
 	}
 	web, rolledBack := deploy("web"), deploy("rolled-back")
 	bed.Plan().OK()
-	bed.Kubectl("annotate", "configmap", store.Name(rolledBack.Name), control.RollbackKey+"=1").OK()
+	bed.Kubectl("annotate", "configmap", store.Name(named(rolledBack.Name)), control.RollbackKey+"=1").OK()
 	bed.StartApplier()
 	for _, app := range []*testbed.App{web, rolledBack} {
 		app.Scale(6)

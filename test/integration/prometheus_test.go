@@ -124,7 +124,7 @@ func TestASharedStoreWithSlowScrapes(t *testing.T) {
 	bed.Must(err)
 	client, err := prom.New(cfg)
 	bed.Must(err)
-	query := prom.Query{Namespace: bed.Namespace, Deployment: "web", Measure: workload.Measure{Target: "cpu"}, Pods: []string{pod}}
+	query := prom.Query{Ref: workload.Ref{Kind: workload.Deployment, Namespace: bed.Namespace, Name: "web"}, Measure: workload.Measure{Target: "cpu"}, Pods: []string{pod}}
 	if live := client.Live(t.Context(), []prom.Query{query})[0]; live.Scrape != time.Minute || math.Abs(live.ByPod(query)[pod].Total-1.9) > 0.01 {
 		t.Errorf("want 1.9 cores, scraped every minute; got %+v", live)
 	}

@@ -90,7 +90,7 @@ func TestEveryWayOutRestoresAnHPAsMinimum(t *testing.T) {
 		awaitHPAMinimum(t, bed, app, 4, 2)
 	}
 	retarget := func(name string) {
-		bed.Kubectl("patch", "hpa", name, "-p", `{"spec":{"scaleTargetRef":{"kind":"StatefulSet"}}}`).OK()
+		bed.Kubectl("patch", "hpa", name, "-p", `{"spec":{"scaleTargetRef":{"kind":"ReplicaSet"}}}`).OK()
 	}
 	retarget("retargeted")
 	bed.Kubectl("delete", "deployment", "deleted").OK()
@@ -158,7 +158,7 @@ func TestAMistypedPauseIsFoundAndAPinShowsInTheTimetable(t *testing.T) {
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: steadyCPU(0.3)})
 	publishStep(t, bed, web, time.Now().Add(time.Hour), 1)
 	bed.StartApplier()
-	bed.Kubectl("annotate", "configmap", store.Name("web"), "tidetable.io/pause=true", control.PinKey+"=3 for 1h").OK()
+	bed.Kubectl("annotate", "configmap", store.Name(named("web")), "tidetable.io/pause=true", control.PinKey+"=3 for 1h").OK()
 	web.AwaitEvent("Warning InvalidControl", "write tidetable.io/paused")
 	term.await("status", "pause invalid")
 	wantTimetable := func(pinned bool) {

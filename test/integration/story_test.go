@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
@@ -62,3 +63,5 @@ func allStay(bed *testbed.Bed, span time.Duration, want map[*testbed.App]int32) 
 		return nil
 	})
 }
+
+func named(name string) workload.Ref { return workload.Ref{Kind: workload.Deployment, Name: name} }

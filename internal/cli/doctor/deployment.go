@@ -26,12 +26,8 @@ const (
 // A Deployment is one that has a setting, with what surrounds it.
 type Deployment struct {
 	*inspect.Subject
-	// Pods are its live ones. PodsErr says why they could not be read.
-	Pods    []corev1.Pod
+	// PodsErr says why its pods could not be read.
 	PodsErr error
-	HPA     *workload.HPA
-	// Neighbours names the Deployments of its namespace.
-	Neighbours []string
 	// Unserved is set where it is certain that no install covers the namespace.
 	Unserved      bool
 	PlannerPeriod time.Duration
@@ -57,7 +53,7 @@ func (d Deployment) Check() []Finding {
 }
 
 func (d Deployment) command(verb string) string {
-	return fmt.Sprintf("kubectl tidetable %s -n %s %s", verb, d.Deployment.Namespace, d.Deployment.Name)
+	return fmt.Sprintf("kubectl tidetable %s -n %s %s", verb, d.Namespace, d.Arg())
 }
 
 func (d Deployment) settings() (findings []Finding) {
@@ -72,7 +68,7 @@ func (d Deployment) settings() (findings []Finding) {
 }
 
 func (d Deployment) measures() []workload.Measure {
-	return workload.Workload{Deployment: d.Deployment, Pods: d.Pods}.Measures(d.Policy.Settings)
+	return d.Measures(d.Policy.Settings)
 }
 
 func (d Deployment) requests() (findings []Finding) {
@@ -91,8 +87,8 @@ func (d Deployment) requests() (findings []Finding) {
 }
 
 func (d Deployment) name() []Finding {
-	if err := workload.CheckDistinct(d.Deployment.Name, d.Neighbours); err != nil {
-		return split(Error, err.Error(), "rename it")
+	if d.Indistinct != nil {
+		return split(Error, d.Indistinct.Error(), "rename it")
 	}
 	return nil
 }
@@ -113,8 +109,8 @@ func (d Deployment) unstored() bool {
 }
 
 func (d Deployment) refused() []Finding {
-	if why := workload.Refusal(d.Deployment); why != "" {
-		return split(Error, why, "")
+	if d.Refusal != "" {
+		return split(Error, d.Refusal, "")
 	}
 	return nil
 }
@@ -146,7 +142,7 @@ func (d Deployment) schedule() []Finding {
 		return found(Warning, fmt.Sprintf("the schedule is stale: it was planned %s ago", inspect.Between(s.PlannedAt, d.Now)), planner)
 	case s.Trusted || d.saidOfRequests(s.Why):
 		return nil
-	case d.Now.Sub(d.Deployment.CreationTimestamp.Time) < dailyHistory && strings.Contains(s.Why, "history"):
+	case d.Now.Sub(d.Object.GetCreationTimestamp().Time) < dailyHistory && strings.Contains(s.Why, "history"):
 		return split(Note, "the forecast is not trusted yet: "+s.Why, "wait, as the Deployment is new; live usage scales it meanwhile")
 	}
 	return split(Warning, "the forecast is not trusted: "+s.Why, "wait for more history, or leave an incident out with tidetable.io/ignore; live usage scales it meanwhile")
@@ -167,7 +163,7 @@ func (d Deployment) overrides() (findings []Finding) {
 		if only, ok := map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]; ok {
 			resume += " --only " + only
 		} else {
-			resume = fmt.Sprintf("kubectl -n %s annotate configmap %s %s%s-", d.Deployment.Namespace, store.Name(d.Deployment.Name), settings.Prefix, o.Control)
+			resume = fmt.Sprintf("kubectl -n %s annotate configmap %s %s%s-", d.Namespace, store.Name(d.Ref), settings.Prefix, o.Control)
 		}
 		switch {
 		case o.State == inspect.Invalid:
@@ -193,7 +189,7 @@ func (d Deployment) pending() []Finding {
 		return nil
 	}
 	return found(Warning, fmt.Sprintf("%d of %d pods have been Pending for over 5 minutes", len(waiting), len(d.Pods)),
-		fmt.Sprintf("add nodes, or see why with kubectl -n %s describe pod %s", d.Deployment.Namespace, waiting[0].Name))
+		fmt.Sprintf("add nodes, or see why with kubectl -n %s describe pod %s", d.Namespace, waiting[0].Name))
 }
 
 // seenDirectly are the applier's problems that other checks find for themselves.

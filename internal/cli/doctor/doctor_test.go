@@ -15,6 +15,8 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
@@ -124,12 +126,12 @@ func TestDeployment(t *testing.T) {
 	pendingFor := func(age time.Duration) func(*Deployment) {
 		return func(d *Deployment) {
 			d.Pods = []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Name: "web-1", CreationTimestamp: ago(age)},
-				Spec: d.Deployment.Spec.Template.Spec, Status: corev1.PodStatus{Phase: corev1.PodPending}}}
+				Spec: *d.Template, Status: corev1.PodStatus{Phase: corev1.PodPending}}}
 		}
 	}
 	appliedBy := func(manager, fields string) func(*Deployment) {
 		return func(d *Deployment) {
-			d.Deployment.ManagedFields = []metav1.ManagedFieldsEntry{{
+			d.Object.(*appsv1.Deployment).ManagedFields = []metav1.ManagedFieldsEntry{{
 				Manager: manager, Operation: metav1.ManagedFieldsOperationApply, Time: new(ago(time.Hour)), FieldsV1: metav1.NewFieldsV1(fields),
 			}}
 		}
@@ -142,7 +144,7 @@ func TestDeployment(t *testing.T) {
 		"one run missed": {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-31 * time.Minute) }, nil},
 		"stale":          {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-5 * time.Hour) }, []string{"warning schedule", "planned 5h ago"}},
 		"new": {func(d *Deployment) {
-			d.Deployment.CreationTimestamp, d.Newest.Trusted, d.Newest.Why = ago(time.Hour), false, "there is no history yet"
+			d.Object.(*appsv1.Deployment).CreationTimestamp, d.Newest.Trusted, d.Newest.Why = ago(time.Hour), false, "there is no history yet"
 		}, nil},
 		"old, with no history": {func(d *Deployment) { d.Newest.Trusted, d.Newest.Why = false, "there is no history yet" }, []string{"warning schedule", "not trusted"}},
 		"paused for an hour":   {pausedFor(time.Hour), nil},
@@ -157,7 +159,7 @@ func TestDeployment(t *testing.T) {
 			object.Namespace, object.Name = "shop", "web"
 			object.Annotations = map[string]string{"tidetable.io/enabled": "true", "tidetable.io/targets": "cpu=500m"}
 			object.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app"}}
-			d := Deployment{Subject: inspect.Read(now, object, nil, settings.Install{}, inspect.Applier{State: inspect.Running})}
+			d := Deployment{Subject: inspect.Read(snapshot.Of(now, workload.Of(object), nil), settings.Install{}, inspect.Applier{State: inspect.Running})}
 			d.Newest, d.Status.Decision.Reason = &schedule.Schedule{PlannedAt: now, Trusted: true}, decide.Scheduled
 			c.change(&d)
 			wantTrouble(t, d.Check(), c.want...)

@@ -92,11 +92,11 @@ func (in Install) applier() []Finding {
 		return unread("the applier's Deployment", in.DeploymentsErr)
 	case d == nil:
 		return found(Error, "the applier's Deployment is missing", reinstall)
-	case workload.Replicas(d) == 0:
+	case workload.Of(d).Replicas == 0:
 		return found(Error, "the applier is scaled to 0", in.kubectl("scale deployment "+d.Name+" --replicas=2"))
 	case d.Status.ReadyReplicas == 0:
 		return found(Error, "none of the applier's pods is Ready", in.describePods("applier"))
-	case d.Status.ReadyReplicas < workload.Replicas(d):
+	case d.Status.ReadyReplicas < workload.Of(d).Replicas:
 		return found(Warning, "the applier has "+readyOf(d), in.describePods("applier"))
 	case d.Status.ReadyReplicas == 1:
 		return found(Warning, "the applier has no standby", "set the chart's applier.replicas to 2")
@@ -105,7 +105,7 @@ func (in Install) applier() []Finding {
 }
 
 func readyOf(d *appsv1.Deployment) string {
-	return fmt.Sprintf("%d of %d pods Ready", d.Status.ReadyReplicas, workload.Replicas(d))
+	return fmt.Sprintf("%d of %d pods Ready", d.Status.ReadyReplicas, workload.Of(d).Replicas)
 }
 
 func (in Install) describePods(component string) string {

@@ -22,9 +22,9 @@ type counted struct {
 // manifest looks for a count in whatever applies the Deployment. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
 func (d Deployment) manifest() []Finding {
-	findings := d.conflict(counted{d.Deployment, "Deployment", "replicas"})
-	if d.HPA != nil && d.HPA.Controller == "" {
-		findings = append(findings, d.conflict(counted{d.HPA, "HorizontalPodAutoscaler", "minReplicas"})...)
+	findings := d.conflict(counted{d.Object, d.Kind.Kind, "replicas"})
+	if hpa := d.HPAs.First(); hpa != nil && hpa.Controller == "" {
+		findings = append(findings, d.conflict(counted{hpa, "HorizontalPodAutoscaler", "minReplicas"})...)
 	}
 	return findings
 }

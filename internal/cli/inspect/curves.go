@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -31,7 +30,7 @@ func (s *Subject) Curves(from, to time.Time, steps int, pasts []Past) Curves {
 	blank := func() []float64 { return slices.Repeat([]float64{math.NaN()}, steps) }
 	c := Curves{From: from, Step: max(to.Sub(from)/time.Duration(steps), 1)}
 	c.Load, c.Forecast, c.Upper, c.Replicas, c.Planned = blank(), blank(), blank(), blank(), blank()
-	c.raise(c.Replicas, s.Now, s.Now.Add(1), float64(workload.Replicas(s.Deployment)))
+	c.raise(c.Replicas, s.Now, s.Now.Add(1), float64(s.Replicas))
 	for _, past := range pasts {
 		s.addPast(c, past)
 	}

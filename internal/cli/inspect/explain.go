@@ -10,6 +10,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -78,7 +79,7 @@ func (s *Subject) TermsAt(t time.Time) []Term {
 
 func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Term {
 	if by == decide.Scheduled {
-		return Term{Name: "schedule", Replicas: replicas, Detail: "the highest slot within the lookahead of " + rounded(s.policyAt(t).Lookahead())}
+		return Term{Name: "schedule", Replicas: replicas, Detail: "the highest slot within the lookahead of " + calendar.Brief(s.policyAt(t).Lookahead())}
 	}
 	return Term{Name: "default", Replicas: replicas, Detail: "default-replicas, as " + s.whyNoSchedule(t)}
 }
@@ -151,7 +152,7 @@ func (s *Subject) windowsAt(t time.Time) string {
 // Meaning explains a reason in a clause, as it applies to this Deployment.
 func (s *Subject) Meaning(reason decide.Reason) string {
 	if reason == decide.Settling || reason == decide.ScaleDownDelay {
-		return fmt.Sprintf("%s (%s)", reason.Meaning(), rounded(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
+		return fmt.Sprintf("%s (%s)", reason.Meaning(), calendar.Brief(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
 	}
 	return reason.Meaning()
 }
@@ -211,8 +212,4 @@ func (s *Subject) whyNotFewer() string {
 		return "more is wanted than it has"
 	}
 	return s.Outcome()
-}
-
-func rounded(d time.Duration) string {
-	return schedule.Duration{Duration: d.Round(time.Second)}.String()
 }

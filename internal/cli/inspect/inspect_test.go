@@ -13,7 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -33,7 +35,7 @@ func TestTheTimetableWeighsAPinTheScheduleWindowsAndTheMaximum(t *testing.T) {
 	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		Labels: map[string]string{store.ManagedByKey: store.ManagedBy}, Annotations: map[string]string{control.PinKey: "1 for 20m"},
 	}}
-	s := Read(six, d, record, settings.Install{}, Applier{})
+	s := Read(snapshot.Of(six, workload.Of(d), record), settings.Install{}, Applier{})
 	s.Newest = fromSix(time.Hour, 2, 4, 6)
 	s.Policy.Schedule = s.Newest
 
@@ -72,7 +74,7 @@ func TestAnApplierIsAbsentOnceItsLeaseIsOldOrGivenUp(t *testing.T) {
 
 func planned(now time.Time, plan *schedule.Schedule, annotations map[string]string) *Subject {
 	annotations["tidetable.io/enabled"], annotations["tidetable.io/application-time-to-start"] = "true", "1m"
-	s := Read(now, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}, nil, settings.Install{}, Applier{})
+	s := Read(snapshot.Of(now, workload.Of(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}), nil), settings.Install{}, Applier{})
 	plan.PlannedAt, s.Newest, s.Policy.Schedule = six, plan, plan
 	return s
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
@@ -64,9 +63,8 @@ type Override struct {
 
 // Summary sums the subject up.
 func (s *Subject) Summary() Summary {
-	d := s.Deployment
 	sum := Summary{
-		Namespace: d.Namespace, Name: d.Name, Replicas: workload.Replicas(d), Ready: d.Status.ReadyReplicas,
+		Namespace: s.Namespace, Name: s.Name, Replicas: s.Replicas, Ready: s.Ready,
 		Reason: s.Reason(), Applier: s.Applier, Decision: s.Status.Decision, DecidedAt: s.Status.At.UTC(), HPA: s.Status.HPA,
 		TimeZone: s.Zone().String(), Overrides: s.Overrides(), Problems: s.Status.Problems,
 	}

@@ -75,7 +75,7 @@ func newEndpoint(address string, c config.Prometheus, transport http.RoundTrippe
 		// The text is not repeated, as it may hold a password.
 		return nil, errors.New("the Prometheus URL is malformed; write such as http://prometheus.monitoring.svc:9090")
 	}
-	client, err := api.NewClient(api.Config{Address: address, Client: &http.Client{Transport: transport, CheckRedirect: sameHost}})
+	client, err := api.NewClient(api.Config{Address: address, Client: retrying(&http.Client{Transport: transport, CheckRedirect: sameHost, Timeout: c.Timeout})})
 	if err != nil {
 		return nil, err
 	}

@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"time"
 
+	"github.com/hashicorp/go-retryablehttp"
 	"github.com/prometheus/client_golang/api"
 	"golang.org/x/oauth2"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 )
@@ -49,22 +50,33 @@ func (e *endpoint) Do(ctx context.Context, request *http.Request) (*http.Respons
 		return nil, nil, ctx.Err()
 	}
 	request.URL.RawQuery = e.withParams(request.URL.Query()).Encode()
-	for attempt := 1; ; attempt++ {
-		response, body, err := e.try(ctx, request)
-		if err != nil {
-			return nil, nil, err
-		}
-		status := response.StatusCode
-		busy := status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
-		if !busy || attempt == attempts {
-			return response, body, refusal(status, body)
-		}
-		select {
-		case <-time.After(backoff(attempt, response.Header)):
-		case <-ctx.Done():
-			return response, body, refusal(status, body)
-		}
+	response, body, err := e.Client.Do(ctx, request)
+	// These two would print the URL's parameters, and whatever the token server echoes.
+	if login, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return nil, nil, fmt.Errorf("the OAuth2 server answered %d; check prometheus.http.oauth2", login.Response.StatusCode)
+	} else if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, nil, fmt.Errorf("%w; check prometheus.url, and that it can be reached", failed.Err)
+	} else if err != nil {
+		return nil, nil, err
 	}
+	return response, body, refusal(response.StatusCode, body)
+}
+
+func busy(status int) bool {
+	return status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
+}
+
+// retrying tries again where the server says that it is busy. The client's timeout is for each attempt.
+func retrying(once *http.Client) *http.Client {
+	return (&retryablehttp.Client{
+		HTTPClient: once, RetryMax: attempts - 1, RetryWaitMin: firstBackoff, RetryWaitMax: longestWait, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		CheckRetry: func(_ context.Context, response *http.Response, err error) (bool, error) {
+			return err == nil && busy(response.StatusCode), nil
+		},
+		Backoff: func(least, most time.Duration, attempt int, response *http.Response) time.Duration {
+			return min(wait.Jitter(retryablehttp.DefaultBackoff(least, most, attempt, response), 0.5), most)
+		},
+	}).StandardClient()
 }
 
 // withParams asks Thanos and VictoriaMetrics for whole, unshifted replies. Other servers ignore these.
@@ -76,33 +88,6 @@ func (e *endpoint) withParams(params url.Values) url.Values {
 		params.Set(name, value)
 	}
 	return params
-}
-
-func (e *endpoint) try(ctx context.Context, request *http.Request) (response *http.Response, body []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, e.config.Timeout)
-	defer cancel()
-	request = request.Clone(ctx)
-	if request.GetBody != nil {
-		if request.Body, err = request.GetBody(); err != nil {
-			return nil, nil, err
-		}
-	}
-	response, body, err = e.Client.Do(ctx, request)
-	// These two would print the URL's parameters, and whatever the token server echoes.
-	if login, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		err = fmt.Errorf("the OAuth2 server answered %d; check prometheus.http.oauth2", login.Response.StatusCode)
-	} else if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = fmt.Errorf("%w; check prometheus.url, and that it can be reached", failed.Err)
-	}
-	return response, body, err
-}
-
-func backoff(attempt int, header http.Header) time.Duration {
-	wait := firstBackoff << (attempt - 1)
-	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 16); err == nil {
-		wait = max(wait, time.Duration(seconds)*time.Second)
-	}
-	return min(wait+rand.N(wait/2), longestWait)
 }
 
 // refusal explains a reply that cannot be used. The rest, such as a bad query, the client library explains.
@@ -117,7 +102,7 @@ func refusal(status int, body []byte) error {
 		return fmt.Errorf("it answered %d; check the credentials in prometheus.http", status)
 	case status == http.StatusNotFound:
 		return errors.New("it answered 404; check the Service, the port and the path in prometheus.url (the path of Mimir is /prometheus)")
-	case status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented:
+	case busy(status):
 		return fmt.Errorf("it kept answering %d; check its health and its limits", status)
 	case status == http.StatusOK && (partialMark.Match(body[:min(len(body), 256)]) || partialMark.Match(body[max(0, len(body)-256):])):
 		return errPartial

@@ -12,7 +12,6 @@ import (
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -86,10 +85,10 @@ func (c *Client) Identity(query Query, step time.Duration) string {
 // historyKind keeps long names alone, since their pods' names do not hold their Deployment's.
 func historyKind(q Query) string {
 	m, builtIn := metrics[q.Measure.Target]
-	if !builtIn || workload.IsLong(q.Deployment) {
+	if !builtIn || q.IsLong() {
 		return ""
 	}
-	return m.name + strings.Join(containerMatchers(q.Measure), ",")
+	return q.Kind.Kind + m.name + strings.Join(containerMatchers(q.Measure), ",")
 }
 
 func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape time.Duration) ([]load.History, error) {
@@ -143,7 +142,7 @@ func (c *Client) historyQueries(m metric, queries []Query, window time.Duration)
 		if len(queries) == 1 {
 			return "sum(" + pods + ")"
 		}
-		return fmt.Sprintf(`sum by (namespace,deployment) (label_replace(%s, "deployment", "$1", "pod", %s))`, pods, strconv.Quote("(.+)"+workload.PodSuffix))
+		return fmt.Sprintf(`sum by (namespace,deployment) (label_replace(%s, "deployment", "$1", "pod", %s))`, pods, strconv.Quote("(.+)"+queries[0].Kind.PodSuffix))
 	}
 	series := fmt.Sprintf("%s(%s[%s])", function, selector, seconds(window))
 	// A restarted container is a new series, so it is young again.
@@ -158,7 +157,7 @@ func (c *Client) readGrid(ctx context.Context, text string, queries []Query, gri
 	}
 	points, index := make([][]load.Point, len(queries)), map[[2]string]int{}
 	for i, query := range queries {
-		points[i], index[[2]string{query.Namespace, query.Deployment}] = make([]load.Point, count), i
+		points[i], index[[2]string{query.Namespace, query.Name}] = make([]load.Point, count), i
 	}
 	target := queries[0].Measure.Target
 	for done := 0; done < count; done += chunkPoints {

@@ -21,15 +21,15 @@ const (
 
 // A Query asks for one measure of one Deployment.
 type Query struct {
-	Namespace, Deployment string
-	Measure               workload.Measure
+	workload.Ref
+	Measure workload.Measure
 	// Pods names the running pods, oldest first. They show what a query costs, and how often samples come.
 	Pods []string
 }
 
 // NewQuery returns the query for one of a workload's measures.
-func NewQuery(w workload.Workload, measure workload.Measure) Query {
-	query := Query{Namespace: w.Deployment.Namespace, Deployment: w.Deployment.Name, Measure: measure}
+func NewQuery(w *workload.Workload, measure workload.Measure) Query {
+	query := Query{Ref: w.Ref, Measure: measure}
 	serving := w.States().Serving()
 	slices.SortFunc(serving, byStart)
 	for _, pod := range serving {
@@ -56,17 +56,18 @@ var metrics = map[string]metric{
 // selector picks the series of some Deployments' pods. It may pick a namesake's in another of
 // the namespaces, so results are always keyed by namespace.
 func (c *Client) selector(m metric, queries []Query, extra ...string) string {
-	var namespaces, short, pods []string
+	var namespaces, pods []string
+	bySuffix := map[string][]string{}
 	for _, query := range queries {
 		namespaces = append(namespaces, regexp.QuoteMeta(query.Namespace))
-		if workload.IsLong(query.Deployment) {
-			pods = append(pods, workload.PodPattern(query.Deployment))
+		if suffix := query.Kind.PodSuffix; query.IsLong() {
+			pods = append(pods, query.PodPattern())
 		} else {
-			short = append(short, regexp.QuoteMeta(query.Deployment))
+			bySuffix[suffix] = append(bySuffix[suffix], regexp.QuoteMeta(query.Name))
 		}
 	}
-	if len(short) > 0 {
-		pods = append(pods, "(?:"+anyOf(short)+")"+workload.PodSuffix)
+	for suffix, names := range bySuffix {
+		pods = append(pods, "(?:"+anyOf(names)+")"+suffix)
 	}
 	return c.series(m, append(extra, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))...)
 }
@@ -110,8 +111,8 @@ func (c *Client) named(query Query) (string, error) {
 	}
 	return strings.NewReplacer(
 		"${namespace}", escape(query.Namespace),
-		"${deployment}", escape(query.Deployment),
-		"${pods}", escape(workload.PodPattern(query.Deployment)),
+		"${deployment}", escape(query.Name),
+		"${pods}", escape(query.PodPattern()),
 		"${matchers}", strings.Join(c.clusterMatchers(), ","),
 	).Replace(template), nil
 }
@@ -139,8 +140,8 @@ func batches(queries []Query, kind func(Query) string, cost func(Query) int, bud
 	var groups [][]int
 	open := map[string]batch{}
 	for i, query := range queries {
-		name, bytes := kind(query), len(query.Namespace)+len(query.Deployment)+4
-		if workload.IsLong(query.Deployment) {
+		name, bytes := kind(query), len(query.Namespace)+len(query.Name)+4
+		if query.IsLong() {
 			bytes += 80
 		}
 		b, ok := open[name]

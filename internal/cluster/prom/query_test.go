@@ -2,6 +2,7 @@ package prom
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +16,8 @@ func TestValuesStayTextInAQuery(t *testing.T) {
 		Prometheus: config.Prometheus{Matchers: map[string]string{"cluster": `a"b`}},
 		Queries:    map[string]string{"rps": `sum(hits{namespace="${namespace}",job="${deployment}",pod=~"${pods}",${matchers}})`},
 	}}
-	query := Query{Namespace: `${pods}"}`, Deployment: "a.b", Measure: workload.Measure{Target: "rps"}}
-	want := `sum(hits{namespace="${pods}\"}",job="a.b",pod=~"a\\.b` + workload.PodSuffix + `",cluster="a\"b"})`
+	query := Query{Ref: workload.Ref{Kind: workload.Deployment, Namespace: `${pods}"}`, Name: "a.b"}, Measure: workload.Measure{Target: "rps"}}
+	want := `sum(hits{namespace="${pods}\"}",job="a.b",pod=~"a\\.b` + workload.Deployment.PodSuffix + `",cluster="a\"b"})`
 	if got := c.Identity(query, time.Minute); got != want+"1m0s" {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -29,9 +30,9 @@ func TestValuesStayTextInAQuery(t *testing.T) {
 func TestBatchesAreFewAndBounded(t *testing.T) {
 	var queries []Query
 	for i := range 1000 {
-		queries = append(queries, Query{Namespace: "shop", Deployment: fmt.Sprint("web-", i), Measure: workload.Measure{Target: []string{"cpu", "memory"}[i%2]}})
+		queries = append(queries, Query{Ref: workload.Ref{Kind: workload.Deployment, Namespace: "shop", Name: fmt.Sprint("web-", i)}, Measure: workload.Measure{Target: []string{"cpu", "memory"}[i%2]}})
 	}
-	queries = append(queries, Query{Measure: workload.Measure{Target: "rps"}}, Query{Measure: workload.Measure{Target: "rps"}})
+	queries = append(queries, slices.Repeat([]Query{{Ref: queries[0].Ref, Measure: workload.Measure{Target: "rps"}}}, 2)...)
 	groups, total := batches(queries, historyKind, func(Query) int { return 1 }, 1000), 0
 	for _, group := range groups {
 		total += len(group)

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -29,7 +29,7 @@ const (
 )
 
 // CacheName returns the name of a Deployment's history cache. No schedule's name has a dot there.
-func CacheName(deployment string) string { return fitName("tidetable.history.", deployment) }
+func CacheName(ref workload.Ref) string { return fitName("tidetable.history.", ref.Name) }
 
 // A Cache is the history of a Deployment's queries, which outlives Prometheus's retention.
 type Cache struct {
@@ -37,9 +37,9 @@ type Cache struct {
 }
 
 // GetCache reads a Deployment's cache, which is empty if there is none.
-func GetCache(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (*Cache, error) {
+func GetCache(ctx context.Context, c client.Reader, owner client.Object) (*Cache, error) {
 	object := &corev1.ConfigMap{}
-	key := client.ObjectKey{Namespace: deployment.Namespace, Name: CacheName(deployment.Name)}
+	key := client.ObjectKey{Namespace: owner.GetNamespace(), Name: CacheName(workload.RefOf(owner))}
 	switch err := c.Get(ctx, key, object); {
 	case apierrors.IsNotFound(err):
 		object.ObjectMeta = metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{ManagedByKey: cacheManagedBy}}

@@ -146,18 +146,21 @@ func thin(newest *schedule.Schedule, earlier []*schedule.Schedule, inForce int) 
 func pack(revisions []*schedule.Schedule) ([]byte, error) {
 	var lines []byte
 	for _, revision := range revisions {
-		slim := *revision
-		slim.Targets = slices.Clone(slim.Targets)
-		for i := range slim.Targets {
-			slim.Targets[i].Expected, slim.Targets[i].Upper = nil, nil
-		}
-		line, err := slim.Marshal()
+		line, err := withoutForecasts(*revision)
 		if err != nil {
 			return nil, err
 		}
 		lines = append(append(lines, line...), '\n')
 	}
 	return compress(lines)
+}
+
+func withoutForecasts(s schedule.Schedule) ([]byte, error) {
+	s.Targets = slices.Clone(s.Targets)
+	for i := range s.Targets {
+		s.Targets[i].Expected, s.Targets[i].Upper = nil, nil
+	}
+	return s.Marshal()
 }
 
 // compressors are kept, since each takes a megabyte to set up.

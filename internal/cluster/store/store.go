@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // Every schedule's ConfigMap has this label.
@@ -43,22 +44,27 @@ const (
 // ErrNotOurs marks a namesake of one of Tidetable's ConfigMaps, which is never touched.
 var ErrNotOurs = errors.New("belongs to something else")
 
-// Name returns the name of a Deployment's schedule.
-func Name(deployment string) string { return fitName("tidetable-", deployment) }
+// Name returns the name of a workload's schedule.
+func Name(ref workload.Ref) string { return fitName("tidetable-", ref.Name) }
 
 // fitName ends a name that would be too long with a hash of the whole.
-func fitName(prefix, deployment string) string {
-	name := prefix + deployment
+func fitName(prefix, own string) string {
+	name := prefix + own
 	if len(name) <= validation.DNS1123SubdomainMaxLength {
 		return name
 	}
-	sum := sha256.Sum256([]byte(deployment))
+	sum := sha256.Sum256([]byte(own))
 	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-17], ".-"), sum[:8])
 }
 
 // A Record is a Deployment's schedule ConfigMap.
 type Record struct {
 	Object *corev1.ConfigMap
+}
+
+// Same reports whether two records are one version of one ConfigMap.
+func (r Record) Same(other Record) bool {
+	return r.Object != nil && other.Object != nil && r.Object.UID == other.Object.UID && r.Object.ResourceVersion == other.Object.ResourceVersion
 }
 
 func (r Record) data(key string) string {
@@ -69,21 +75,21 @@ func (r Record) data(key string) string {
 }
 
 // Get reads a Deployment's record. The error is NotFound where there is none, and ErrNotOurs for a namesake.
-func Get(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (Record, error) {
+func Get(ctx context.Context, c client.Reader, owner client.Object) (Record, error) {
 	object := &corev1.ConfigMap{}
-	if err := c.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: Name(deployment.Name)}, object); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: owner.GetNamespace(), Name: Name(workload.RefOf(owner))}, object); err != nil {
 		return Record{}, err
 	}
-	return Of(object, deployment)
+	return Of(object, owner)
 }
 
 // Of returns a ConfigMap as a Deployment's record, or ErrNotOurs.
-func Of(object *corev1.ConfigMap, deployment *appsv1.Deployment) (Record, error) {
+func Of(object *corev1.ConfigMap, owner client.Object) (Record, error) {
 	if object.Labels[ManagedByKey] != ManagedBy {
 		return Record{}, fmt.Errorf("ConfigMap %s %w, so no schedule can be kept; rename it, or if it is Tidetable's label it %s=%s",
 			object.Name, ErrNotOurs, ManagedByKey, ManagedBy)
 	}
-	if owners := object.OwnerReferences; len(owners) > 0 && owners[0].UID != deployment.UID {
+	if owners := object.OwnerReferences; len(owners) > 0 && owners[0].UID != owner.GetUID() {
 		return Record{}, fmt.Errorf("ConfigMap %s %w, an earlier %s %s; delete it if it is not collected within a minute",
 			object.Name, ErrNotOurs, owners[0].Kind, owners[0].Name)
 	}
@@ -91,16 +97,17 @@ func Of(object *corev1.ConfigMap, deployment *appsv1.Deployment) (Record, error)
 }
 
 // Ensure reads a Deployment's record, or creates it with the annotations. It adopts one that was orphaned.
-func Ensure(ctx context.Context, reader client.Reader, writer client.Writer, deployment *appsv1.Deployment, annotations map[string]string) (Record, error) {
-	owners := []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: deployment.Name, UID: deployment.UID}}
-	record, err := Get(ctx, reader, deployment)
+func Ensure(ctx context.Context, reader client.Reader, writer client.Writer, owner client.Object, annotations map[string]string) (Record, error) {
+	kind := workload.RefOf(owner).Kind
+	owners := []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: owner.GetName(), UID: owner.GetUID()}}
+	record, err := Get(ctx, reader, owner)
 	if apierrors.IsNotFound(err) {
 		record.Object = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-			Namespace: deployment.Namespace, Name: Name(deployment.Name), OwnerReferences: owners,
+			Namespace: owner.GetNamespace(), Name: Name(workload.RefOf(owner)), OwnerReferences: owners,
 			Labels: map[string]string{ManagedByKey: ManagedBy}, Annotations: annotations,
 		}}
 		if err = writer.Create(ctx, record.Object); apierrors.IsAlreadyExists(err) {
-			return Get(ctx, reader, deployment)
+			return Get(ctx, reader, owner)
 		}
 	}
 	if err == nil && len(record.Object.OwnerReferences) == 0 {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -21,7 +22,10 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	long := strings.Repeat("a.", 126)
 	var names []string
 	for _, deployment := range []string{"web", "history.web", "history-web", long + "a", long + "b", "b" + long[:250] + "b"} {
-		names = append(names, Name(deployment), CacheName(deployment))
+		for _, kind := range workload.Kinds {
+			ref := workload.Ref{Kind: kind, Name: deployment}
+			names = append(names, Name(ref), CacheName(ref))
+		}
 	}
 	for i, name := range names {
 		if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 || slices.Index(names, name) != i {
@@ -99,11 +103,6 @@ func TestASlimRecordKeepsAllThatADecisionReads(t *testing.T) {
 		Slim(record.Object)
 		if got, err := record.Schedule(); err != nil || !reflect.DeepEqual(*got, want) || len(record.Revisions()) != revisions {
 			t.Errorf("with the rollback %q, %d revisions and %s are left: %v", rollback, len(record.Revisions()), record.ScheduleText(), err)
-		}
-	}
-	for _, odd := range []string{`{"format":2,"upper":[[1],[2]]}`, `{"format":1,"upper":[1,`} {
-		if got := withoutNumbers(odd, "upper"); got != odd {
-			t.Errorf("%s became %s", odd, got)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,37 +26,41 @@ type HPA struct {
 	*autoscalingv2.HorizontalPodAutoscaler
 	// Controller names what owns it, such as a KEDA ScaledObject. Such an HPA is not written.
 	Controller string
-}
-
-// ScaledDeployment returns the name of the Deployment that an HPA scales, or "".
-func ScaledDeployment(hpa *autoscalingv2.HorizontalPodAutoscaler) string {
-	if ref := hpa.Spec.ScaleTargetRef; ref.Kind == "Deployment" && (ref.APIVersion == "" || strings.HasPrefix(ref.APIVersion, "apps/")) {
-		return ref.Name
-	}
-	return ""
+	// Target has no Kind where it is no workload.
+	Target Ref
 }
 
 // NewHPA wraps one.
 func NewHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) *HPA {
-	h := &HPA{HorizontalPodAutoscaler: hpa}
+	h := &HPA{HorizontalPodAutoscaler: hpa, Target: Ref{Namespace: hpa.Namespace}}
+	if ref := hpa.Spec.ScaleTargetRef; KindOf(ref.APIVersion, ref.Kind) != nil {
+		h.Target = Ref{KindOf(ref.APIVersion, ref.Kind), hpa.Namespace, ref.Name}
+	}
 	if owner := metav1.GetControllerOfNoCopy(hpa); owner != nil {
 		h.Controller = owner.Kind + " " + owner.Name
 	}
 	return h
 }
 
-// HPAs are all that scale one Deployment, by name.
+// HPAs are in order of their names.
 type HPAs []*HPA
 
-// FindHPAs picks a Deployment's out of its namespace's. For "", they are those that scale something else.
-func FindHPAs(deployment string, all []autoscalingv2.HorizontalPodAutoscaler) (found HPAs) {
-	for i := range all {
-		if ScaledDeployment(&all[i]) == deployment {
-			found = append(found, NewHPA(&all[i]))
-		}
+// ListHPAs reads those of a namespace, or of all for "".
+func ListHPAs(ctx context.Context, c client.Reader, namespace string, options ...client.ListOption) (hpas HPAs, err error) {
+	var list autoscalingv2.HorizontalPodAutoscalerList
+	if err := c.List(ctx, &list, append(options, client.InNamespace(namespace))...); err != nil {
+		return nil, fmt.Errorf("list HPAs: %w", err)
 	}
-	slices.SortFunc(found, func(a, b *HPA) int { return cmp.Compare(a.Name, b.Name) })
-	return found
+	for i := range list.Items {
+		hpas = append(hpas, NewHPA(&list.Items[i]))
+	}
+	slices.SortFunc(hpas, func(a, b *HPA) int { return cmp.Compare(a.Name, b.Name) })
+	return hpas, nil
+}
+
+// Of returns those that scale a target.
+func (hpas HPAs) Of(target Ref) HPAs {
+	return slices.DeleteFunc(slices.Clone(hpas), func(h *HPA) bool { return h.Target != target })
 }
 
 // First returns the one whose minimum Tidetable moves, or nil.

@@ -57,8 +57,8 @@ func (m Measure) Note() string {
 }
 
 // Measures sizes each target by the pods that serve, so that injected sidecars count and Pending pods do not.
-func (w Workload) Measures(s settings.Settings) []Measure {
-	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), &w.Deployment.Spec.Template.Spec
+func (w *Workload) Measures(s settings.Settings) []Measure {
+	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), w.Template
 	if len(pods) > 0 {
 		spec = &w.Pods[pods.Model()].Spec
 	}
@@ -84,7 +84,7 @@ func (w Workload) Measures(s settings.Settings) []Measure {
 	return measures
 }
 
-func (w Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target) {
+func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target) {
 	sizes := make([]load.Size, len(pods))
 	m.Unlike = map[string]map[string]float64{}
 	for i := range w.Pods {
@@ -97,7 +97,7 @@ func (w Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target)
 	m.Request, m.Limit, m.Mixed = size.Request, size.Limit, size.Mixed
 }
 
-func (w Workload) measureResource(spec *corev1.PodSpec, target settings.Target, only string) Measure {
+func (w *Workload) measureResource(spec *corev1.PodSpec, target settings.Target, only string) Measure {
 	name := corev1.ResourceName(target.Name)
 	m := Measure{Target: target.Name, Only: only, Requests: map[string]float64{}}
 	containers := longRunning(spec)
@@ -108,7 +108,7 @@ func (w Workload) measureResource(spec *corev1.PodSpec, target settings.Target, 
 			m.Requests[container.Name] = request
 		}
 	}
-	own := w.Deployment.Spec.Template.Spec.Containers
+	own := w.Template.Containers
 	if !slices.ContainsFunc(own, func(c corev1.Container) bool { return slices.Contains(names, c.Name) }) {
 		// A rollout has renamed them all since this pod was made.
 		own = spec.Containers

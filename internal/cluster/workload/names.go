@@ -15,20 +15,19 @@ const (
 	shortestHash, longestHash = 6, 10
 )
 
-// PodSuffix matches what follows a Deployment's name in its pods' names, unless the name IsLong.
-const PodSuffix = "-" + hashCharacter + "{6,10}-" + randomSuffix
+const hashedSuffix = "-" + hashCharacter + "{6,10}-" + randomSuffix
 
-// IsLong reports whether a Deployment's pods may have had their names cut.
-func IsLong(name string) bool {
-	return len(name)+longestHash+2 > podPrefixLength
+// IsLong reports whether a workload's pods may have had their names cut.
+func (r Ref) IsLong() bool {
+	return r.Kind.PodSuffix == hashedSuffix && len(r.Name)+longestHash+2 > podPrefixLength
 }
 
-// PodPattern returns a regular expression for the names of a Deployment's pods, past rollouts included.
-func PodPattern(name string) string {
-	room := podPrefixLength - len(name) - 1
+// PodPattern returns a regular expression for the names of a workload's pods, past rollouts included.
+func (r Ref) PodPattern() string {
+	name, room := r.Name, podPrefixLength-len(r.Name)-1
 	switch {
-	case !IsLong(name):
-		return regexp.QuoteMeta(name) + PodSuffix
+	case !r.IsLong():
+		return regexp.QuoteMeta(name) + r.Kind.PodSuffix
 	case room <= 0:
 		return regexp.QuoteMeta((name + "-")[:podPrefixLength]) + randomSuffix
 	case room <= shortestHash:
@@ -37,24 +36,24 @@ func PodPattern(name string) string {
 	return fmt.Sprintf("%s-(?:%s{%d,%d}-|%[2]s{%[5]d})%s", regexp.QuoteMeta(name), hashCharacter, shortestHash, room-1, room, randomSuffix)
 }
 
-// CheckDistinct refuses a Deployment whose past pods cannot be told by name from a neighbour's.
-func CheckDistinct(name string, neighbours []string) error {
+// checkDistinct refuses a workload whose past pods cannot be told by name from a neighbour's.
+func checkDistinct(ref Ref, neighbours []Ref) error {
 	const longestUncut = podPrefixLength - longestHash - 2
-	if len(name) < longestUncut {
+	if len(ref.Name) < longestUncut {
 		return nil
 	}
 	for _, other := range neighbours {
-		if other != name && strings.HasPrefix(other, name[:longestUncut]) && (mayMatch(name, other) || mayMatch(other, name)) {
-			return fmt.Errorf("its pods' names cannot be told from those of Deployment %s, so its history cannot be read; "+
-				"rename one so that they differ within the first %d characters", other, longestUncut)
+		if other != ref && strings.HasPrefix(other.Name, ref.Name[:longestUncut]) && (mayMatch(ref, other.Name) || mayMatch(other, ref.Name)) {
+			return fmt.Errorf("its pods' names cannot be told from those of %s %s, so its history cannot be read; "+
+				"rename one so that they differ within the first %d characters", other.Kind.Kind, other.Name, longestUncut)
 		}
 	}
 	return nil
 }
 
-// mayMatch reports whether a Deployment's pattern fits the name of a pod of another.
-func mayMatch(name, other string) bool {
-	pattern := regexp.MustCompile("^" + PodPattern(name) + "$")
+// mayMatch reports whether a workload's pattern fits the name of a pod of another.
+func mayMatch(ref Ref, other string) bool {
+	pattern := regexp.MustCompile("^" + ref.PodPattern() + "$")
 	for hash := shortestHash; hash <= longestHash; hash++ {
 		prefix := other + "-" + strings.Repeat("b", hash) + "-"
 		if pattern.MatchString(prefix[:min(len(prefix), podPrefixLength)] + "bbbbb") {

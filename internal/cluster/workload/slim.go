@@ -5,36 +5,34 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// SlimDeployment drops all that Tidetable does not read, since a whole cluster's are held in memory.
-func SlimDeployment(d *appsv1.Deployment) {
-	maps.DeleteFunc(d.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) })
-	d.Labels = nil
-	d.Status.Conditions = slices.DeleteFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type != appsv1.DeploymentReplicaFailure })
-	if len(d.Status.Conditions) == 0 {
-		d.Status.Conditions = nil
+// Slim drops all that Tidetable does not read of a workload, since a whole cluster's are held in memory.
+func Slim(object client.Object) {
+	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) })
+	managers := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
+	for i := range managers {
+		managers[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)
 	}
-	d.ManagedFields = slices.DeleteFunc(d.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
-	for i := range d.ManagedFields {
-		d.ManagedFields[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)
-	}
-	spec := d.Spec.Template.Spec
-	d.Spec.Template = corev1.PodTemplateSpec{}
-	if len(d.Annotations) > 0 {
-		d.Spec.Template.Spec = slimSpec(spec)
-	}
+	object.SetManagedFields(managers)
+	object.SetLabels(nil)
+	RefOf(object).Kind.slim(object)
+}
+
+func slimTemplate(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{Spec: slimSpec(template.Spec)}
 }
 
 // SlimPod drops all that Tidetable does not read.
 func SlimPod(pod *corev1.Pod) {
 	slim := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion}}
-	if OwnerKey(pod) != "" {
+	if Owner(pod).Kind != nil {
 		slim.Labels, slim.OwnerReferences = pod.Labels, pod.OwnerReferences
 		slim.CreationTimestamp, slim.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase

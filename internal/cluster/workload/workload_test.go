@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +16,7 @@ import (
 func TestPodPatternMatchesEveryLengthOfNameAndHash(t *testing.T) {
 	for length := 1; length <= 253; length++ {
 		name := strings.Repeat("a.", 127)[:length]
-		pattern := regexp.MustCompile("^" + PodPattern(name) + "$")
+		pattern := regexp.MustCompile("^" + Ref{Deployment, "", name}.PodPattern() + "$")
 		for hash := shortestHash; hash <= longestHash; hash++ {
 			prefix := name + "-" + "5d4c7b8f96"[:hash] + "-"
 			pod := prefix[:min(len(prefix), podPrefixLength)] + "x2x2x"
@@ -41,7 +40,7 @@ func TestCheckDistinct(t *testing.T) {
 		{long + "aaa-blue", long + "aaa-green", false},
 		{"b" + long + "aaa", "c" + long + "aaa", true},
 	} {
-		if err := CheckDistinct(c.name, []string{c.name, c.other}); (err == nil) != c.distinct {
+		if err := checkDistinct(Ref{Deployment, "", c.name}, []Ref{{Deployment, "", c.name}, {Deployment, "", c.other}}); (err == nil) != c.distinct {
 			t.Errorf("%s beside %s: %v", c.name, c.other, err)
 		}
 	}
@@ -78,7 +77,7 @@ func TestFailingAndServing(t *testing.T) {
 		"crashed after it was Ready": {down, 5 * time.Minute, true, false},
 		"Pending":                    {pending, time.Hour, false, false},
 	} {
-		w := Workload{Pods: []corev1.Pod{c.pod}}
+		w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{c.pod}}
 		if failing, serving := w.States().Failing(born.Add(c.age), time.Minute) == 1, len(w.States().Serving()) == 1; failing != c.failing || serving != c.serving {
 			t.Errorf("%s: failing %t, serving %t", name, failing, serving)
 		}
@@ -86,7 +85,7 @@ func TestFailingAndServing(t *testing.T) {
 }
 
 func TestTimeToStartIgnoresRestartsLapsesAndTheSlowestTenth(t *testing.T) {
-	w := Workload{Pods: []corev1.Pod{podThat(corev1.ConditionTrue, 9*time.Minute, 1), podThat(corev1.ConditionTrue, 50*time.Hour, 0)}}
+	w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{podThat(corev1.ConditionTrue, 9*time.Minute, 1), podThat(corev1.ConditionTrue, 50*time.Hour, 0)}}
 	if got := w.States().TimeToStart(); got != 0 {
 		t.Errorf("with no clean start, got %s", got)
 	}
@@ -119,8 +118,8 @@ func TestEachPodIsMeasuredByItsOwnContainers(t *testing.T) {
 		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
 		return p
 	}
-	w := Workload{Deployment: &appsv1.Deployment{}, Pods: []corev1.Pod{pod("a", "old"), pod("b", "renamed")}}
-	w.Deployment.Spec.Template.Spec = w.Pods[1].Spec
+	w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{pod("a", "old"), pod("b", "renamed")}}
+	w.Template = &w.Pods[1].Spec
 	m := w.Measures(settings.Parse(nil, settings.Install{}))[0]
 	if m.Err != nil || m.Request != 2 || m.RequestsOf("a")["old"] != 2 || m.RequestsOf("b")["renamed"] != 2 {
 		t.Errorf("got %+v", m)

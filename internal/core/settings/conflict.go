@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -57,19 +57,11 @@ func (s Settings) warnings(install Install) []Problem {
 	var warnings []Problem
 	if period := s.Period.shortest(); period > 0 && period < install.PlannerPeriod {
 		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true, Message: fmt.Sprintf(
-			"the planner runs only every %s; lengthen this, or shorten the chart's planner.schedule", brief(install.PlannerPeriod))})
+			"the planner runs only every %s; lengthen this, or shorten the chart's planner.schedule", calendar.Brief(install.PlannerPeriod))})
 	}
 	if s.Period.shortest() > s.Horizon {
 		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true,
 			Message: "each schedule would expire before the next is planned; shorten this, or lengthen horizon"})
 	}
 	return warnings
-}
-
-// brief writes a duration as a person would.
-func brief(d time.Duration) string {
-	if day := 24 * time.Hour; d > day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	return schedule.Duration{Duration: d}.String()
 }

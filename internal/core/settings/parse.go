@@ -99,31 +99,25 @@ func retreat(suspects []string, given, lastValid, defaults map[string]string) {
 }
 
 // FromPairs reads the key=value pairs of --set, and refuses any that is unknown or bad.
-func FromPairs(pairs []string) (Settings, error) {
-	return Override(nil, pairs, Install{})
-}
+func FromPairs(pairs []string) (Settings, error) { return Parse(nil, Install{}).Override(pairs) }
 
-// Override reads annotations with the pairs of --set on top, and refuses a pair that is unknown or bad.
-func Override(annotations map[string]string, pairs []string, install Install) (Settings, error) {
-	values, _ := collect(annotations)
-	var overridden []string
+// Override lays the pairs of --set on top, and refuses one that is unknown or bad.
+func (s Settings) Override(pairs []string) (Settings, error) {
+	values, problems := maps.Clone(s.Given), slices.Clone(s.Problems)
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return Settings{}, fmt.Errorf("--set %s: write key=value", pair)
 		}
 		name, _ = canonical(strings.TrimPrefix(name, Prefix))
-		values[name], overridden = value, append(overridden, name)
+		values[name], problems = value, slices.DeleteFunc(problems, func(p Problem) bool { return p.Key == name })
 	}
-	s := Parse(prefixed(values), install)
-	own := s
-	if len(annotations) > 0 {
-		own.Problems = slices.DeleteFunc(slices.Clone(s.Problems), func(p Problem) bool { return !slices.Contains(overridden, p.Key) })
-	}
-	if err := own.strict(); err != nil {
+	over := Parse(prefixed(values), s.install)
+	if err := over.strict(); err != nil {
 		return Settings{}, fmt.Errorf("--set %w", err)
 	}
-	return s, nil
+	over.Problems = append(slices.DeleteFunc(problems, func(p Problem) bool { return slices.Contains(over.Problems, p) }), over.Problems...)
+	return over, nil
 }
 
 // strict returns the first bad value or unknown key.
@@ -147,7 +141,7 @@ func faultOf(message string, suspects ...string) *fault {
 }
 
 func build(given, defaults map[string]string, install Install) (Settings, *fault) {
-	s := Settings{DefaultReplicas: 1, Given: given, text: map[string]string{}}
+	s := Settings{DefaultReplicas: 1, Given: given, install: install, text: map[string]string{}}
 	explicit := maps.Clone(defaults)
 	maps.Copy(explicit, given)
 	for _, key := range table {
@@ -168,6 +162,7 @@ func build(given, defaults map[string]string, install Install) (Settings, *fault
 		}
 	}
 	s.fitToStep(explicit)
+	s.leastDefault = s.DefaultReplicas
 	return s, s.conflict(install)
 }
 

@@ -58,6 +58,9 @@ type Settings struct {
 	// it supplies the last valid value of one that has gone bad.
 	Given    map[string]string
 	Problems []Problem
+	// leastDefault is DefaultReplicas before the count at opt-in has raised it.
+	leastDefault int32
+	install      Install
 	// text is the value in force for every key, defaults included.
 	text map[string]string
 }
@@ -87,7 +90,7 @@ func (s Settings) Invalid() bool {
 // OptedInWith fills in the values that depend on the count at opt-in.
 func (s Settings) OptedInWith(replicas int32) Settings {
 	if _, given := s.Given[KeyDefaultReplicas]; !given {
-		s.DefaultReplicas = max(s.DefaultReplicas, min(replicas, MaxCount))
+		s.DefaultReplicas = max(s.leastDefault, min(replicas, MaxCount))
 	}
 	if s.text[keyMaxReplicas] == "" {
 		s.MaxReplicas = max(100, 4*s.DefaultReplicas, 4*min(replicas, MaxCount), s.MinReplicas)

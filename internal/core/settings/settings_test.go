@@ -19,7 +19,7 @@ func parse(pairs ...string) Settings {
 
 func TestOptingInNeedsNothingElse(t *testing.T) {
 	got := parse("enabled=true")
-	got.Given, got.text = nil, nil
+	got.Given, got.text, got.install, got.leastDefault = nil, nil, Install{}, 0
 	want := Settings{
 		Enabled: true, DefaultReplicas: 1, MinReplicas: 1, MaxReplicas: 100, Targets: []Target{{Name: CPU, Share: 0.7}},
 		TimeToStart: Auto, ScaleDownDelay: 5 * time.Minute, Tolerance: 0.1, Coverage: 0.95,

@@ -50,7 +50,7 @@ func parsePercent(text string, lowest, highest float64) (float64, error) {
 func parseBetween(text string, shortest, longest time.Duration) (time.Duration, error) {
 	d, err := calendar.ParseDuration(text)
 	if err == nil && (d < shortest || d > longest) {
-		err = fmt.Errorf("%s is past the limit; write a duration from %s to %s", text, brief(shortest), brief(longest))
+		err = fmt.Errorf("%s is past the limit; write a duration from %s to %s", text, calendar.Brief(shortest), calendar.Brief(longest))
 	}
 	return d, err
 }

@@ -21,7 +21,7 @@ func CPUIdentity(namespace, name string) string {
 	if err != nil {
 		panic(fmt.Sprintf("the default configuration is refused: %v", err))
 	}
-	query := prom.Query{Namespace: namespace, Deployment: name, Measure: workload.Measure{Target: settings.CPU}}
+	query := prom.Query{Ref: workload.Ref{Kind: workload.Deployment, Namespace: namespace, Name: name}, Measure: workload.Measure{Target: settings.CPU}}
 	return prometheus.Identity(query, prom.Resolution(0))
 }
 

@@ -41,6 +41,25 @@ func ParseDuration(text string) (time.Duration, error) {
 	return long + short, nil
 }
 
+// Brief writes a duration in its two largest units, such as 6d23h.
+func Brief(d time.Duration) string {
+	units := []struct {
+		size time.Duration
+		name string
+	}{{Day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}}
+	for i, unit := range units[:len(units)-1] {
+		if d < unit.size {
+			continue
+		}
+		text, next := fmt.Sprintf("%d%s", d/unit.size, unit.name), units[i+1]
+		if rest := d % unit.size / next.size; rest > 0 {
+			text += fmt.Sprintf("%d%s", rest, next.name)
+		}
+		return text
+	}
+	return fmt.Sprintf("%ds", d/time.Second)
+}
+
 // ParseZone reads an IANA zone name.
 func ParseZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)

@@ -106,7 +106,7 @@ func (c Controls) Notes(zone *time.Location) (notes []string) {
 	if c.Pinned() > 0 {
 		notes = append(notes, fmt.Sprintf("pinned at %d until %s, whatever the rows below say", c.Pin.Replicas, c.Pin.Until.In(zone).Format("Mon 2 Jan 2006 15:04 MST")))
 	}
-	if c.Rollback != nil && c.Rollback.InForce() {
+	if c.RolledBack() {
 		notes = append(notes, c.Describe(RollbackKey)+", in place of the rows below")
 	}
 	return notes
@@ -114,6 +114,9 @@ func (c Controls) Notes(zone *time.Location) (notes []string) {
 
 // IsPaused reports whether writes are to stop.
 func (c Controls) IsPaused() bool { return c.Paused != nil && c.Paused.InForce() }
+
+// RolledBack reports whether a rollback is in force.
+func (c Controls) RolledBack() bool { return c.Rollback != nil && c.Rollback.InForce() }
 
 // Pinned returns the pinned count, or zero.
 func (c Controls) Pinned() int32 {

@@ -77,7 +77,7 @@ func resolveRollback(now time.Time, w Written, earlier *Rollback, revisions []*s
 // InForce returns the schedule to follow, or nil for none. A revision that has been deleted gives
 // none, since the newest is the one that the person wanted to leave.
 func (c Controls) InForce(newest *schedule.Schedule, revisions func() []*schedule.Schedule) *schedule.Schedule {
-	if c.Rollback == nil || !c.Rollback.InForce() {
+	if !c.RolledBack() {
 		return newest
 	}
 	return Find(revisions(), c.Rollback.Revision)

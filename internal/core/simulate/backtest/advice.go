@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
 // highestAdvised keeps some headroom for what the scored span did not show.
@@ -108,7 +109,7 @@ func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {
 		return Advice{}, false
 	}
 	text := fmt.Sprintf("For %s demand was more than the maximum of %d replicas can serve. Its peak needs %d.",
-		Brief(over), maximum, decide.RoundUp(highest))
+		calendar.Brief(over), maximum, decide.RoundUp(highest))
 	if sc.HPA != nil {
 		return Advice{Text: "Raise the HPA's maxReplicas. " + text}, true
 	}
@@ -125,7 +126,7 @@ func (w *world) onDelay(sc Scenario, r *Result) (Advice, bool) {
 		s.ScaleDownDelay = delay
 		calm := w.score(w.replay(w.tidetable(s, r.Plans, nil)))
 		if 3*calm.Changes <= 2*ours.Changes && calm.PodHours <= 1.1*ours.PodHours {
-			return Advice{"scale-down-delay=" + Brief(delay), fmt.Sprintf("It makes %d scale changes instead of %d, with %s.",
+			return Advice{"scale-down-delay=" + calendar.Brief(delay), fmt.Sprintf("It makes %d scale changes instead of %d, with %s.",
 				calm.Changes, ours.Changes, costAgainst(calm, ours.Figures))}, true
 		}
 	}

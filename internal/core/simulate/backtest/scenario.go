@@ -74,7 +74,7 @@ func (s span) at(tick int) time.Time { return s.start.Add(time.Duration(tick) * 
 // CheckLast refuses a span that is too short or too long to score.
 func CheckLast(last time.Duration) error {
 	if last < minLast || last > maxLast {
-		return fmt.Errorf("the span to score must be from %s to %s", Brief(minLast), Brief(maxLast))
+		return fmt.Errorf("the span to score must be from %s to %s", calendar.Brief(minLast), calendar.Brief(maxLast))
 	}
 	return nil
 }
@@ -102,12 +102,12 @@ func (sc Scenario) span() (span, error) {
 		return span{}, CheckLast(last)
 	case history < 2*minLast:
 		return span{}, fmt.Errorf("%w: it covers %s, and a backtest needs %s, or days to learn a daily cycle",
-			errShortHistory, Brief(max(history, 0)), Brief(2*minLast))
+			errShortHistory, calendar.Brief(max(history, 0)), calendar.Brief(2*minLast))
 	case last == 0:
 		last = pickLast(history)
 	case last >= history:
 		return span{}, fmt.Errorf("%w: it covers %s, so --last %s leaves none to learn from; try --last %s",
-			errShortHistory, Brief(history), Brief(last), Brief(pickLast(history)))
+			errShortHistory, calendar.Brief(history), calendar.Brief(last), calendar.Brief(pickLast(history)))
 	}
 	warmUp := int(min(maxWarmUp, (history-last)/4) / Tick)
 	ticks := warmUp + int(last/Tick)

@@ -5,30 +5,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
-	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
-
-// Brief writes a duration in its two largest units, such as 6d23h.
-func Brief(d time.Duration) string {
-	units := []struct {
-		size time.Duration
-		name string
-	}{{calendar.Day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}}
-	for i, unit := range units[:len(units)-1] {
-		if d < unit.size {
-			continue
-		}
-		text, next := fmt.Sprintf("%d%s", d/unit.size, unit.name), units[i+1]
-		if rest := d % unit.size / next.size; rest > 0 {
-			text += fmt.Sprintf("%d%s", rest, next.name)
-		}
-		return text
-	}
-	return fmt.Sprintf("%ds", d/time.Second)
-}
 
 // Percent writes a share of demand with the digits that matter at its size.
 func Percent(share float64) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -98,7 +99,7 @@ func TestTheScoredSpan(t *testing.T) {
 		{5 * day, 7 * day, "too little history: it covers 5d, so --last 7d leaves none to learn from; try --last 2d"},
 	} {
 		s, err := Scenario{Last: test.last, Measures: []Measure{{Samples: samples(test.history, 5*time.Minute, flat)}}}.span()
-		got := Brief(time.Duration(s.ticks-s.warmUp) * Tick)
+		got := calendar.Brief(time.Duration(s.ticks-s.warmUp) * Tick)
 		if err != nil {
 			got = err.Error()
 		}
