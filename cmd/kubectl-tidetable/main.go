@@ -5,8 +5,9 @@ import (
 	"os"
 
 	"github.com/tidetable/tidetable/internal/cli"
+	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
 func main() {
-	os.Exit(cli.Main(cli.Plugin, os.Args[1:]))
+	os.Exit(cli.Main(term.Plugin, os.Args[1:]))
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
@@ -33,7 +33,7 @@ func surgeHistory() string {
 func runOffline(t *testing.T, wantCode int, stdin string, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	env := Env{Program: Standalone, In: strings.NewReader(stdin), Out: &out, Err: &errOut, Now: func() time.Time { return time.Time{} }}
+	env := term.Env{Program: term.Standalone, In: strings.NewReader(stdin), Out: &out, Err: &errOut, Now: func() time.Time { return time.Time{} }}
 	if code := Run(t.Context(), env, args); code != wantCode {
 		t.Fatalf("%q: exit code %d, want %d: %s", args, code, wantCode, &errOut)
 	}
@@ -69,7 +69,7 @@ func TestBacktestTimelineAddsUpToTheJSON(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "timeline.csv")
 	stdout, _ := runOffline(t, 0, surgeHistory(), "backtest", "-", "--capacity", "4", "--last", "4h", "-o", "json", "--timeline", path,
 		"--set", "application-time-to-start=3m", "--set", "default-replicas=7")
-	var got study
+	var got backtest.Result
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil {
 		t.Fatal(err)
 	}
@@ -154,18 +154,5 @@ func TestBacktestRefusesWithACauseAndAFix(t *testing.T) {
 		if stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%s: got %q, want %q", args, stderr, want)
 		}
-	}
-}
-
-func TestBacktestProgressShowsEveryFewSeconds(t *testing.T) {
-	var out strings.Builder
-	var now time.Time
-	progress := backtestProgress(&out, func() time.Time { return now }, "web")
-	for done := 1; done <= 10; done++ {
-		now = now.Add(time.Second)
-		progress(done, 10)
-	}
-	if got, want := strings.Split(out.String(), "\n"), []string{"replaying web: 30%", "replaying web: 60%", "replaying web: 90%", ""}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
 	}
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
 func TestBadArgumentsAreRefusedBeforeTheClusterIsReached(t *testing.T) {
@@ -28,7 +30,7 @@ func TestBadArgumentsAreRefusedBeforeTheClusterIsReached(t *testing.T) {
 		"history web api":                   "give one Deployment's name",
 	} {
 		// With no such kubeconfig, a command that got as far as connecting fails in another way.
-		stdout, stderr := runOffline(t, exitFailed, "", append(strings.Fields(command), "--kubeconfig", t.TempDir()+"/none")...)
+		stdout, stderr := runOffline(t, term.ExitFailed, "", append(strings.Fields(command), "--kubeconfig", t.TempDir()+"/none")...)
 		if stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%s: printed %q and %q, want %q", command, stdout, stderr, want)
 		}
@@ -36,8 +38,11 @@ func TestBadArgumentsAreRefusedBeforeTheClusterIsReached(t *testing.T) {
 }
 
 func TestHelpFitsEightyColumns(t *testing.T) {
-	env := Env{Program: Plugin}
-	for _, cmd := range operatorCommands(env) {
+	env := term.Env{Program: term.Plugin}
+	for _, cmd := range newRoot(env).Commands() {
+		if cmd.GroupID != "Inspect and control:" {
+			continue
+		}
 		var help strings.Builder
 		env.Out = &help
 		if code := Run(t.Context(), env, []string{cmd.Name(), "--help"}); code != 0 {
@@ -55,7 +60,7 @@ func TestVersionPrefersWhatTheLinkerSet(t *testing.T) {
 }
 
 func TestEscapeSequencesDoNotReachTheTerminal(t *testing.T) {
-	if got, want := printable("a\x1b[2J\rb\n"), "a\ufffd[2J\ufffdb\n"; got != want {
+	if got, want := term.Printable("a\x1b[2J\rb\n"), "a\ufffd[2J\ufffdb\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

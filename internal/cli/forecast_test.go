@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
 var forecastOrigin = time.Date(2026, 3, 16, 0, 0, 0, 0, time.UTC)
@@ -30,7 +32,7 @@ func tideHistory(layout string, zone *time.Location) string {
 func runForecastCommand(t *testing.T, wantCode int, stdin string, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	env := Env{Program: Standalone, In: strings.NewReader(stdin), Out: &out, Err: &errOut}
+	env := term.Env{Program: term.Standalone, In: strings.NewReader(stdin), Out: &out, Err: &errOut}
 	if code := Run(t.Context(), env, append([]string{"forecast"}, args...)); code != wantCode {
 		t.Fatalf("forecast %q: exit code %d, want %d: %s", args, code, wantCode, &errOut)
 	}
@@ -68,7 +70,11 @@ func TestForecastReadsLocalTimesInTheTimeZoneSetting(t *testing.T) {
 
 func TestForecastJSONHonoursTheHistorySetting(t *testing.T) {
 	stdout, stderr := runForecastCommand(t, 0, tideHistory(time.RFC3339, time.UTC)+"Total,1\n", "-", "--set", "history=3d", "-o", "json")
-	var report forecastReport
+	var report struct {
+		History struct{ From, To time.Time }
+		Step    string
+		Slots   []struct{}
+	}
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
@@ -54,7 +55,7 @@ func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, setti
 
 func TestCommandsReference(t *testing.T) {
 	var b strings.Builder
-	root := newRoot(Env{Program: Standalone})
+	root := newRoot(term.Env{Program: term.Standalone})
 	for _, group := range append(root.Groups(), &cobra.Group{}) {
 		for _, cmd := range root.Commands() {
 			if cmd.GroupID == group.ID {

@@ -3,9 +3,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,68 +13,42 @@ import (
 	_ "time/tzdata" // The image has no zone files.
 
 	"github.com/spf13/cobra"
-)
 
-// A Program is the name that the commands run under.
-type Program string
-
-// The two binaries.
-const (
-	Standalone Program = "tidetable"
-	Plugin     Program = "kubectl tidetable"
+	"github.com/tidetable/tidetable/internal/cli/components"
+	"github.com/tidetable/tidetable/internal/cli/controls"
+	"github.com/tidetable/tidetable/internal/cli/doctor"
+	"github.com/tidetable/tidetable/internal/cli/offline"
+	"github.com/tidetable/tidetable/internal/cli/status"
+	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
 // completerName is the program that kubectl asks for a plugin's completions. It is a link to the plugin.
 const completerName = "kubectl_complete-tidetable"
 
-// The exit codes, beside 0.
-const (
-	exitFailed     = 1
-	exitUnhealthy  = 2
-	exitNotTakenUp = 3
-)
-
-// An exitError ends a command with a code other than exitFailed.
-type exitError struct {
-	error
-	code int
-}
-
-// An Env is all that a command takes from its process.
-type Env struct {
-	Program  Program
-	In       io.Reader
-	Out, Err io.Writer
-	Now      func() time.Time
-}
-
 // Main runs a command on the process's own streams and clock, and returns its exit code.
-func Main(program Program, args []string) int {
+func Main(program term.Program, args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	cobra.EnableCommandSorting = false
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == completerName {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
-	return Run(ctx, Env{Program: program, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Now: time.Now}, args)
+	return Run(ctx, term.Env{Program: program, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Now: time.Now}, args)
 }
 
 // Run runs a command, and returns its exit code.
-func Run(ctx context.Context, env Env, args []string) int {
+func Run(ctx context.Context, env term.Env, args []string) int {
 	root := newRoot(env)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(env.Err, "error:", printable(err.Error()))
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
-	}
-	return exitFailed
+	fmt.Fprintln(env.Err, "error:", term.Printable(err.Error()))
+	return term.ExitCode(err)
 }
 
-func newRoot(env Env) *cobra.Command {
+func newRoot(env term.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "tidetable",
 		Short:         "Scale Kubernetes Deployments before their load arrives",
@@ -92,63 +64,22 @@ func newRoot(env Env) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
-	addGroup(root, "Try it, with nothing installed:", offlineCommands(env))
-	addGroup(root, "Inspect and control:", operatorCommands(env))
-	if env.Program == Standalone {
-		addGroup(root, "Run in the cluster:", componentCommands(env))
+	addGroup(root, "Try it, with nothing installed:", offline.Demo(env), offline.Forecast(env), offline.Backtest(env))
+	addGroup(root, "Inspect and control:", status.Status(env), status.Show(env), status.History(env), doctor.Command(env),
+		controls.Pin(env), controls.Pause(env), controls.Rollback(env), controls.Resume(env), controls.Release(env))
+	if env.Program == term.Standalone {
+		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env))
 	}
 	root.AddCommand(newVersionCommand(env))
 	// The plugin is completed by kubectl's own script.
-	root.CompletionOptions.DisableDefaultCmd = env.Program == Plugin
+	root.CompletionOptions.DisableDefaultCmd = env.Program == term.Plugin
 	return root
 }
 
-func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
-	}
-}
-
-// examples writes pairs of a comment and the arguments that it describes.
-func examples(env Env, pairs ...string) string {
-	var blocks []string
-	for i := 0; i+1 < len(pairs); i += 2 {
-		blocks = append(blocks, fmt.Sprintf("  # %s\n  %s %s", pairs[i], env.Program, pairs[i+1]))
-	}
-	return strings.Join(blocks, "\n\n")
-}
-
-// offlineCommands need nothing installed in a cluster.
-func offlineCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{
-		newDemoCommand(env),
-		newForecastCommand(env),
-		newBacktestCommand(env),
-	}
-}
-
-// operatorCommands inspect and control an install.
-func operatorCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{
-		newStatusCommand(env),
-		newShowCommand(env),
-		newHistoryCommand(env),
-		newDoctorCommand(env),
-		newPinCommand(env),
-		newPauseCommand(env),
-		newRollbackCommand(env),
-		newResumeCommand(env),
-		newReleaseCommand(env),
-	}
-}
-
-// componentCommands run inside the cluster.
-func componentCommands(env Env) []*cobra.Command {
-	return []*cobra.Command{
-		newPlannerCommand(env),
-		newApplierCommand(env),
-		newWebhookCommand(env),
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
 // version and commit are set with -ldflags "-X github.com/tidetable/tidetable/internal/cli.version=v1.0.0".
@@ -34,19 +36,19 @@ func buildInfo() build {
 	return b
 }
 
-func newVersionCommand(env Env) *cobra.Command {
-	var output outputFlag
+func newVersionCommand(env term.Env) *cobra.Command {
+	var output term.OutputFlag
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print this program's version",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			b := buildInfo()
-			return printResult(env.Out, output, b, func() string {
-				return labelled("Version", b.Version) + labelled("Commit", b.Commit) + labelled("Built by", fmt.Sprintf("%s, for %s", b.Go, b.Platform))
+			return term.PrintResult(env.Out, output, b, func() string {
+				return term.Labelled("Version", b.Version) + term.Labelled("Commit", b.Commit) + term.Labelled("Built by", fmt.Sprintf("%s, for %s", b.Go, b.Platform))
 			})
 		},
 	}
-	output.register(cmd)
+	output.Register(cmd)
 	return cmd
 }

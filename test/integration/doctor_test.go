@@ -11,7 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tidetable/tidetable/internal/cli/doctor"
+	"github.com/tidetable/tidetable/internal/cli/checks"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -23,10 +23,10 @@ func wantFindings(term terminal, code int, wanted ...string) map[string]string {
 	term.bed.Eventually(func() error {
 		result := term.run("doctor -o json")
 		var seen strings.Builder
-		for _, f := range fromJSON[struct{ Findings []doctor.Finding }](result).Findings {
+		for _, f := range fromJSON[struct{ Findings []checks.Finding }](result).Findings {
 			subject := strings.NewReplacer(" in "+term.bed.Namespace, "", term.bed.Namespace+"/", "").Replace(f.Subject)
 			line := fmt.Sprintf("\n%s %s %s: %s", f.Severity, subject, f.Check, f.Message)
-			if seen.WriteString(line); f.Severity != doctor.OK && f.Fix == "" {
+			if seen.WriteString(line); f.Severity != checks.OK && f.Fix == "" {
 				term.t.Errorf("this finding has no fix: %s", line)
 			}
 			fixes[subject+" "+f.Check] = f.Fix

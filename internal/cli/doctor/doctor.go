@@ -1,62 +1,176 @@
-// Package doctor judges an install, its Prometheus and its Deployments. The caller gathers the input; no check does I/O.
+// Package doctor is the command that gathers what package checks judges.
 package doctor
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/cli/checks"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// A Severity says how much a finding matters.
-type Severity string
+// An examiner gathers what the checks judge.
+type examiner struct{ *kube.Inspector }
 
-// The severities. An Error keeps something from working now, a Warning may later, and a Note needs no action.
-const (
-	OK      Severity = "ok"
-	Note    Severity = "note"
-	Warning Severity = "warning"
-	Error   Severity = "error"
-)
-
-// A Finding is one result of a check. All but those that are OK have a fix.
-type Finding struct {
-	Severity Severity `json:"severity"`
-	// Subject is what was checked, and Check names the check.
-	Subject string `json:"subject"`
-	Check   string `json:"check"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
+// A diagnosis is all that doctor found.
+type diagnosis struct {
+	Findings    []checks.Finding `json:"findings"`
+	Deployments int              `json:"deployments"`
+	Errors      int              `json:"errors"`
+	Warnings    int              `json:"warnings"`
 }
 
-type check[T any] struct {
-	name string
-	run  func(T) []Finding
+// Command returns the command doctor.
+func Command(env term.Env) *cobra.Command {
+	var flags kube.Flags
+	var output term.OutputFlag
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "doctor [NAME...]",
+		Short: "Check the install, Prometheus and each opted-in Deployment",
+		Long: `Check the install, Prometheus and each opted-in Deployment, and say how to fix
+what is found. The exit code is 2 if there is an error among the findings.
+
+It changes nothing. It tries the webhook with a dry run, and reads a release's
+Secret to see whether a Helm chart sets replicas. A check that you lack the
+rights for becomes a note.`,
+		Example: term.Examples(env, "The install, and every namespace", "doctor -A", "As a gate before helm upgrade", "doctor web --strict",
+			"Through a port-forward to Prometheus", "doctor --prometheus-url http://localhost:9090"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := flags.Inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			d, err := examiner{in}.diagnose(cmd.Context(), args)
+			if err = errors.Join(err, term.PrintResult(env.Out, output, d, func() string { return d.text(in.Namespace) })); err != nil {
+				return err
+			}
+			if d.Errors > 0 || strict && d.Warnings > 0 {
+				return term.ExitWith(term.ExitUnhealthy, fmt.Errorf("doctor found %s", d.tally()))
+			}
+			return nil
+		},
+		ValidArgsFunction: flags.CompleteNames,
+	}
+	flags.Register(cmd)
+	flags.RegisterMany(cmd)
+	flags.RegisterConfig(cmd)
+	output.Register(cmd)
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 2 on a warning too")
+	return cmd
 }
 
-func run[T any](subject string, input T, checks []check[T]) (findings []Finding) {
-	for _, c := range checks {
-		for _, finding := range c.run(input) {
-			finding.Subject, finding.Check = subject, c.name
-			findings = append(findings, finding)
+// diagnose checks what it can, even where some Deployments cannot be read.
+func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, error) {
+	subjects, err := in.Subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || settings.Annotated(s.Object.GetAnnotations()) })
+	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
+		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0
+		if idle && len(names) > 0 {
+			err = errors.Join(err, kube.ErrNotOptedIn(s))
+		}
+		return idle
+	})
+	patients := in.gatherDeployments(ctx, subjects)
+	d := diagnosis{Findings: []checks.Finding{}, Deployments: len(patients)}
+	concerned := in.concernedInstalls()
+	if len(concerned) == 0 {
+		var others []string
+		for _, other := range in.Installs.Found {
+			others = append(others, other.Home.Namespace)
+		}
+		d.Findings = append(d.Findings, checks.NoInstall(cmp.Or(in.Namespace, strings.Join(in.Scope(), ", ")), others, in.Installs.Err)...)
+		concerned = []kube.Install{in.Serving(kube.Installs{}, in.Namespace)}
+	}
+	for _, found := range concerned {
+		if found.Home != nil {
+			d.Findings = append(d.Findings, in.gatherInstall(ctx, found).Check()...)
+		}
+		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.Home != nil || cfg.Prometheus.URL != "") {
+			served := slices.DeleteFunc(slices.Clone(patients), func(p *checks.Deployment) bool {
+				return !p.Managed() || in.Serving(in.Installs, p.Namespace).Home != found.Home
+			})
+			d.Findings = append(d.Findings, in.gatherPrometheus(ctx, cfg, served).Check()...)
 		}
 	}
-	return findings
-}
-
-func found(severity Severity, message, fix string) []Finding {
-	return []Finding{{Severity: severity, Message: message, Fix: fix}}
-}
-
-func fine(message string) []Finding { return found(OK, message, "") }
-
-// split takes apart one of Tidetable's own messages, which end in their fix.
-func split(severity Severity, message, otherwise string) []Finding {
-	if i := strings.LastIndex(message, "; "); i >= 0 && strings.Count(message[i:], `"`)%2 == 0 {
-		return found(severity, message[:i], message[i+2:])
+	for _, patient := range patients {
+		d.Findings = append(d.Findings, patient.Check()...)
 	}
-	return found(severity, message, otherwise)
+	for i, finding := range d.Findings {
+		d.Findings[i].Fix = closingCommand.ReplaceAllStringFunc(finding.Fix, in.InSameCluster)
+		switch finding.Severity {
+		case checks.Error:
+			d.Errors++
+		case checks.Warning:
+			d.Warnings++
+		}
+	}
+	return d, err
 }
 
-// unread stands for a check whose input could not be had.
-func unread(what string, err error) []Finding {
-	return found(Note, fmt.Sprintf("%s could not be checked: %v", what, err), "run doctor as someone who may read that")
+// concernedInstalls are those that serve the scope. One whose configuration is broken may be among them.
+func (in examiner) concernedInstalls() []kube.Install {
+	var serving, broken []kube.Install
+	for _, found := range in.Installs.Found {
+		if found.Err != nil {
+			broken = append(broken, found)
+		} else if slices.ContainsFunc(in.Scope(), found.Config.Serves) {
+			serving = append(serving, found)
+		}
+	}
+	if len(serving) > 0 && !slices.Contains(in.Scope(), "") {
+		return serving
+	}
+	return append(serving, broken...)
+}
+
+func (d diagnosis) tally() string {
+	return term.Counted(d.Errors, "error") + " and " + term.Counted(d.Warnings, "warning")
+}
+
+func (d diagnosis) text(namespace string) string {
+	var b strings.Builder
+	for i, finding := range d.Findings {
+		if i == 0 || finding.Subject != d.Findings[i-1].Subject {
+			fmt.Fprintf(&b, "\n%s\n", finding.Subject)
+		}
+		severity := string(finding.Severity)
+		if finding.Severity == checks.Error {
+			severity = "ERROR"
+		}
+		b.WriteString(term.Fill(fmt.Sprintf("  %-8s ", severity), finding.Check+": "+finding.Message))
+		b.WriteString(fixText(finding.Fix))
+	}
+	where := "all namespaces"
+	if namespace != "" {
+		where = "namespace " + namespace
+	}
+	fmt.Fprintf(&b, "\n%s", term.Fill("", fmt.Sprintf("Checked %s in %s: %s.", term.Counted(d.Deployments, "Deployment"), where, d.tally())))
+	return b.String()[1:]
+}
+
+var closingCommand = regexp.MustCompile(`(kubectl (-n|tidetable)|helm -n) .*$`)
+
+// fixText keeps the command that a fix ends in on one line, so that it can be pasted.
+func fixText(fix string) string {
+	const label = "      fix: "
+	command := closingCommand.FindString(fix)
+	switch {
+	case fix == "":
+		return ""
+	case command == "":
+		return term.Fill(label, fix)
+	case command == fix:
+		return label + command + "\n"
+	}
+	return term.Fill(label, strings.TrimSuffix(fix, command)) + strings.Repeat(" ", len(label)) + command + "\n"
 }

@@ -1,0 +1,113 @@
+package checks
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
+)
+
+// A counted object has a field that both a manifest and the applier may write.
+type counted struct {
+	metav1.Object
+	kind, field string
+}
+
+// manifest looks for a count in whatever applies the Deployment. The applier's first write takes the field's
+// ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
+func (d Deployment) manifest() []Finding {
+	findings := d.conflict(counted{d.Object, d.Kind.Kind, "replicas"})
+	if hpa := d.HPAs.First(); hpa != nil && hpa.Controller == "" {
+		findings = append(findings, d.conflict(counted{hpa, "HorizontalPodAutoscaler", "minReplicas"})...)
+	}
+	return findings
+}
+
+func (d Deployment) conflict(c counted) []Finding {
+	var applied, owning []metav1.ManagedFieldsEntry
+	for _, entry := range c.GetManagedFields() {
+		// An update also owns what was only defaulted, so it shows nothing of the manifest.
+		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" {
+			continue
+		}
+		if applied = append(applied, entry); workload.LastWriter([]metav1.ManagedFieldsEntry{entry}).Manager != "" {
+			owning = append(owning, entry)
+		}
+	}
+	namespace, release := HelmRelease(c)
+	switch {
+	case len(owning) > 0:
+		return c.setBy(owning[0].Manager, true)
+	case release != "" && d.Release != nil && d.Release.Name == release:
+		if !d.Release.Sets(c.kind, c.GetName()) {
+			return nil
+		}
+		return c.setBy(c.manager("helm"), len(applied) > 0)
+	case release != "" && (len(applied) == 0 || workload.LastWriter(c.GetManagedFields()).Manager != ""):
+		return found(Note, fmt.Sprintf("Helm's record could not be read; if the chart sets %s, a Helm 4 upgrade will fail on it", c.field),
+			fmt.Sprintf("remove %s from the chart if it is in the output of helm -n %s get manifest %s", c.field, namespace, release))
+	case c.lastAppliedSets():
+		return c.appliedClientSide()
+	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(c.GetManagedFields()).Manager != "":
+		return found(Note, fmt.Sprintf("it is applied server-side; if the manifest sets %s, the next apply will fail with a conflict", c.field),
+			"try kubectl apply --server-side --dry-run=server, and if it conflicts remove "+c.field+" from the manifest")
+	}
+	return nil
+}
+
+// manager returns the field manager whose name holds a word, or else the word.
+func (c counted) manager(word string) string {
+	for _, entry := range c.GetManagedFields() {
+		if strings.Contains(entry.Manager, word) {
+			return entry.Manager
+		}
+	}
+	return word
+}
+
+func (c counted) setBy(manager string, serverSide bool) []Finding {
+	what, fix := fmt.Sprintf("%s of %s %s", c.field, c.kind, c.GetName()), workload.Fix(decide.Writer{Manager: manager}, c.field)
+	switch {
+	case manager == "helm" && serverSide:
+		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),
+			"remove "+c.field+" from the chart's template; until then, upgrade with --force-conflicts")
+	case manager == "helm":
+		return found(Warning, fmt.Sprintf("its chart sets %s, which each upgrade resets, and on which Helm 4's server-side apply conflicts", what), fix)
+	case manager == "kubectl":
+		return found(Warning, fmt.Sprintf("its manifest sets %s, so once Tidetable has changed that, kubectl apply --server-side fails with a conflict", what), fix)
+	}
+	return found(Warning, fmt.Sprintf("field manager %q sets %s, and will revert Tidetable's changes or conflict with them", manager, what), fix)
+}
+
+func (c counted) appliedClientSide() []Finding {
+	if manager := c.manager("argocd"); manager != "argocd" {
+		return c.setBy(manager, false)
+	}
+	return found(Note, fmt.Sprintf("its manifest sets %s, which each kubectl apply tries to reset, and on which a server-side apply would conflict", c.field),
+		"remove "+c.field+" from the manifest")
+}
+
+func (c counted) lastAppliedSets() bool {
+	var manifest object
+	return json.Unmarshal([]byte(c.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) == nil && manifest.setsCount()
+}
+
+// An object is the little that is read of a manifest.
+type object struct {
+	Kind     string `json:"kind"`
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec struct {
+		Replicas    *int32 `json:"replicas"`
+		MinReplicas *int32 `json:"minReplicas"`
+	} `json:"spec"`
+}
+
+func (o object) setsCount() bool { return o.Spec.Replicas != nil || o.Spec.MinReplicas != nil }

@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/cli/checks"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+)
+
+// gatherDeployments reads what surrounds the subjects, with one list of each kind.
+func (in examiner) gatherDeployments(ctx context.Context, subjects []*inspect.Subject) []*checks.Deployment {
+	if len(subjects) == 0 {
+		return nil
+	}
+	var workloads []*workload.Workload
+	for _, s := range subjects {
+		workloads = append(workloads, s.Workload)
+	}
+	podsErr := in.InScope(workloads, func(namespace string, own []*workload.Workload) error {
+		// HPAs that cannot be listed only make for fewer findings.
+		_ = workload.AddHPAs(ctx, in.Client, namespace, own)
+		return workload.AddPods(ctx, in.Client, namespace, own)
+	})
+	refusals := in.refusals(ctx)
+	patients := make([]*checks.Deployment, len(subjects))
+	var group errgroup.Group
+	group.SetLimit(kube.Workers)
+	for i, s := range subjects {
+		serving := in.Serving(in.Installs, s.Namespace)
+		unserved := serving.Home == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
+		patients[i] = &checks.Deployment{
+			Subject: s, PodsErr: podsErr, NotStored: refusals[s.Object.GetUID()], PlannerPeriod: serving.Config.Install().PlannerPeriod,
+			// An applier that was started by hand has no install to find.
+			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
+		}
+		group.Go(func() error {
+			// A namesake lacks the label that schedules are listed by.
+			if s.Record.Object == nil {
+				if fresh, err := in.Fetch(ctx, s.Workload); err == nil {
+					patients[i].Subject = fresh
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // What cannot be read again stays as it was.
+	in.readReleases(ctx, patients)
+	return patients
+}
+
+// refusals returns each Deployment's last Event about a ConfigMap that could not be written, and so holds no word of it.
+func (in examiner) refusals(ctx context.Context) map[types.UID]*corev1.Event {
+	latest := map[types.UID]*corev1.Event{}
+	for _, namespace := range in.Scope() {
+		var events corev1.EventList
+		_ = in.Client.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"reason": store.ScheduleNotStored})
+		for _, event := range events.Items {
+			if other := latest[event.InvolvedObject.UID]; other == nil || other.LastTimestamp.Before(&event.LastTimestamp) {
+				latest[event.InvolvedObject.UID] = &event
+			}
+		}
+	}
+	return latest
+}
+
+// readReleases reads each Helm release once. The check says so of one that cannot be read.
+func (in examiner) readReleases(ctx context.Context, patients []*checks.Deployment) {
+	members := map[client.ObjectKey][]*checks.Deployment{}
+	for _, patient := range patients {
+		if namespace, name := checks.HelmRelease(patient.Object); namespace != "" && name != "" {
+			key := client.ObjectKey{Namespace: namespace, Name: name}
+			members[key] = append(members[key], patient)
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(kube.Workers)
+	for key, patients := range members {
+		group.Go(func() error {
+			var secrets corev1.SecretList
+			deployed := client.MatchingLabels{"owner": "helm", "name": key.Name, "status": "deployed"}
+			if err := in.Client.List(ctx, &secrets, client.InNamespace(key.Namespace), deployed); err != nil || len(secrets.Items) == 0 {
+				return err
+			}
+			newest := slices.MaxFunc(secrets.Items, func(a, b corev1.Secret) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+			release, err := checks.ParseRelease(newest.Data["release"])
+			for _, patient := range patients {
+				patient.Release = release
+			}
+			return err
+		})
+	}
+	_ = group.Wait()
+}

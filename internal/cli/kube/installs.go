@@ -1,0 +1,123 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/applier"
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+)
+
+// usualNamespace is where an install is looked for by someone who may not list the whole cluster.
+const usualNamespace = "tidetable"
+
+// An Install is known by its configuration.
+type Install struct {
+	Config config.Config
+	// Home is the ConfigMap that the configuration came from, or nil. Err says why that cannot be parsed.
+	Home *corev1.ConfigMap
+	Err  error
+}
+
+// Installs are those that were found. With Err set, there may be others.
+type Installs struct {
+	Found []Install
+	Err   error
+}
+
+// guesses are the namespaces to look in, when the whole cluster cannot be listed.
+func (c *Cluster) guesses() []string {
+	return slices.Compact([]string{cmp.Or(c.Namespace, usualNamespace), usualNamespace})
+}
+
+func (c *Cluster) findInstalls(ctx context.Context) Installs {
+	var all Installs
+	selector, _ := labels.Parse(config.Selector)
+	look := func(namespace string) error {
+		var list corev1.ConfigMapList
+		err := c.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
+		for _, home := range list.Items {
+			parsed, err := config.ParsePublic([]byte(home.Data[config.Key]))
+			all.Found = append(all.Found, Install{parsed, &home, err})
+		}
+		return err
+	}
+	if all.Err = look(""); apierrors.IsForbidden(all.Err) {
+		for _, namespace := range c.guesses() {
+			_ = look(namespace)
+		}
+	}
+	return all
+}
+
+// Serving returns the install for a namespace, or one with no home and the defaults, with the flags on top.
+func (c *Cluster) Serving(all Installs, namespace string) Install {
+	i := slices.IndexFunc(all.Found, func(in Install) bool { return in.Err == nil && in.Config.Serves(namespace) })
+	if i < 0 {
+		return c.WithFlags(Install{Config: config.Default()})
+	}
+	return c.WithFlags(all.Found[i])
+}
+
+// WithFlags lays --config and --prometheus-url over an install.
+func (c *Cluster) WithFlags(in Install) Install {
+	if c.given != nil {
+		in.Config = *c.given
+	}
+	if c.prometheusURL != "" {
+		in.Config.Prometheus.URL, in.Config.Prometheus.LiveURL = c.prometheusURL, ""
+	}
+	return in
+}
+
+// InstallConfig returns --config, else the configuration of the install that serves the namespace,
+// else the defaults. home is that install's ConfigMap, or nil.
+func (c *Cluster) InstallConfig(ctx context.Context) (cfg config.Config, home *corev1.ConfigMap, err error) {
+	in := c.Serving(c.findInstalls(ctx), c.Namespace)
+	return in.Config, in.Home, ctx.Err()
+}
+
+// appliers are what the Leases say, by namespace. One that could not be read has no entry.
+type appliers map[string]inspect.Applier
+
+func (c *Cluster) findAppliers(ctx context.Context, all Installs, now time.Time) appliers {
+	found := appliers{}
+	namespaces := c.guesses()
+	for _, in := range all.Found {
+		namespaces = append(namespaces, in.Home.Namespace)
+	}
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		var lease coordinationv1.Lease
+		installed := slices.ContainsFunc(all.Found, func(in Install) bool { return in.Home.Namespace == namespace })
+		switch err := c.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: applier.Component}, &lease); {
+		case err == nil:
+			found[namespace] = inspect.ReadLease(now, namespace, &lease)
+		case apierrors.IsNotFound(err) && installed:
+			found[namespace] = inspect.ReadLease(now, namespace, nil)
+		}
+	}
+	return found
+}
+
+// Of returns an install's applier. With no install to go by, a Lease in a likely place is taken for it.
+func (a appliers) Of(in Install, namespace string) inspect.Applier {
+	places := []string{namespace, usualNamespace}
+	if in.Home != nil {
+		places = []string{in.Home.Namespace}
+	}
+	for _, place := range places {
+		if found, ok := a[place]; ok {
+			return found
+		}
+	}
+	return inspect.Applier{State: inspect.Unseen}
+}

@@ -1,0 +1,119 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+// An Inspector reads Deployments along with their ConfigMaps, and the install that serves each.
+type Inspector struct {
+	*Cluster
+	Env      term.Env
+	Installs Installs
+	Appliers appliers
+}
+
+// Inspect connects, and finds the installs and their appliers.
+func (f *Flags) Inspect(ctx context.Context, env term.Env) (*Inspector, error) {
+	c, err := f.Connect()
+	if err != nil {
+		return nil, err
+	}
+	in := &Inspector{Cluster: c, Env: env, Installs: c.findInstalls(ctx)}
+	if _, answered := errors.AsType[*apierrors.StatusError](in.Installs.Err); in.Installs.Err != nil && !answered {
+		return nil, fmt.Errorf("reach the cluster: %w; check that kubectl works with the same --context", in.Installs.Err)
+	}
+	in.Appliers = c.findAppliers(ctx, in.Installs, env.Now())
+	return in, nil
+}
+
+func (in *Inspector) read(s *snapshot.Snapshot) *inspect.Subject {
+	serving := in.Serving(in.Installs, s.Namespace)
+	return inspect.Read(s, serving.Config.Install(), in.Appliers.Of(serving, s.Namespace))
+}
+
+// Fetch reads a workload's ConfigMap.
+func (in *Inspector) Fetch(ctx context.Context, w *workload.Workload) (*inspect.Subject, error) {
+	s, err := snapshot.Read(ctx, in.Client, in.Env.Now(), w)
+	if err != nil {
+		return nil, err
+	}
+	return in.read(s), nil
+}
+
+// EachSubject visits the named workloads, or with no names those in scope that have a setting or a ConfigMap, in no order.
+func (in *Inspector) EachSubject(ctx context.Context, names []string, visit func(*inspect.Subject)) error {
+	workloads, err := in.Workloads(ctx, names)
+	if len(names) > 0 {
+		for _, w := range workloads {
+			s, failure := in.Fetch(ctx, w)
+			if err = errors.Join(err, failure); failure == nil {
+				visit(s)
+			}
+		}
+		return err
+	}
+	return errors.Join(err, in.InScope(workloads, func(namespace string, own []*workload.Workload) error {
+		return snapshot.Each(ctx, in.Client, in.Env.Now(), namespace, own, func(s *snapshot.Snapshot) {
+			if s.Record.Object != nil || s.RecordErr != nil || settings.Annotated(s.Object.GetAnnotations()) {
+				visit(in.read(s))
+			}
+		})
+	}))
+}
+
+// Subjects returns, by name, those that are named or else wanted. Any that were read come along with an error.
+func (in *Inspector) Subjects(ctx context.Context, names []string, wanted func(*inspect.Subject) bool) ([]*inspect.Subject, error) {
+	var found []*inspect.Subject
+	err := in.EachSubject(ctx, names, func(s *inspect.Subject) {
+		if len(names) > 0 || wanted(s) {
+			found = append(found, s)
+		}
+	})
+	slices.SortFunc(found, func(a, b *inspect.Subject) int { return a.Compare(b.Ref) })
+	return slices.CompactFunc(found, func(a, b *inspect.Subject) bool { return a.Key() == b.Key() }), err
+}
+
+// Subject returns the one Deployment that is named, if Tidetable has anything to say of it.
+func (in *Inspector) Subject(ctx context.Context, names []string) (*inspect.Subject, error) {
+	found, err := in.Subjects(ctx, names, nil)
+	if err != nil {
+		return nil, err
+	}
+	if s := found[0]; s.Record.Object == nil && !s.Managed() {
+		return nil, ErrNotOptedIn(s)
+	}
+	return found[0], nil
+}
+
+// ErrNotOptedIn says how to opt a subject in.
+func ErrNotOptedIn(s *inspect.Subject) error {
+	return fmt.Errorf("%s is not opted in; annotate it with %s%s=true", s.Key(), settings.Prefix, settings.KeyEnabled)
+}
+
+// SayNoneFound goes to standard error, as kubectl's does.
+func (in *Inspector) SayNoneFound(what string) {
+	where := "."
+	if in.Namespace != "" {
+		where = fmt.Sprintf(" in namespace %s. Add -A for every namespace.", in.Namespace)
+	}
+	fmt.Fprint(in.Env.Err, term.Fill("", "No "+what+" found"+where))
+}
+
+// DoctorHint is the command that looks into the same scope.
+func (in *Inspector) DoctorHint() string {
+	if in.Namespace == "" {
+		return in.InSameCluster(fmt.Sprintf("%s doctor -A", in.Env.Program))
+	}
+	return in.InSameCluster(fmt.Sprintf("%s doctor -n %s", in.Env.Program, in.Namespace))
+}

@@ -1,0 +1,154 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+)
+
+type backtestFlags struct {
+	files                    fileFlags
+	set                      setFlag
+	cluster                  kube.Flags
+	capacity                 float64
+	last                     string
+	output, timeline, report string
+}
+
+// A study is one workload's backtest. Its JSON form is public.
+type study struct {
+	Name    string `json:"name"`
+	Targets string `json:"targets,omitempty"`
+	// Notes say what was assumed or left out.
+	Notes []string `json:"notes,omitempty"`
+	// Error says why a Deployment among many has no result.
+	Error string `json:"error,omitempty"`
+	*backtest.Result
+
+	scenario backtest.Scenario
+}
+
+// Backtest returns the command backtest.
+func Backtest(env term.Env) *cobra.Command {
+	var f backtestFlags
+	cmd := &cobra.Command{
+		Use:   "backtest (FILE | deployment/NAME... | -A)",
+		Short: "Replay past load under Tidetable, an HPA and a fixed count",
+		Long: `Replay past load against simulated pods, under Tidetable's own planning and
+deciding code, the paper's method, an HPA and a fixed count. It says what each
+costs, what it leaves unserved, and whether prediction helps.
+
+FILE is a table of times and values, as for forecast. "-" is standard input.
+
+A Deployment need not be opted in, and nothing need be installed or is written.
+Its settings, requests, limits, start time and HPA are read from the cluster, and
+its history from Prometheus. A URL such as http://NAME.NAMESPACE.svc:9090 is
+reached through the API server.`,
+		Example: fmt.Sprintf(`  %[1]s backtest cpu.csv --capacity 0.5 --set application-time-to-start=3m
+  %[1]s backtest deployment/web -n shop --report web.html
+  %[1]s backtest -A --prometheus-url http://prometheus-operated.monitoring.svc:9090`, env.Program),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
+	}
+	f.files.register(cmd)
+	f.set.register(cmd)
+	f.cluster.Register(cmd)
+	f.cluster.RegisterMany(cmd)
+	f.cluster.RegisterConfig(cmd)
+	flags := cmd.Flags()
+	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, in the file's unit (default: a twentieth of its high load)")
+	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
+	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json`")
+	flags.StringVar(&f.timeline, "timeline", "", "write each policy's replicas every 15 s to this CSV `file`")
+	flags.StringVar(&f.report, "report", "", "write a report with charts to this HTML `file`")
+	return cmd
+}
+
+func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) error {
+	last, err := f.check(cmd)
+	if err != nil {
+		return err
+	}
+	picksMany := f.cluster.AllNamespaces || f.cluster.Selector != ""
+	switch hasFile := slices.ContainsFunc(args, isHistoryFile); {
+	case len(args) == 0 && !picksMany && !cmd.Flags().Changed("namespace"):
+		return errors.New("name what to replay: a history file, deployment/NAME or -A")
+	case hasFile && picksMany:
+		return errors.New("give a file, or -A or -l, and not both")
+	case hasFile && len(args) > 1:
+		return fmt.Errorf("backtest takes one history file, and got %d arguments; write a Deployment as deployment/NAME", len(args))
+	case hasFile:
+		return f.runOnFile(cmd.Context(), env, args[0], last)
+	case f.capacity != 0:
+		return errors.New("--capacity is for a file; a Deployment's requests are read from its pods")
+	case f.timeline != "" && len(args) != 1:
+		return errors.New("--timeline takes one Deployment; name it as deployment/NAME")
+	}
+	return f.runOnCluster(cmd.Context(), env, args, last)
+}
+
+// isHistoryFile takes deploy/cpu.csv for a file if there is one, and a bare name always.
+func isHistoryFile(arg string) bool {
+	ref, err := kube.ParseArg(arg)
+	info, absent := os.Stat(arg)
+	return err != nil || ref.Kind == nil || absent == nil && !info.IsDir()
+}
+
+// check refuses bad flags before any long work, and returns the span to score.
+func (f *backtestFlags) check(cmd *cobra.Command) (time.Duration, error) {
+	if f.output != "table" && f.output != "json" {
+		return 0, fmt.Errorf("--output is %q: use table or json", f.output)
+	}
+	if cmd.Flags().Changed("capacity") && (!(f.capacity > 0) || math.IsInf(f.capacity, 1)) {
+		return 0, fmt.Errorf("--capacity is %v: give the load that fills one replica's request, above 0", f.capacity)
+	}
+	if f.last == "" {
+		return 0, nil
+	}
+	last, err := calendar.ParseDuration(f.last)
+	if err == nil {
+		err = backtest.CheckLast(last)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("--last: %w", err)
+	}
+	return last, nil
+}
+
+func (s *study) note(format string, args ...any) { //nolint:forbidigo // fmt's signature
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *study) assumeTimeToStart() {
+	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", calendar.Brief(settings.FallbackTimeToStart))
+}
+
+func (s *study) run(ctx context.Context, env term.Env, label string) (err error) {
+	s.Targets = backtest.TargetsText(s.scenario.Settings.Targets)
+	s.Result, err = backtest.Run(ctx, s.scenario, backtestProgress(env.Err, env.Now, label))
+	return err
+}
+
+// backtestProgress says nothing of a run that ends soon, and then a line every few seconds.
+func backtestProgress(out io.Writer, now func() time.Time, label string) func(done, total int) {
+	const every = 3 * time.Second
+	shown := now()
+	return func(done, total int) {
+		if now().Sub(shown) >= every && done < total {
+			shown = now()
+			fmt.Fprintf(out, "replaying %s: %d%%\n", label, 100*done/total)
+		}
+	}
+}

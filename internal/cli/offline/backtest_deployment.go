@@ -1,0 +1,158 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A scenarioReader turns Deployments into scenarios. It holds a client that cannot write.
+type scenarioReader struct {
+	kube       client.Reader
+	prometheus *prom.Client
+	config     config.Config
+	overrides  []string
+	last       time.Duration
+	now        time.Time
+}
+
+// A wantedMeasure is a measure to read, under the name that the scenario's targets know it by.
+type wantedMeasure struct {
+	name string
+	workload.Measure
+}
+
+// podRequest is the request itself. A Measure's is raised to a target above it, and stands in where there is none.
+func (m wantedMeasure) podRequest() (sum float64) {
+	for container, request := range m.Requests {
+		if m.Counts(container) {
+			sum += request
+		}
+	}
+	// A pod's own request overrides its containers'.
+	if sum == 0 || m.Request > max(sum, m.Amount) {
+		return m.Request
+	}
+	return sum
+}
+
+func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *study) error {
+	one := []*workload.Workload{w}
+	if err := cmp.Or(w.Indistinct, workload.AddPods(ctx, r.kube, w.Namespace, one), workload.AddHPAs(ctx, r.kube, w.Namespace, one)); err != nil {
+		return err
+	}
+	// Where Tidetable's records may not be read, the backtest does without.
+	read, err := snapshot.Read(ctx, r.kube, r.now, w)
+	if err != nil {
+		read = snapshot.Of(r.now, w, nil)
+	}
+	s, err := read.Settings(r.config.Install()).Override(r.overrides)
+	if err != nil {
+		return err
+	}
+	for _, problem := range s.Problems {
+		st.Notes = append(st.Notes, problem.String())
+	}
+	st.scenario = backtest.Scenario{
+		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, TimeToStart: w.States().TimeToStart(),
+		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
+	}
+	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {
+		st.assumeTimeToStart()
+	}
+
+	var wanted []wantedMeasure
+	for _, m := range w.Measures(s) {
+		if m.Err != nil {
+			return m.Err
+		}
+		if note := m.Note(); note != "" {
+			st.Notes = append(st.Notes, note)
+		}
+		wanted = append(wanted, wantedMeasure{m.Target, m})
+	}
+	if hpa := w.HPAs.First(); hpa != nil {
+		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
+	}
+	if read.Status.Active {
+		st.scenario.Today = backtest.Tidetable
+	}
+	histories, err := r.histories(ctx, w, s, wanted)
+	if err != nil {
+		return err
+	}
+	return st.setMeasures(wanted, histories)
+}
+
+// histories reads the scored span and what the planner would have learnt from before it.
+func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
+	step := prom.Resolution(s.Step)
+	from := r.now.Add(-s.History - cmp.Or(r.last, min(backtest.DefaultLast, s.History))).Truncate(step)
+	var queries []prom.Query
+	for _, m := range wanted {
+		queries = append(queries, prom.NewQuery(w, m.Measure))
+	}
+	// An install's cache reaches back further than Prometheus may. The backtest does without one.
+	cache, _ := store.GetCache(ctx, r.kube, w.Object)
+	var histories []load.History
+	for i, past := range r.prometheus.History(ctx, queries, prom.Span{From: from, To: r.now, Step: step}) {
+		if past.Err != nil {
+			return nil, past.Err
+		}
+		history := past.History
+		if cache != nil {
+			if cached := cache.History(r.prometheus.Identity(queries[i], step)); cached.Step == step {
+				history = cached.Join(history, from)
+			}
+		}
+		if history = history.Trimmed(); len(history.Points) == 0 {
+			return nil, fmt.Errorf("there is no %s usage of its pods in Prometheus; check that it scrapes cAdvisor, or wait for some history", wanted[i].name)
+		}
+		histories = append(histories, history)
+	}
+	return histories, nil
+}
+
+// setMeasures learns each fixed part from the history before the scored span, which a planner could have known.
+func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) error {
+	sc := &s.scenario
+	for i, history := range histories {
+		sc.Measures = append(sc.Measures, backtest.Measure{
+			Name: wanted[i].name, Samples: history.Load(0), Window: history.Step, Request: wanted[i].podRequest(), Limit: wanted[i].Limit,
+		})
+	}
+	from, err := sc.ScoredFrom()
+	if err != nil {
+		return err
+	}
+	for i, history := range histories {
+		m, before := &sc.Measures[i], history
+		before.Points = history.Points[:min(max(0, int(from.Sub(history.Start)/history.Step)), len(history.Points))]
+		target := before.WithFixedPart(schedule.Target{Name: wanted[i].Target, Amount: wanted[i].Amount, Request: wanted[i].Request}, 0)
+		m.FixedPart, m.Quietest, m.Samples = target.FixedPart, target.Quietest, history.Load(target.FixedPart)
+		if target.LeftOut {
+			s.note("Each pod uses %s of %s whatever the load, which nearly fills the target, so it sizes no schedule.", target.Format(m.FixedPart), m.Name)
+		}
+	}
+	if sc.Settings.Step == 0 && slices.ContainsFunc(sc.Measures, func(m backtest.Measure) bool {
+		return forecast.AutoStep(m.Samples, sc.Settings.ForecastOptions()) < time.Minute
+	}) {
+		s.note("The load has a cycle of minutes, which the planner would read more finely. Replay that with --set step=5s.")
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package offline
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+)
+
+const (
+	// assumedReplicas is how many replicas a file's high load fills where no capacity is given.
+	assumedReplicas = 20
+	// assumedLimit is a simulated pod's CPU limit over its request, for a file.
+	assumedLimit = 1.25
+)
+
+func (f *backtestFlags) runOnFile(ctx context.Context, env term.Env, path string, last time.Duration) error {
+	input, err := os.Stat(path)
+	if err != nil && path != "-" {
+		return fmt.Errorf("%w; name a history file, or a Deployment as deployment/NAME", err)
+	}
+	for _, output := range []string{f.timeline, f.report} {
+		if existing, err := os.Stat(output); err == nil && os.SameFile(input, existing) {
+			return fmt.Errorf("writing %s would overwrite the history; name another file", output)
+		}
+	}
+	s, err := f.fileStudy(env, path, last)
+	if err != nil {
+		return err
+	}
+	if err := s.run(ctx, env, s.Name); err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return f.writeOne(env, s)
+}
+
+// fileStudy takes what the flags leave open from the history before the scored span, which a policy could know.
+func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration) (*study, error) {
+	s, err := f.set.settings()
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Targets) > 1 {
+		return nil, fmt.Errorf("--set targets: a file holds one measure, and this names %d; keep one", len(s.Targets))
+	}
+	samples, err := f.files.read(env, path, s.Zone)
+	if err != nil {
+		return nil, err
+	}
+	st := &study{Name: path}
+	if path == "-" {
+		st.Name = "standard input"
+	}
+	target := s.Targets[0]
+	st.scenario = backtest.Scenario{Last: last, Measures: []backtest.Measure{{Name: target.Name, Samples: samples, Request: f.capacity}}}
+	from, err := st.scenario.ScoredFrom()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", st.Name, err)
+	}
+	m := &st.scenario.Measures[0]
+	high := m.HighLoad(from)
+	if m.Request == 0 && target.Share > 0 {
+		if high == 0 {
+			return nil, fmt.Errorf("%s: there is no load before the scored span to size a replica by; give --capacity", st.Name)
+		}
+		m.Request, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", high/assumedReplicas), 64)
+		st.note("No --capacity was given, so a replica is taken to serve %g, and high load to fill %d.", m.Request, assumedReplicas)
+	}
+	amount, capacity := target.Size(m.Request)
+	if high/amount > settings.MaxCount {
+		return nil, fmt.Errorf("%s: a load of %.4g would need more than %d replicas; give --capacity in the file's unit",
+			st.Name, high, settings.MaxCount)
+	}
+	if target.Name != settings.Memory {
+		m.Limit = assumedLimit * capacity
+	}
+	if s.TimeToStart == settings.Auto {
+		st.assumeTimeToStart()
+	}
+	if interval := m.Interval(); interval > 2*time.Minute {
+		st.note("Samples are %s apart, which hides shorter bursts and blurs when a rise begins. A sample a minute gives a truer verdict.", calendar.Brief(interval))
+	}
+	st.scenario.Settings = s.OptedInWith(int32(math.Ceil(high / amount)))
+	return st, nil
+}

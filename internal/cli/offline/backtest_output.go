@@ -1,0 +1,98 @@
+package offline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+)
+
+// writeOne prints the result first, so that a file that cannot be written does not lose it.
+func (f *backtestFlags) writeOne(env term.Env, s *study) error {
+	var err error
+	if f.output == "json" {
+		err = term.WriteJSON(env.Out, s)
+	} else {
+		_, err = io.WriteString(env.Out, s.text())
+	}
+	return errors.Join(err, term.SaveAs(f.timeline, s.writeTimeline), term.SaveAs(f.report, s.writeReport))
+}
+
+func (s *study) text() string {
+	var b strings.Builder
+	b.WriteString(term.Fill("", s.Name+": "+s.summary()))
+	b.WriteString("\n" + s.table() + "\n" + term.Fill("", s.Verdict.Text))
+	if len(s.Advice) > 0 {
+		b.WriteString("\nRecommended:\n")
+	}
+	for _, advice := range s.Advice {
+		if advice.Set != "" {
+			advice.Text = advice.Set + ". " + advice.Text
+		}
+		b.WriteString(term.Fill("- ", advice.Text))
+	}
+	if len(s.Notes) > 0 {
+		b.WriteString("\nNotes:\n")
+	}
+	for _, note := range s.Notes {
+		b.WriteString(term.Fill("- ", note))
+	}
+	return b.String()
+}
+
+func (s *study) summary() string {
+	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
+		calendar.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
+		s.Targets, s.TimeToStart, 100*s.Trusted)
+	if s.Gaps >= 0.005 {
+		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*s.Gaps)
+	}
+	return text
+}
+
+var outcomeHeader = []string{"Policy", "Pod-hours", "Mean pods", "Unserved", "Minutes short", "Scale changes"}
+
+func (s *study) outcomeRows() (rows [][]string) {
+	for _, o := range s.Outcomes {
+		rows = append(rows, []string{string(o.Policy), backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
+			backtest.Percent(o.Unserved), backtest.Amount(o.MinutesShort), strconv.Itoa(o.Changes)})
+	}
+	if !s.SameCost.Dearer {
+		rows = append(rows, []string{"hpa at same cost", rows[0][1], rows[0][2], backtest.Percent(s.SameCost.Unserved), "", ""})
+	}
+	return rows
+}
+
+func (s *study) table() string {
+	format := func(row []string) string {
+		return strings.TrimSpace(fmt.Sprintf("%-16s %10s %10s %9s %14s %14s", row[0], row[1], row[2], row[3], row[4], row[5])) + "\n"
+	}
+	table := strings.ToUpper(format(outcomeHeader))
+	for _, row := range s.outcomeRows() {
+		table += format(row)
+	}
+	return table
+}
+
+func (s *study) writeTimeline(out io.Writer) error {
+	fmt.Fprintln(out, "timestamp,policy,demand,replicas,ready")
+	for tick, load := range s.Demand {
+		at, demand := s.At(tick).Format(time.RFC3339), ""
+		if !math.IsNaN(load) {
+			demand = strconv.FormatFloat(load, 'f', 4, 64)
+		}
+		for _, o := range s.Outcomes {
+			if _, err := fmt.Fprintf(out, "%s,%s,%s,%d,%d\n", at, o.Policy, demand, o.Replicas[tick], o.Ready[tick]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package offline
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/report"
+)
+
+// policyLooks says how each policy is named and drawn.
+var policyLooks = map[backtest.Policy]struct {
+	name  string
+	color color.Color
+}{
+	backtest.Tidetable: {"Tidetable", chart.Blue},
+	backtest.Paper:     {"Paper", chart.Purple},
+	backtest.HPA:       {"HPA", chart.Orange},
+	backtest.Static:    {"Fixed count", chart.Grey},
+}
+
+var backtestMethod = report.Section{Heading: "How to read this", Items: []report.Item{
+	{Text: "The pods are simulated, in steps of 15 s. No policy sees load before it has happened."},
+	{Text: "Demand is in replicas: 10 means that it fills the requests of 10 pods."},
+	{Text: "Unserved is the share of demand above the Ready pods' requests. It stands for slow replies, not for lost ones."},
+	{Text: "A pod costs from when it is asked for, and serves once it is Ready."},
+	{Text: "More pods always serve more, so the fair rival is an HPA whose target is moved until it costs the same."},
+}}
+
+func (s *study) writeReport(out io.Writer) error {
+	sections := []report.Section{s.verdictSection()}
+	if len(s.Advice) > 0 {
+		sections = append(sections, report.Section{Heading: "Recommended", Items: s.adviceItems()})
+	}
+	var whole [][]chart.Panel
+	for _, panel := range s.panels(s.From, s.To, backtest.Tidetable, backtest.HPA, backtest.Paper) {
+		whole = append(whole, []chart.Panel{panel})
+	}
+	sections = append(sections, report.Section{
+		Heading: "Demand and Ready pods", Figure: &chart.Figure{Rows: whole},
+		Description: "Demand and each policy's Ready pods over the whole span, with unserved demand marked.",
+	})
+	if rows := s.closeUps(); len(rows) > 0 {
+		sections = append(sections, report.Section{
+			Heading: "Up close", Figure: &chart.Figure{Rows: rows},
+			Description: "The HPA and Tidetable side by side, where Tidetable gained most and where it was furthest short.",
+		})
+	}
+	sections = append(sections, report.Section{
+		Heading: "Cost against service", Figure: s.tradeOff(),
+		Paragraphs:  []string{"A large dot is a row of the table, and a small one the same policy at another target. Lower and further left is better."},
+		Description: "Unserved demand against pod-hours, for Tidetable and the HPA at each target.",
+	}, report.Section{
+		Heading: "The forecast", Figure: s.forecastFigure(),
+		Paragraphs:  []string{"At each time, what the schedule then in force had forecast."},
+		Description: "Demand, with the expected load and its upper bound.",
+	})
+	if len(s.Notes) > 0 {
+		notes := report.Section{Heading: "Notes"}
+		for _, note := range s.Notes {
+			notes.Items = append(notes.Items, report.Item{Text: note})
+		}
+		sections = append(sections, notes)
+	}
+	return report.Page{Title: "Backtest of " + s.Name, Subtitle: s.summary(), Sections: append(sections, backtestMethod)}.Write(out)
+}
+
+func (s *study) verdictSection() report.Section {
+	return report.Section{
+		Callout: s.Verdict.Text, Good: s.Verdict.Finding == backtest.Helps,
+		Table: &report.Table{Header: outcomeHeader, Rows: s.outcomeRows()},
+	}
+}
+
+func (s *study) adviceItems() (items []report.Item) {
+	for _, advice := range s.Advice {
+		items = append(items, report.Item{Code: advice.Set, Text: advice.Text})
+	}
+	return items
+}
+
+func (s *study) series(name string, shape chart.Shape, c color.Color, values, base []float64) chart.Series {
+	return chart.Series{Name: name, Shape: shape, Color: c, Start: s.From, Step: backtest.Tick, Values: values, Base: base}
+}
+
+// panels shows demand against each policy's Ready pods, on one scale.
+func (s *study) panels(from, to time.Time, policies ...backtest.Policy) []chart.Timeline {
+	var panels []chart.Timeline
+	var top float64
+	for _, policy := range policies {
+		o, look := s.Outcome(policy), policyLooks[policy]
+		ready := chart.Counts(o.Ready)
+		panel := chart.Timeline{
+			Heading: fmt.Sprintf("%s: %s pod-hours, %s unserved", look.name, backtest.Amount(o.PodHours), backtest.Percent(o.Unserved)),
+			Unit:    "replicas", From: from, To: to, Zone: s.scenario.Settings.Zone,
+		}
+		demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
+		unserved := s.series("Unserved", chart.Excess, chart.Red, s.Demand, ready)
+		pods := s.series("Ready pods: "+look.name, chart.Steps, look.color, ready, nil)
+		// From afar a shortfall is as thin as a line, so it goes on top. Up close there is room for the pods that are starting.
+		panel.Series = []chart.Series{demand, pods, unserved}
+		if to.Sub(from) <= 30*s.TimeToStart.Duration {
+			unserved.Color = chart.PaleRed
+			panel.Series = []chart.Series{demand, unserved, s.series("Pods asked for", chart.Dashes, chart.Grey, chart.Counts(o.Replicas), nil), pods}
+		}
+		panels, top = append(panels, panel), max(top, panel.Highest())
+	}
+	for i := range panels {
+		panels[i].Top = top
+	}
+	return panels
+}
+
+// closeUps show the HPA beside Tidetable where Tidetable gained most, and where it did worst.
+func (s *study) closeUps() (rows [][]chart.Panel) {
+	ours, theirs := s.Outcome(backtest.Tidetable).Ready, s.Outcome(backtest.HPA).Ready
+	short := func(ready []int32, tick int) float64 { return max(0, s.Demand[tick]-float64(ready[tick])) }
+	around := min(max(20*time.Minute, 5*s.TimeToStart.Duration), s.To.Sub(s.From)/8)
+	for _, moment := range []struct {
+		name  string
+		score func(tick int) float64
+	}{
+		{"its largest gain", func(tick int) float64 { return short(theirs, tick) - short(ours, tick) }},
+		{"its worst shortfall", func(tick int) float64 { return short(ours, tick) }},
+	} {
+		at, most := s.From, 0.0
+		for tick := range s.Demand {
+			if score := moment.score(tick); score > most {
+				at, most = s.At(tick), score
+			}
+		}
+		if most > 0 {
+			panels := s.panels(at.Add(-around), at.Add(around), backtest.HPA, backtest.Tidetable)
+			panels[0].Heading = "The HPA on " + at.In(panels[0].Zone).Format("Mon 2 Jan at 15:04")
+			panels[1].Heading = "Tidetable then: " + moment.name
+			rows = append(rows, []chart.Panel{panels[0], panels[1]})
+		}
+	}
+	return rows
+}
+
+func (s *study) tradeOff() *chart.Figure {
+	// The HPA's lowest targets cost many times the rest, and would squeeze them into a corner.
+	dearest := 1.6 * max(s.Outcome(backtest.Tidetable).PodHours, s.Outcome(backtest.HPA).PodHours)
+	scatter := chart.Scatter{Heading: "Unserved demand for the pod-hours spent", XLabel: "pod-hours", YLabel: "unserved demand"}
+	trials := map[backtest.Policy][]backtest.Trial{backtest.Tidetable: s.TidetableTrials, backtest.HPA: s.HPATrials}
+	for _, o := range s.Outcomes {
+		look := policyLooks[o.Policy]
+		if o.PodHours > dearest {
+			continue
+		}
+		swept := chart.Curve{Color: look.color}
+		for _, trial := range trials[o.Policy] {
+			if trial.PodHours <= dearest {
+				swept.Points = append(swept.Points, chart.Point{X: trial.PodHours, Percent: 100 * trial.Unserved})
+			}
+		}
+		own := chart.Point{X: o.PodHours, Percent: 100 * o.Unserved, Marked: true}
+		scatter.Curves = append(scatter.Curves, swept, chart.Curve{Name: look.name, Color: look.color, Points: []chart.Point{own}})
+	}
+	return &chart.Figure{Rows: [][]chart.Panel{{scatter}}, RowHeight: 270}
+}
+
+func (s *study) forecastFigure() *chart.Figure {
+	demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
+	panel := chart.Timeline{Heading: "Demand and its forecast", Unit: "replicas", From: s.From, To: s.To, Zone: s.scenario.Settings.Zone, Series: []chart.Series{
+		demand,
+		s.series("Expected", chart.Line, chart.Blue, s.Expected, nil),
+		s.series("Up to the upper bound", chart.Area, chart.PaleBlue, s.Upper, s.Expected),
+	}}
+	return &chart.Figure{Rows: [][]chart.Panel{{panel}}, RowHeight: 220}
+}

@@ -1,0 +1,204 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+)
+
+const (
+	// showPatience is short, since whoever runs show may have been paged because Prometheus is down.
+	showPatience = 4 * time.Second
+	// pastPoints is how finely the chart's past is read.
+	pastPoints = 240
+	// shortCycleSlots is how many slots a chart spans where they are seconds long.
+	shortCycleSlots = 144
+)
+
+// A showing is all that show prints.
+type showing struct {
+	inspect.Summary
+	// Preview is the planned count at the time of --at. Terms are then of that time.
+	Preview *inspect.Change `json:"preview,omitempty"`
+	// Estimate is set where the preview goes past the schedule, whose busiest day then stands in.
+	Estimate    bool                 `json:"estimate,omitempty"`
+	Terms       []inspect.Term       `json:"terms"`
+	WhyNotMore  string               `json:"whyNotMore,omitempty"`
+	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
+	Usage       []store.UsageStatus  `json:"usage,omitempty"`
+	UsageError  string               `json:"usageError,omitempty"`
+	Windows     []inspect.Occurrence `json:"windows,omitempty"`
+	Timetable   []inspect.Change     `json:"timetable,omitempty"`
+
+	subject *inspect.Subject
+	// The chart runs from one time to another, and points at a third.
+	from, to, at time.Time
+	pasts        []inspect.Past
+}
+
+// Show returns the command show.
+func Show(env term.Env) *cobra.Command {
+	var flags kube.Flags
+	var output term.OutputFlag
+	var at, span, reportPath string
+	cmd := &cobra.Command{
+		Use:   "show NAME",
+		Short: "Chart a Deployment, and explain its count term by term",
+		Long: `Chart a Deployment's load, forecast and replicas, and explain its count term by
+term: why it is what it is, and why it is not higher or lower.
+
+The chart is in replicas: a load of 10 puts 10 replicas at their target. With
+Prometheus out of reach, it shows the forecast and the plan alone.`,
+		Example: term.Examples(env, "Why does web have this many?", "show web", "Preview a window", `show web --at "2027-11-26 09:00"`,
+			"Write a page for the incident's record", "show web --span 2d --report web.html"),
+		Args: kube.OneName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := flags.Inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			s, err := in.Subject(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			v, err := newShowing(s, at, span)
+			if err != nil {
+				return err
+			}
+			if v.Preview == nil {
+				if err := readUsage(cmd.Context(), in, v); err != nil {
+					v.UsageError = err.Error()
+				}
+			}
+			return errors.Join(term.PrintResult(env.Out, output, v, v.text), term.SaveAs(reportPath, v.writeReport))
+		},
+		ValidArgsFunction: flags.CompleteOneName,
+	}
+	flags.Register(cmd)
+	flags.RegisterConfig(cmd)
+	output.Register(cmd)
+	cmd.Flags().StringVar(&at, "at", "", "preview the plan at a `TIME` in the Deployment's zone: 18:00, 2027-11-26, both, or RFC 3339")
+	cmd.Flags().StringVar(&span, "span", "", "the `DURATION` that the chart covers (default 24h, or less for a short cycle)")
+	cmd.Flags().StringVar(&reportPath, "report", "", "also write an HTML page to this `FILE`")
+	return cmd
+}
+
+func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
+	span, err := chartSpan(s, spanText)
+	if err != nil {
+		return nil, err
+	}
+	v := &showing{Summary: s.Summary(), subject: s, at: s.Now.Truncate(time.Second)}
+	if at != "" {
+		return v, v.preview(at, span)
+	}
+	v.from, v.to = v.at.Add(-span/3), v.at.Add(span-span/3)
+	v.Terms, v.Windows = s.Terms(), s.Windows(v.at)
+	v.WhyNotMore, v.WhyNotFewer = s.WhyNot()
+	if s.Policy.Settings.Enabled {
+		v.Timetable = slices.Collect(s.Timetable(v.at, v.to))
+	}
+	return v, nil
+}
+
+func (v *showing) preview(at string, span time.Duration) (err error) {
+	s := v.subject
+	if !s.Policy.Settings.Enabled {
+		return kube.ErrNotOptedIn(s)
+	}
+	if v.at, err = previewTime(s, at); err != nil {
+		return err
+	}
+	// A window starts early by the lookahead, which the preview is to show.
+	v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(span/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
+	v.to, v.Windows = v.at.Add(span), s.Windows(v.at)
+	if projected := s.Projected(v.from, v.to); projected != nil {
+		s, v.subject, v.Estimate = projected, projected, true
+	}
+	v.Preview, v.Terms, v.Timetable = new(s.PlannedAt(v.at)), s.TermsAt(v.at), slices.Collect(s.Timetable(v.from, v.to))
+	return nil
+}
+
+func chartSpan(s *inspect.Subject, text string) (time.Duration, error) {
+	switch {
+	case text == "" && s.ShortCycle():
+		return shortCycleSlots * s.Newest.Step.Duration, nil
+	case text == "":
+		return calendar.Day, nil
+	}
+	span, err := calendar.ParseDuration(text)
+	if err != nil || span < time.Minute || span > 14*calendar.Day {
+		return 0, fmt.Errorf("--span %s: write a duration from 1m to 14d", text)
+	}
+	return span, nil
+}
+
+func previewTime(s *inspect.Subject, text string) (time.Time, error) {
+	at, err := calendar.ParseUpcoming(text, s.Now, s.Zone())
+	switch {
+	case err != nil:
+		return at, fmt.Errorf("--at: %w", err)
+	case text == s.Now.In(s.Zone()).Format(time.DateOnly):
+		return s.Now.Truncate(time.Second), nil
+	case at.Before(s.Now.Add(-time.Minute)):
+		return at, fmt.Errorf("--at %s is past; give a later time, or see what happened with kubectl describe deployment", text)
+	}
+	return at, nil
+}
+
+// readUsage adds live usage and the chart's past, as far as Prometheus gives them in time.
+func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
+	s := v.subject
+	cfg := in.Serving(in.Installs, s.Namespace).Config
+	prometheus, err := in.Prometheus(cfg)
+	if err != nil {
+		return err
+	}
+	w := s.Workload
+	if err = workload.AddPods(ctx, in.Client, w.Namespace, []*workload.Workload{w}); err != nil {
+		return err
+	}
+	var queries []prom.Query
+	for _, measure := range w.Measures(s.Policy.Settings) {
+		if err = cmp.Or(err, measure.Err); measure.Err == nil {
+			queries = append(queries, prom.NewQuery(w, measure))
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, showPatience)
+	defer cancel()
+	for i, reading := range prometheus.Live(ctx, queries) {
+		if err = cmp.Or(err, reading.Err); reading.Err == nil {
+			v.Usage = append(v.Usage, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))
+		}
+	}
+	if len(v.Usage) == 0 {
+		return err
+	}
+	span := prom.Span{From: v.from, To: s.Now, Step: max((s.Now.Sub(v.from) / pastPoints).Truncate(time.Second), time.Second)}
+	for i, past := range prometheus.History(ctx, queries, span) {
+		if err = cmp.Or(err, past.Err); past.Err == nil {
+			v.pasts = append(v.pasts, inspect.Past{Target: queries[i].Measure.Target, Amount: queries[i].Measure.Amount, History: past.History})
+		}
+	}
+	return err
+}
+
+// liveUsage sums a reading up as the applier does.
+func liveUsage(now time.Time, w *workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
+	observer, measured := load.Observer{WarmUp: warmUp}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
+	return store.StatusOf(observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0])
+}

@@ -1,0 +1,186 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/draw/termchart"
+)
+
+const (
+	chartColumns = 72
+	chartRows    = 8
+	// previewRows keeps a preview on one screen or two.
+	previewRows = 12
+)
+
+// A fact is a labelled line of show, in the terminal and in the report.
+type fact struct{ label, text string }
+
+// text puts the chart first, so that the answer is what stays on a short screen.
+func (v *showing) text() string {
+	blocks := []string{v.chart()}
+	if v.Preview != nil {
+		blocks = append(blocks, v.timetable())
+	}
+	head := term.Fill("", v.headline())
+	for _, f := range v.facts() {
+		head += term.Labelled(f.label, f.text)
+	}
+	var tail, text string
+	for _, f := range v.causes() {
+		tail += term.Labelled(f.label, f.text)
+	}
+	for _, block := range append(blocks, head, v.termsTable(), tail) {
+		if block != "" {
+			text += "\n" + block
+		}
+	}
+	return text[1:]
+}
+
+func (v *showing) chart() string {
+	c := v.subject.Curves(v.from, v.to, chartColumns, v.pasts)
+	cursor := v.at.In(v.subject.Zone()).Format("15:04 MST")
+	return termchart.Chart{
+		From: c.From.In(v.subject.Zone()), Step: c.Step, Cursor: v.at, CursorName: cursor, Rows: chartRows,
+		Series: []termchart.Series{
+			{Name: v.forecastName(), Values: c.Forecast, Mark: '░', Filled: true},
+			{Name: "load", Values: c.Load, Mark: '▓', Filled: true},
+			{Name: "planned", Values: c.Planned, Mark: '─'},
+			{Name: "replicas", Values: c.Replicas, Mark: '━'},
+		},
+	}.String()
+}
+
+func (v *showing) forecastName() string {
+	if s := v.subject; s.Newest != nil && (v.Schedule == nil || v.Schedule.Revision != s.Newest.Revision || !s.Newest.Trusted && !s.Newest.Outrun) {
+		return "unused forecast"
+	}
+	return "forecast"
+}
+
+func (v *showing) headline() string {
+	s := v.subject
+	if p := v.Preview; p != nil {
+		return fmt.Sprintf("%s on %s: %s planned (%s). Live usage may add to that.", s.Key(), s.Clock(p.At), term.Counted(int(p.Replicas), "replica"), p.Reason)
+	}
+	text := fmt.Sprintf("%s has %s, %d Ready.", s.Key(), term.Counted(int(v.Replicas), "replica"), v.Ready)
+	switch {
+	case v.Reason != inspect.NoDecision:
+		return fmt.Sprintf("%s %s: %s.", text, v.Reason, s.Meaning(v.Reason))
+	case v.Applier.State == inspect.Absent:
+		return fmt.Sprintf("%s It is NOT being scaled: %s.", text, v.Applier.Absence(s.Now))
+	}
+	return text + " No applier has decided for it yet; check that one serves its namespace."
+}
+
+func (v *showing) facts() (facts []fact) {
+	s := v.subject
+	for _, o := range v.Overrides {
+		if v.Preview != nil && !o.Until.IsZero() && !o.Until.After(v.at) {
+			continue
+		}
+		if o.State == inspect.Pending {
+			o.Effect += "; the applier has not taken this up"
+		}
+		facts = append(facts, fact{"Override", o.Effect})
+	}
+	if r := v.Schedule; r != nil {
+		facts = append(facts, fact{"Schedule", fmt.Sprintf("revision %d, %s", r.Revision, describeTrust(s, *r))})
+	}
+	if v.Estimate {
+		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, its busiest day stands in for the forecast"})
+	}
+	if n := v.Next; n != nil && v.Preview == nil {
+		facts = append(facts, fact{"Next", fmt.Sprintf("%d planned from %s, in %s (%s)", n.Replicas, s.Clock(n.At), inspect.Between(s.Now, n.At), n.Reason)})
+	}
+	for _, w := range v.Windows {
+		facts = append(facts, fact{"Window", v.describeWindow(w)})
+	}
+	for _, u := range v.Usage {
+		facts = append(facts, fact{"Usage now", inspect.DescribeUsage(u)})
+	}
+	if v.UsageError != "" {
+		facts = append(facts, fact{"Usage now", "not read from here, so the chart may lack the load: " + v.UsageError})
+	}
+	return facts
+}
+
+func (v *showing) describeWindow(w inspect.Occurrence) string {
+	peak := fmt.Sprint("up to ", w.Peak)
+	if w.Estimate {
+		peak = fmt.Sprintf("about %d, going by the schedule's peak", w.Peak)
+	}
+	text := fmt.Sprintf("%q runs %s to %s, and asks for %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
+	if w.Clipped {
+		text += fmt.Sprintf("; the maximum of %d will clip it, so raise %s", v.subject.Policy.Settings.MaxReplicas, v.subject.MaximumName())
+	}
+	return text
+}
+
+// causes are what keeps the count where it is, and what is wrong.
+func (v *showing) causes() (facts []fact) {
+	switch v.WhyNotMore {
+	case "":
+	case v.WhyNotFewer:
+		facts = append(facts, fact{"No change", v.WhyNotMore})
+	default:
+		facts = append(facts, fact{"Not more", v.WhyNotMore}, fact{"Not fewer", v.WhyNotFewer})
+	}
+	for _, problem := range v.Problems {
+		// These have been said already.
+		if !slices.Contains([]string{"WindowClipped", string(decide.InvalidControl), string(decide.AtMaximum)}, problem.Reason) {
+			facts = append(facts, fact{"Problem", problem.Message})
+		}
+	}
+	return facts
+}
+
+// termsHeading dates the terms, since the applier stores live usage only every few minutes.
+func (v *showing) termsHeading() string {
+	s := v.subject
+	if v.Preview != nil {
+		return "at " + s.Clock(v.at)
+	}
+	heading := fmt.Sprintf("as of %s, %s ago", s.Clock(v.DecidedAt), inspect.Between(v.DecidedAt, s.Now))
+	if !s.Decided() {
+		return "STALE, " + heading
+	}
+	return heading
+}
+
+func (v *showing) termsTable() string {
+	if len(v.Terms) == 0 {
+		return ""
+	}
+	const columns = "%s %-10s %8s  "
+	table := term.Fill(fmt.Sprintf(columns, " ", "TERM", "REPLICAS"), "("+v.termsHeading()+")")
+	for _, t := range v.Terms {
+		mark := " "
+		if t.Decides {
+			mark = ">"
+		}
+		table += term.Fill(fmt.Sprintf(columns, mark, t.Name, term.CountOrDash(t.Replicas)), t.Detail)
+	}
+	return table
+}
+
+func (v *showing) timetableRows() (rows [][]string) {
+	for _, change := range v.Timetable {
+		rows = append(rows, []string{v.subject.Clock(change.At), fmt.Sprint(change.Replicas), string(change.Reason)})
+	}
+	return rows
+}
+
+func (v *showing) timetable() string {
+	rows := v.timetableRows()
+	table := term.Aligned(append([][]string{{"FROM", "REPLICAS", "REASON"}}, rows[:min(len(rows), previewRows)]...))
+	if len(rows) > previewRows {
+		table += fmt.Sprintf("(%d more are in -o yaml)\n", len(rows)-previewRows)
+	}
+	return table
+}
