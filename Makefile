@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test race soak lint tools build image app-image dist manifests e2e experiment bench bench-fleet
+.PHONY: test race soak test-neighbours lint tools build image app-image dist manifests e2e experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint race
@@ -18,9 +18,15 @@ race: tools
 soak:
 	go test ./internal/core/simulate -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
+# Against other projects' real programs, which take half an hour to build the first time. NEIGHBOURS picks some.
+NEIGHBOURS ?= rollouts keda thanos
+test-neighbours: tools
+	tools/neighbours.sh $(NEIGHBOURS)
+	go test ./test/integration -tags neighbours -count 1 -timeout 20m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
+
 lint: tools
 	go build ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,neighbours ./...
 	$(TOOLS)/golangci-lint run
 
 tools:

@@ -1,4 +1,4 @@
-// Package planner turns the history of a Deployment's load into a schedule of replica counts.
+// Package planner turns the history of a workload's load into a schedule of replica counts.
 package planner
 
 import (

@@ -12,12 +12,12 @@ const MaxSlots = 10080
 
 // A Schedule gives a replica count for each of a row of equal slots.
 type Schedule struct {
-	// Revision counts a Deployment's schedules from 1.
+	// Revision counts a workload's schedules from 1.
 	Revision  int       `json:"revision"`
 	PlannedAt time.Time `json:"plannedAt"`
 	// TimeZone is the IANA zone that the schedule is shown in. Empty means UTC.
 	TimeZone string `json:"timeZone,omitempty"`
-	// SettingsHash changes with the settings, so that an edit makes the Deployment due.
+	// SettingsHash changes with the settings, so that an edit makes the workload due.
 	SettingsHash string `json:"settingsHash,omitempty"`
 
 	// Trusted says whether the slots are to be followed, and Why gives the cause in a sentence.

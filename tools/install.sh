@@ -44,7 +44,7 @@ from_source() {
 }
 
 start_afresh() {
-  rm -rf "$home"
+  rm -rf "$home"/{bin,conda,debian,installed}
   mkdir -p "$bin"
 }
 

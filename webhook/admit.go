@@ -11,13 +11,12 @@ import (
 	"unicode"
 
 	"gomodules.xyz/jsonpatch/v2"
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
@@ -26,8 +25,8 @@ import (
 // readPatience is within the shortest timeout that a webhook can have.
 const readPatience = 800 * time.Millisecond
 
-// A deployment is the part of one that admission reads. Nothing is marshalled back, so unknown fields are safe.
-type deployment struct {
+// A manifest is the part of one that admission reads. Nothing is marshalled back, so unknown fields are safe.
+type manifest struct {
 	Metadata struct {
 		UID         types.UID         `json:"uid"`
 		Annotations map[string]string `json:"annotations"`
@@ -38,7 +37,7 @@ type deployment struct {
 	} `json:"spec"`
 }
 
-// A verdict is what to change in a Deployment, and what to tell its author. Zero counts change nothing.
+// A verdict is what to change in a workload, and what to tell its author. Zero counts change nothing.
 type verdict struct {
 	replicas, defaultReplicas int32
 	warnings                  []string
@@ -47,7 +46,7 @@ type verdict struct {
 // failOpen turns a review into a handler that admits every request, unchanged where the review fails.
 func failOpen(review func(context.Context, admission.Request) (verdict, error)) admission.HandlerFunc {
 	unchanged := func(cause error) admission.Response {
-		return verdict{warnings: []string{"Tidetable left this Deployment as it is: " + cause.Error()}}.response()
+		return verdict{warnings: []string{"Tidetable left this workload as it is: " + cause.Error()}}.response()
 	}
 	return func(ctx context.Context, request admission.Request) (response admission.Response) {
 		// The library would answer a panic with a denial, which no failure policy overrides.
@@ -67,12 +66,13 @@ func failOpen(review func(context.Context, admission.Request) (verdict, error)) 
 type reviewer struct {
 	install settings.Install
 	// kube is read only for an update whose count would be changed.
-	kube client.Reader
+	kube  client.Reader
+	homes *homes
 }
 
 func (r reviewer) review(ctx context.Context, request admission.Request) (verdict, error) {
 	// On create, before stays empty: no settings, and no replicas running.
-	var before, after deployment
+	var before, after manifest
 	after.Spec.Replicas = 1
 	if err := json.Unmarshal(request.Object.Raw, &after); err != nil {
 		return verdict{}, err
@@ -83,12 +83,19 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 			return verdict{}, err
 		}
 	}
-	was := settings.Parse(before.Metadata.Annotations, r.install)
-	is := settings.Reparse(after.Metadata.Annotations, was.Given, r.install)
+	ctx, cancel := context.WithTimeout(ctx, readPatience)
+	defer cancel()
+	ref := workload.Ref{Kind: workload.KindOf(request.Kind.Group+"/"+request.Kind.Version, request.Kind.Kind), Namespace: request.Namespace, Name: request.Name}
+	if ref.Kind == nil {
+		return verdict{}, fmt.Errorf("it does not scale a %s", request.Kind.Kind)
+	}
+	install := r.homes.of(ctx, ref.Namespace).Beneath(r.install, nil)
+	was := settings.Parse(before.Metadata.Annotations, install)
+	is := settings.Reparse(after.Metadata.Annotations, was.Given, install)
 	running, asked := before.Spec.Replicas, after.Spec.Replicas
-
 	var v verdict
-	if active(is) && !active(was) {
+	// A stamp would overrule what the Namespace sets later, so its opt-in is left to the applier.
+	if active(is) && !active(was) && is.SourceOf(settings.KeyEnabled) == settings.FromWorkload {
 		v = stamp(is, created, running, asked)
 	}
 	if active(is) && asked > 0 && asked < running {
@@ -96,34 +103,38 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 		v.warnings = append(v.warnings, fmt.Sprintf(
 			"Tidetable kept %d replicas, not %d. Leave replicas out of manifests, and use kubectl scale to scale by hand.", v.replicas, asked))
 	}
-	if !created && v.replicas > 0 && r.handsOff(ctx, request, before.Metadata.UID, active(was)) {
+	if !created && v.replicas > 0 && r.handsOff(ctx, ref, before.Metadata.UID, active(was)) {
 		v.replicas, v.warnings = 0, nil
 	}
 	if !created {
-		v.warnings = append(v.warnings, undoWarnings(request.Namespace, request.Name, before, after)...)
+		v.warnings = append(v.warnings, undoWarnings(ref, before, after)...)
 	}
 	for _, problem := range is.Problems {
-		v.warnings = append(v.warnings, problem.String())
+		if !problem.Inherited {
+			v.warnings = append(v.warnings, problem.String())
+		}
 	}
 	return v, nil
 }
 
-// handsOff reports whether a Deployment is paused or released. In doubt it is neither, since keeping pods is the safer mistake.
-func (r reviewer) handsOff(ctx context.Context, request admission.Request, uid types.UID, wasActive bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, readPatience)
-	defer cancel()
-	record, err := store.Get(ctx, r.kube, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name, UID: uid}})
+// handsOff reports whether a workload is paused, released or another's to scale. In doubt it is none of these, since keeping pods is the safer mistake.
+func (r reviewer) handsOff(ctx context.Context, ref workload.Ref, uid types.UID, wasActive bool) bool {
+	owner := ref.Kind.New()
+	owner.SetNamespace(ref.Namespace)
+	owner.SetName(ref.Name)
+	owner.SetUID(uid)
+	record, err := store.Get(ctx, r.kube, owner)
 	if err != nil {
 		return false
 	}
 	status, _ := record.Status()
 	paused := control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions).IsPaused()
-	return paused || wasActive && status.Decision.Reason == decide.HandedBack
+	return paused || status.Decision.Reason == decide.TemplateOnly || wasActive && status.Decision.Reason == decide.HandedBack
 }
 
 func active(s settings.Settings) bool { return s.Enabled && !s.Observe }
 
-// stamp records and applies the default count of a Deployment that has just opted in.
+// stamp records and applies the default count of a workload that has just opted in.
 func stamp(s settings.Settings, created bool, running, asked int32) verdict {
 	var v verdict
 	count := max(running, asked)
@@ -144,8 +155,7 @@ func stamp(s settings.Settings, created bool, running, asked int32) verdict {
 
 // mentions reports whether a key is written in any spelling, even with a bad value, which is its author's to mend.
 func mentions(s settings.Settings, key string) bool {
-	_, given := s.Given[key]
-	return given || slices.ContainsFunc(s.Problems, func(p settings.Problem) bool { return p.Key == key })
+	return s.Annotates(key) || slices.ContainsFunc(s.Problems, func(p settings.Problem) bool { return p.Key == key })
 }
 
 func (v verdict) response() admission.Response {

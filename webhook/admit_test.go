@@ -10,15 +10,17 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/shell"
 )
 
-// manifest writes a Deployment with settings given as key=value, and with fields that no Kubernetes has yet.
-func manifest(replicas int, image string, pairs ...string) []byte {
+// written returns a Deployment with settings given as key=value, and with fields that no Kubernetes has yet.
+func written(replicas int, image string, pairs ...string) []byte {
 	annotations := map[string]string{"team": "shop"}
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
@@ -29,7 +31,7 @@ func manifest(replicas int, image string, pairs ...string) []byte {
 		"spec": {"replicas": %d, "future": [true], "template": {"spec": {"containers": [{"image": %q}]}}}}`, encoded, replicas, image)
 }
 
-func web(replicas int, pairs ...string) []byte { return manifest(replicas, "web:1", pairs...) }
+func web(replicas int, pairs ...string) []byte { return written(replicas, "web:1", pairs...) }
 
 var noRecords = fake.NewClientBuilder().Build()
 
@@ -37,8 +39,9 @@ var noRecords = fake.NewClientBuilder().Build()
 func admit(t testing.TB, defaults map[string]string, before, after []byte) ([]byte, []string) {
 	t.Helper()
 	var request admission.Request
+	request.Kind = metav1.GroupVersionKind(workload.Deployment.GroupVersionKind)
 	request.Namespace, request.Name, request.OldObject.Raw, request.Object.Raw = "shop", "web", before, after
-	response := failOpen(reviewer{settings.Install{Defaults: defaults}, noRecords}.review).Handle(t.Context(), request)
+	response := failOpen(reviewer{settings.Install{Defaults: defaults}, noRecords, newHomes(noRecords)}.review).Handle(t.Context(), request)
 	if err := response.Complete(request); err != nil || !response.Allowed {
 		t.Fatalf("not admitted: %v, %v", response.Result, err)
 	}
@@ -85,7 +88,7 @@ func TestAdmission(t *testing.T) {
 		"a higher count is":                  {before: web(7, on), after: web(9, on)},
 		"zero is":                            {before: web(7, on), after: web(0, on)},
 		"a return from zero is":              {defaults: five, before: web(0, on), after: web(1, on)},
-		"the night's low count is not reset": {before: web(2, on, "default-replicas=6"), after: manifest(2, "web:2", on, "default-replicas=6")},
+		"the night's low count is not reset": {before: web(2, on, "default-replicas=6"), after: written(2, "web:2", on, "default-replicas=6")},
 		"opting out changes nothing":         {before: web(7, on), after: web(3)},
 		"settings alone do not opt in":       {defaults: five, after: web(1, "min-replicas=3")},
 		"observe only warns":                 {before: web(7, on), after: web(3, on, "mode=observe", "tolerance=lots"), warning: "tidetable.io/tolerance"},
@@ -99,11 +102,11 @@ func TestAdmission(t *testing.T) {
 		"an unreadable object": {after: []byte(`{"spec": {"replicas": "three"}}`), warning: "left this Deployment as it is"},
 
 		"an undo that drops and revives settings": {
-			before: manifest(7, "web:2", on, "targets=cpu=60%, memory=80%"), after: web(7, "mode=observe"),
+			before: written(7, "web:2", on, "targets=cpu=60%, memory=80%"), after: web(7, "mode=observe"),
 			warning: "kubectl -n shop annotate deployment web --overwrite " +
 				"tidetable.io/enabled=true tidetable.io/mode- 'tidetable.io/targets=cpu=60%, memory=80%'"},
 		"an undo too long to print": {
-			before: manifest(7, "web:2", on, "windows="+strings.Repeat("x", 3000)), after: web(7, on), warning: "last ReplicaSet"},
+			before: written(7, "web:2", on, "windows="+strings.Repeat("x", 3000)), after: web(7, on), warning: "last ReplicaSet"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/shell"
 )
@@ -15,14 +16,14 @@ import (
 const maxCommandBytes = 2048
 
 // undoWarnings tells how to put back settings that changed along with the pod template.
-// `kubectl rollout undo` does that unasked, as it restores an old revision's annotations too.
-func undoWarnings(namespace, name string, before, after deployment) []string {
+// `kubectl rollout undo` does that unasked, as it restores a Deployment's old annotations too.
+func undoWarnings(ref workload.Ref, before, after manifest) []string {
 	edits := editsBack(before.Metadata.Annotations, after.Metadata.Annotations)
-	if len(edits) == 0 || bytes.Equal(before.Spec.Template, after.Spec.Template) {
+	if ref.Kind != workload.Deployment || len(edits) == 0 || bytes.Equal(before.Spec.Template, after.Spec.Template) {
 		return nil
 	}
 	const cause = "Tidetable's settings changed along with the pod template, as they do in a rollout undo."
-	command := fmt.Sprintf("kubectl -n %s annotate deployment %s --overwrite %s", namespace, name, strings.Join(edits, " "))
+	command := fmt.Sprintf("kubectl -n %s annotate deployment %s --overwrite %s", ref.Namespace, ref.Name, strings.Join(edits, " "))
 	if len(command) > maxCommandBytes {
 		return []string{cause + " The last ReplicaSet's annotations show what they were."}
 	}

@@ -1,4 +1,4 @@
-// Package webhook stamps the default count on Deployments that opt in, keeps an apply from shrinking them, and warns
+// Package webhook stamps the default count on workloads that opt in, keeps an apply from shrinking them, and warns
 // of bad settings. It never denies a request.
 package webhook
 
@@ -28,7 +28,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// Options say where the webhook runs, and what its install has set for every Deployment.
+// Options say where the webhook runs, and what its install has set for every workload.
 type Options struct {
 	// Namespace and Name are those of its Service and its Secret. Name is also its MutatingWebhookConfiguration's.
 	Namespace, Name string
@@ -73,7 +73,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) (err error)
 		Help:    "How long the webhook took to answer.",
 		Buckets: []float64{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5},
 	}, nil)
-	deployments := reviewer{settings.Install{Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod}, mgr.GetAPIReader()}
+	deployments := reviewer{settings.Install{Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod}, mgr.GetAPIReader(), newHomes(mgr.GetAPIReader())}
 	server := mgr.GetWebhookServer()
 	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(deployments.review)}))
 

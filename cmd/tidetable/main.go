@@ -1,4 +1,4 @@
-// Command tidetable is a predictive autoscaler for Kubernetes Deployments.
+// Command tidetable is a predictive autoscaler for Kubernetes workloads.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package applier follows schedules: it observes each opted-in Deployment, asks decide.Step, and writes the difference.
+// Package applier follows schedules: it observes each opted-in workload, asks decide.Step, and writes the difference.
 package applier
 
 import (
@@ -43,7 +43,7 @@ type Options struct {
 	Log      *slog.Logger
 }
 
-// An Applier decides for a fleet. Measure reads usage for all of it, and Reconcile decides for one Deployment.
+// An Applier decides for a fleet. Measure reads usage for all of it, and Reconcile decides for one workload.
 type Applier struct {
 	Options
 	defaults settings.Install
@@ -52,15 +52,19 @@ type Applier struct {
 	surround func(context.Context, *workload.Workload) error
 	byTarget func(workload.Ref) []client.ListOption
 	publish  func(context.Context, *corev1.Event)
-	// unread is signalled when a Deployment has queries that Measure has not yet seen.
+	// unread is signalled when a workload has queries that Measure has not yet seen.
 	unread  chan struct{}
 	metrics *metrics
 	// scaling counts the writes of a count that are under way.
 	scaling atomic.Int32
 
+	homes homes
+	// unserved holds the kinds that the cluster lacks, or that the install has no right to.
+	unserved sync.Map
+
 	lock     sync.Mutex
 	trackers map[workload.Ref]*tracker
-	// beforeOptIn holds the counts that Deployments ran just before they were annotated.
+	// beforeOptIn holds the counts that workloads ran just before they were annotated.
 	beforeOptIn map[workload.Ref]int32
 }
 
@@ -69,18 +73,19 @@ func New(options Options) *Applier {
 	a := &Applier{
 		Options: options, defaults: options.Config.Install(), uncached: options.Kube, unread: make(chan struct{}, 1),
 		trackers: map[workload.Ref]*tracker{}, beforeOptIn: map[workload.Ref]int32{},
+		homes: homes{read: map[string]workload.Home{}, told: map[problemKey]time.Time{}},
 	}
 	a.Kube = client.WithFieldOwner(options.Kube, Component)
 	a.metrics, a.publish = newMetrics(a), a.createEvent
 	a.byTarget = func(workload.Ref) []client.ListOption { return nil }
 	a.surround = func(ctx context.Context, w *workload.Workload) error {
 		one := []*workload.Workload{w}
-		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one))
+		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one), workload.AddClaims(ctx, a.Kube, w.Namespace, one))
 	}
 	return a
 }
 
-// A tick is one decision for one Deployment, and all that went into it.
+// A tick is one decision for one workload, and all that went into it.
 type tick struct {
 	*tracker
 	*snapshot.Snapshot
@@ -100,7 +105,7 @@ type tick struct {
 	crowded bool
 }
 
-// Reconcile decides one tick for one Deployment.
+// Reconcile decides one tick for one workload.
 func (a *Applier) Reconcile(ctx context.Context, ref workload.Ref) (reconcile.Result, error) {
 	t, err := a.read(ctx, ref)
 	if t != nil {
@@ -135,10 +140,10 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	if err != nil {
 		return err
 	}
-	switch s := t.Policy.Settings; {
-	case t.next.Decision.Write:
+	switch d := t.next.Decision; {
+	case d.Write:
 		err = a.write(ctx, t)
-	case t.Status.Active && (!s.Enabled || s.Observe):
+	case d.HandBack:
 		err = a.handBack(ctx, t)
 	}
 	if apierrors.IsConflict(err) {

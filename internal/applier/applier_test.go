@@ -153,7 +153,7 @@ func TestAMistypedControlHoldsAndIsTold(t *testing.T) {
 	h.run(8)
 	h.wantReplicas(6)
 	h.wantWarning(string(decide.InvalidControl), "write tidetable.io/paused")
-	h.wantWarning(string(decide.InvalidControl), "annotate the Deployment")
+	h.wantWarning(string(decide.InvalidControl), "annotate the workload")
 }
 
 func TestTheTimetableMentionsAPinWhileItIsInForce(t *testing.T) {

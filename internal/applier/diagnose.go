@@ -11,6 +11,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -20,12 +21,17 @@ type problemKey struct{ reason, subject string }
 type problem struct {
 	problemKey
 	message string
+	// inherited is set where it is the Namespace's, and so has one Event for all.
+	inherited bool
 }
 
 func (t *tick) warn(reason, subject, message string) {
-	key := problemKey{reason, subject}
-	if !slices.ContainsFunc(t.problems, func(p problem) bool { return p.problemKey == key }) {
-		t.problems = append(t.problems, problem{key, message})
+	t.note(problem{problemKey: problemKey{reason, subject}, message: message})
+}
+
+func (t *tick) note(p problem) {
+	if !slices.ContainsFunc(t.problems, func(other problem) bool { return other.problemKey == p.problemKey }) {
+		t.problems = append(t.problems, p)
 	}
 }
 
@@ -33,8 +39,21 @@ func (t *tick) warn(reason, subject, message string) {
 func (t *tick) diagnose() {
 	t.diagnoseSettings()
 	t.diagnoseStore()
+	if t.Policy.HandBackWaits() {
+		t.warn("HandBackPaused", "", fmt.Sprintf("it cannot be handed back while it is paused; run kubectl tidetable resume -n %s %s", t.Namespace, t.Arg()))
+	}
 	if !t.Policy.Settings.Enabled {
 		return
+	}
+	if reason := t.Manner.NoWrite; reason == decide.TemplateOnly {
+		// Under a Namespace's opt-in nobody has asked for this one, and its Rollout is in as well.
+		if t.Policy.Settings.SourceOf(settings.KeyEnabled) == settings.FromWorkload {
+			t.warn(string(reason), "", fmt.Sprintf("%s; move its annotations to %s", reason.Meaning(), t.Claimant.Arg()))
+		}
+		return
+	}
+	if reason := t.next.Decision.Reason; reason != "" && reason == t.Manner.NoFall {
+		t.warn(string(reason), "", reason.Meaning()+"; lower it by hand when that is safe")
 	}
 	t.diagnoseSchedule()
 	t.diagnoseUsage()
@@ -107,12 +126,16 @@ func (t *tick) diagnoseStore() {
 }
 
 func (t *tick) diagnoseSettings() {
-	for _, problem := range t.Policy.Settings.Problems {
+	for _, p := range t.Policy.Settings.Problems {
 		reason := string(decide.InvalidSetting)
-		if problem.Warning {
+		if p.Warning {
 			reason = "DoubtfulSetting"
 		}
-		t.warn(reason, problem.String(), problem.String())
+		t.note(problem{problemKey{reason, p.String()}, p.String(), p.Inherited})
+	}
+	if t.Home.Unread && t.Policy.Settings.Enabled {
+		t.note(problem{problemKey{"NamespaceUnread", ""},
+			"the applier may not read the Namespace, so changes to its settings go unseen; grant it get on namespaces, as the chart does", true})
 	}
 }
 

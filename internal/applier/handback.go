@@ -15,14 +15,14 @@ import (
 
 const handedBack = "Tidetable no longer scales it: "
 
-// handBack makes the one write that leaves a Deployment safe without Tidetable, and says what it left.
+// handBack makes the one write that leaves a workload safe without Tidetable, and says what it left.
 // It is harmless to repeat.
 func handBack(ctx context.Context, c client.Client, w *workload.Workload, defaultReplicas int32) (string, error) {
 	if hpa := w.HPAs.First(); hpa != nil {
 		return hpa.GivenBack(), hpa.GiveBack(ctx, c)
 	}
 	current := w.Replicas
-	left := decide.HandBack(current, defaultReplicas)
+	left := w.Manner.HandBack(current, defaultReplicas)
 	if left == current {
 		return fmt.Sprintf("left at %d replicas", left), nil
 	}
@@ -30,11 +30,6 @@ func handBack(ctx context.Context, c client.Client, w *workload.Workload, defaul
 }
 
 func (a *Applier) handBack(ctx context.Context, t *tick) error {
-	if t.Policy.Paused {
-		t.warn("HandBackPaused", "", fmt.Sprintf("it cannot be handed back while it is paused; run kubectl tidetable resume -n %s %s",
-			t.Namespace, t.Arg()))
-		return nil
-	}
 	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status.DefaultReplicas)
 	if err != nil {
 		return err
@@ -43,7 +38,7 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 		t.wroteOver(t.hpa)
 	}
 	a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome)
-	if !t.Policy.Settings.Enabled {
+	if t.next.Decision.HandBack = false; !t.Policy.Settings.Enabled {
 		t.next.Decision = decide.Decision{Reason: decide.HandedBack}
 	}
 	return nil
@@ -81,7 +76,7 @@ func (a *Applier) abandon(ctx context.Context, target workload.Ref) error {
 	return err
 }
 
-// leave is the tick of a Deployment that is not opted in and is owed nothing. Its ConfigMap stays,
+// leave is the tick of a workload that is not opted in and is owed nothing. Its ConfigMap stays,
 // so that an opt-in that a rollout undo dropped comes back to its schedule and its controls.
 func (a *Applier) leave(ctx context.Context, t *tick) error {
 	a.exchange(t.tracker, nil)

@@ -36,6 +36,7 @@ import (
 const interval = 15 * time.Second
 
 var (
+	scheme = workload.Scheme()
 	web    = client.ObjectKey{Namespace: "shop", Name: "web"}
 	webRef = workload.Ref{Kind: workload.Deployment, Namespace: web.Namespace, Name: web.Name}
 )
@@ -60,7 +61,8 @@ type harness struct {
 func newHarness(t rapid.TB, replicas int32, pairs ...string) *harness {
 	h := &harness{t: t, ctx: context.Background(), now: time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC), load: 0.1}
 	h.refuse = func(client.Object) error { return nil }
-	cluster := fake.NewClientBuilder().WithReturnManagedFields().Build()
+	cluster := fake.NewClientBuilder().WithScheme(scheme).WithReturnManagedFields().
+		WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: web.Namespace}}).Build()
 	h.kube = client.WithFieldOwner(cluster, "a-person")
 	h.faulty = interceptor.NewClient(cluster, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
@@ -152,6 +154,7 @@ func (h *harness) run(ticks int) {
 			keys = append(keys, targetOf(&hpa))
 		}
 		for _, a := range h.appliers {
+			a.rereadHomes(h.ctx)
 			a.Measure(h.ctx)
 			for _, key := range slices.Compact(keys) {
 				for result := (reconcile.Result{RequeueAfter: catchUp}); result.RequeueAfter == catchUp; {

@@ -15,7 +15,7 @@ type reading struct {
 	at time.Time
 }
 
-// Measure reads live usage for every Deployment that has been reconciled, and returns their keys.
+// Measure reads live usage for every workload that has been reconciled, and returns their keys.
 func (a *Applier) Measure(ctx context.Context) []workload.Ref {
 	return a.measure(ctx, func(*tracker) bool { return true })
 }
@@ -90,7 +90,7 @@ func (a *Applier) hasShortSlots(t *tracker) bool {
 	return step > 0 && step < a.Interval
 }
 
-// keepMeasuring measures at every interval, and soon after a Deployment opts in, and has each result decided on.
+// keepMeasuring measures at every interval, and soon after a workload opts in, and has each result decided on.
 func (a *Applier) keepMeasuring(ctx context.Context, decideOn func(workload.Ref)) {
 	beat, lastRound := a.Interval/shortCycleReadings, time.Now()
 	ticker := time.NewTicker(beat)

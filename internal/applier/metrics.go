@@ -16,7 +16,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// gauges are what the metrics show of a Deployment's last tick.
+// gauges are what the metrics show of a workload's last tick.
 type gauges struct {
 	decision decide.Decision
 	controls control.Controls
@@ -55,10 +55,10 @@ var (
 	plannedGauge   = gauge("planned_replicas", "The schedule's peak within the lookahead, or default-replicas.")
 	liveGauge      = gauge("live_replicas", "The count that live usage needs.")
 	desiredGauge   = gauge("desired_replicas", "The count that was decided, or in observe mode would be.")
-	appliedGauge   = gauge("applied_replicas", "The Deployment's spec.replicas.")
+	appliedGauge   = gauge("applied_replicas", "The workload's spec.replicas.")
 	maxGauge       = gauge("max_replicas", "The highest count allowed.")
-	floorGauge     = gauge("floor_replicas", "The minimum for the Deployment's HPA.")
-	pendingGauge   = gauge("pending_pods", "The Deployment's pods that are Pending.")
+	floorGauge     = gauge("floor_replicas", "The minimum for the workload's HPA.")
+	pendingGauge   = gauge("pending_pods", "The workload's pods that are Pending.")
 	reasonGauge    = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
 	holdGauge      = gauge("hold", "1 for what keeps the count from falling.", "reason")
 	problemGauge   = gauge("problem", "1 for each Warning that still stands.", "reason")
@@ -70,7 +70,7 @@ var (
 	controlGauge   = gauge("control_age_seconds", "The time for which a control has been in force.", "control")
 )
 
-// metrics is a collector that reads the trackers, so that a Deployment's series end with its opt-in.
+// metrics is a collector that reads the trackers, so that a workload's series end with its opt-in.
 type metrics struct {
 	applier *Applier
 	writes  *prometheus.CounterVec
@@ -108,14 +108,15 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	all := map[workload.Ref]*gauges{}
 	m.applier.lock.Lock()
 	for key, t := range m.applier.trackers {
-		if t.exported != nil {
+		// What only lends its template has no count to watch, and no schedule to miss.
+		if t.exported != nil && t.exported.decision.Reason != decide.TemplateOnly {
 			all[key] = t.exported
 		}
 	}
 	m.applier.lock.Unlock()
 	for key, s := range all {
 		m.collect(s, func(desc *prometheus.Desc, value float64, labels ...string) {
-			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, append([]string{key.Namespace, key.Name}, labels...)...); err == nil {
+			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, append([]string{key.Namespace, key.Arg()}, labels...)...); err == nil {
 				out <- metric
 			}
 		})

@@ -16,7 +16,7 @@ import (
 // observe fills in the tick's observation.
 func (a *Applier) observe(t *tick) {
 	pods := t.States()
-	t.Policy.TimeToStart = pods.TimeToStart()
+	t.Policy.TimeToStart, t.observer.Doubles = pods.TimeToStart(), t.Doubles
 	writer := workload.LastWriter(t.Object.GetManagedFields())
 	t.observation = decide.Observation{Replicas: t.Replicas, Applied: !writer.Scaled, Writer: writer, RollingOut: t.RollingOut}
 	t.observeHPA()

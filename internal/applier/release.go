@@ -23,11 +23,11 @@ import (
 
 var afterConflicts = wait.Backoff{Steps: 8, Duration: 20 * time.Millisecond, Factor: 1.5}
 
-// A Releaser hands Deployments back from outside the applier.
+// A Releaser hands workloads back from outside the applier.
 type Releaser struct {
 	Kube client.Client
-	// Stopped is the namespace of the install whose applier has been stopped. Another install's Deployments are then
-	// left alone. Without it each Deployment is paused, so that no applier takes it over again.
+	// Stopped is the namespace of the install whose applier has been stopped. Another install's workloads are then
+	// left alone. Without it each workload is paused, so that no applier takes it over again.
 	Stopped string
 	Now     time.Time
 }
@@ -69,9 +69,11 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 			return nil, unpaused
 		}
 	}
+	manner := w.Manner
 	if w, err = workload.Get(ctx, r.Kube, w.Ref); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
+	w.Manner = manner
 	all, err := workload.ListHPAs(ctx, r.Kube, w.Namespace)
 	if err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func pause(ctx context.Context, c client.Client, record *store.Record, w *worklo
 }
 
 // ReleaseHPAs gives every wanted HPA of a namespace, or of all for "", the minimum that is still owed to it, whatever
-// has become of its Deployment. It returns those that it changed.
+// has become of its workload. It returns those that it changed.
 func (r Releaser) ReleaseHPAs(ctx context.Context, namespace string, wanted func(target workload.Ref) bool) (released workload.HPAs, err error) {
 	all, err := workload.ListHPAs(ctx, r.Kube, namespace)
 	for _, hpa := range all {

@@ -55,7 +55,7 @@ func (a *Applier) tellProblems(ctx context.Context, t *tick) {
 	for _, p := range t.problems {
 		earlier, ok := t.told[p.problemKey]
 		if !ok || t.Now.Sub(earlier.at) > retell {
-			a.announce(ctx, t, corev1.EventTypeWarning, p.reason, p.message)
+			a.tell(ctx, t, p)
 			earlier = told{message: p.message, at: t.Now}
 		}
 		earlier.lastHad = t.Now
@@ -64,6 +64,17 @@ func (a *Applier) tellProblems(ctx context.Context, t *tick) {
 	}
 	// A problem that comes and goes is one problem.
 	maps.DeleteFunc(t.told, func(_ problemKey, p told) bool { return t.Now.Sub(p.lastHad) > 10*a.Interval })
+}
+
+func (a *Applier) tell(ctx context.Context, t *tick, p problem) {
+	if !p.inherited {
+		a.announce(ctx, t, corev1.EventTypeWarning, p.reason, p.message)
+	} else if a.homes.firstToTell(t.Now, t.Namespace, p.problemKey) {
+		event := t.NewEvent(t.Now, Component, corev1.EventTypeWarning, p.reason, p.message)
+		t.Home.Take(event)
+		a.Log.Info(p.message, "namespace", t.Namespace, "reason", p.reason)
+		a.publish(ctx, event)
+	}
 }
 
 // statusDue is true at once for a change that matters, and later for what moves with live usage at every tick.
@@ -152,7 +163,7 @@ func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 			say("ControlSet", is.Controls.Describe(key))
 		}
 	}
-	if reason := is.Decision.Reason; reason != was.Decision.Reason && (reason == decide.Observing || reason == decide.ScaledToZero) {
+	if reason := is.Decision.Reason; reason != was.Decision.Reason && (reason == decide.Observing || reason == decide.ScaledToZero || reason != "" && reason == t.Manner.NoWrite) {
 		say(string(reason), reason.Meaning())
 	}
 	if is.HPAController != "" && is.HPAController != was.HPAController {

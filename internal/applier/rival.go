@@ -25,7 +25,7 @@ type question struct {
 	answer string
 }
 
-// standsAside is true while another install scales the Deployment.
+// standsAside is true while another install scales the workload.
 func (a *Applier) standsAside(ctx context.Context, t *tick) (bool, error) {
 	owner := t.Status.Install
 	answered, waited := t.Status.Answered != t.question.answer, t.Now.Sub(t.question.at)

@@ -16,6 +16,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // A Server is how an applier's process meets the cluster.
@@ -30,6 +31,7 @@ type Server struct {
 // Run applies until the context ends, or the lease is lost. It supplies the options' Kube and Live.
 func Run(ctx context.Context, server Server, options Options) error {
 	mgr, err := manager.New(server.Kube, manager.Options{
+		Scheme:                 workload.Scheme(),
 		Cache:                  cacheOptions(options.Config.Namespaces),
 		Metrics:                metricsserver.Options{BindAddress: server.MetricsAddress},
 		HealthProbeBindAddress: server.HealthAddress,

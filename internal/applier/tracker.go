@@ -21,7 +21,7 @@ import (
 
 var errStale = errors.New("the cache does not show the last write yet")
 
-// A tracker is what is remembered of one Deployment between ticks. A restart loses nothing that matters.
+// A tracker is what is remembered of one workload between ticks. A restart loses nothing that matters.
 type tracker struct {
 	uid      types.UID
 	state    decide.State
@@ -53,6 +53,9 @@ type tracker struct {
 
 // read gathers a tick. It returns none for a workload that is no concern of Tidetable's.
 func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
+	if !a.serves(ref.Kind) {
+		return nil, nil
+	}
 	w, err := workload.Get(ctx, a.Kube, ref)
 	if err != nil || w.Object.GetDeletionTimestamp() != nil {
 		if err = client.IgnoreNotFound(err); err == nil {
@@ -64,7 +67,11 @@ func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tick{tracker: a.track(w, settings.Annotated(w.Object.GetAnnotations()) || s.Status.OptedIn || s.Status.Active), Snapshot: s, onRecord: s.Status}
+	// An opt-in must not miss a mode that the Namespace got a moment before.
+	if w.Home, err = a.home(ctx, w.Namespace, !s.Status.OptedIn && settings.Annotated(w.Object.GetAnnotations())); err != nil {
+		return nil, err
+	}
+	t := &tick{tracker: a.track(w, w.Annotated() || s.Status.OptedIn || s.Status.Active), Snapshot: s, onRecord: s.Status}
 	if t.tracker == nil {
 		return nil, nil
 	}
@@ -175,7 +182,7 @@ func (t *tick) wroteOver(object client.Object) {
 }
 
 // ensureRecord creates the ConfigMap, with the controls that a deleted one had. Where that fails,
-// the Deployment is still scaled on live usage.
+// the workload is still scaled on live usage.
 func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
 	if !t.Now.Before(t.ensureAfter) {
 		record, err := store.Ensure(ctx, a.uncached, a.Kube, t.Object, maps.Clone(t.lastControls))

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -39,6 +41,15 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 	index := func(kind client.Object, concerns func(client.Object) workload.Ref) error {
 		return mgr.GetFieldIndexer().IndexField(ctx, kind, byWorkload, func(object client.Object) []string { return []string{concerns(object).Arg()} })
 	}
+	kinds := &kindWatcher{Applier: a, start: func(kind *workload.Kind) (err error) {
+		if slices.Contains(workload.Claimants, kind) {
+			err = errors.Join(index(kind.New(), kind.Claimed), on(kind.New(), kind.Claimed, specEdited))
+		}
+		if slices.Contains(workload.Kinds, kind) {
+			err = errors.Join(err, on(kind.New(), workload.RefOf, a.workloadEdited))
+		}
+		return err
+	}}
 	a.byTarget = func(ref workload.Ref) []client.ListOption {
 		return []client.ListOption{client.MatchingFields{byWorkload: ref.Arg()}}
 	}
@@ -55,7 +66,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		index(&autoscalingv2.HorizontalPodAutoscaler{}, targetOf),
 		on(&autoscalingv2.HorizontalPodAutoscaler{}, targetOf, hpaEdited),
 		on(&corev1.ConfigMap{}, ownerOf, nil),
-		on(workload.Deployment.New(), workload.RefOf, a.workloadEdited),
+		kinds.begin(ctx),
 		c.Watch(source.TypedChannel(due, handler.TypedFuncs[workload.Ref, workload.Ref]{
 			GenericFunc: func(_ context.Context, e event.TypedGenericEvent[workload.Ref], queue workqueue.TypedRateLimitingInterface[workload.Ref]) {
 				queue.Add(e.Object)
@@ -66,6 +77,15 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 			a.keepMeasuring(ctx, func(ref workload.Ref) { decideOn(ctx, ref) })
 			return nil
 		})),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				for _, namespace := range a.rereadHomes(ctx) {
+					kinds.each(ctx, namespace, func(ref workload.Ref) { decideOn(ctx, ref) })
+				}
+			}, a.Interval)
+			return nil
+		})),
+		mgr.Add(manager.RunnableFunc(kinds.awaitOthers)),
 	)
 }
 
@@ -88,6 +108,11 @@ func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (
 		return err
 	}
 	w.Adopt(pods.Items)
+	for _, kind := range workload.Claimants {
+		if err := a.eachCached(ctx, kind, func(claimant client.Object) { w.Yield(kind, claimant) }, append(a.byTarget(w.Ref), client.InNamespace(w.Namespace))...); err != nil {
+			return err
+		}
+	}
 	w.HPAs, err = workload.ListHPAs(ctx, a.Kube, w.Namespace, a.byTarget(w.Ref)...)
 	return err
 }
@@ -109,4 +134,8 @@ func (a *Applier) workloadEdited(e event.UpdateEvent) bool {
 func hpaEdited(e event.UpdateEvent) bool {
 	before, after := hpaOf(e.ObjectOld), hpaOf(e.ObjectNew)
 	return before.Floor() != after.Floor() || before.OriginalMin() != after.OriginalMin() || before.Spec.MaxReplicas != after.Spec.MaxReplicas || before.Target != after.Target
+}
+
+func specEdited(e event.UpdateEvent) bool {
+	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration()
 }

@@ -51,7 +51,7 @@ func Run(ctx context.Context, env term.Env, args []string) int {
 func newRoot(env term.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "tidetable",
-		Short:         "Scale Kubernetes Deployments before their load arrives",
+		Short:         "Scale Kubernetes workloads before their load arrives",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: string(env.Program)},
 		Version:       buildInfo().Version,
 		SilenceUsage:  true,

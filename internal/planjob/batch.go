@@ -2,7 +2,7 @@ package planjob
 
 import "github.com/tidetable/tidetable/internal/cluster/prom"
 
-// A batch of Deployments shares its queries for what is new. It is large, since Prometheus matches each query against
+// A batch of workloads shares its queries for what is new. It is large, since Prometheus matches each query against
 // every pod's name. Its histories are unpacked a round at a time, which bounds the planner's memory, whatever the
 // fleet and the node.
 const (

@@ -1,4 +1,4 @@
-// Package planjob is one run of the planner: it finds the Deployments that are due, reads their
+// Package planjob is one run of the planner: it finds the workloads that are due, reads their
 // history, and stores a schedule for each.
 package planjob
 
@@ -30,7 +30,7 @@ type Job struct {
 	Config     config.Config
 	// Install is the namespace that the Job is installed in, or "" to plan for any install.
 	Install string
-	// The Job plans the Deployments whose names hash to Shard, out of Shards.
+	// The Job plans the workloads whose names hash to Shard, out of Shards.
 	Shard, Shards int
 	Now           func() time.Time
 	Log           *slog.Logger
@@ -38,7 +38,7 @@ type Job struct {
 	planned, failed, unreachable, queries, samples, bytesWritten atomic.Int64
 }
 
-// Run plans what is due, stalest first, until done or until the context ends. A Deployment that fails
+// Run plans what is due, stalest first, until done or until the context ends. A workload that fails
 // gets an Event, and does not fail the run unless Prometheus could be reached for none.
 func (j *Job) Run(ctx context.Context) error {
 	j.Prometheus.Observe = func(request prom.Request) {
@@ -92,7 +92,7 @@ func (j *Job) planBatch(ctx context.Context, batch []*task) {
 	}
 }
 
-// readTogether retries a panic one by one, so that it fails its own Deployment alone.
+// readTogether retries a panic one by one, so that it fails its own workload alone.
 func readTogether(ctx context.Context, tasks []*task, read func(context.Context, []*task)) {
 	if err := contain(func() error { read(ctx, tasks); return nil }); err != nil {
 		for _, t := range tasks {

@@ -10,14 +10,14 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan"
-	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 type fleet struct {
 	optedIn int
 	due     []*task
-	// caches names those of every Deployment that exists, in any shard.
+	// caches names those of every workload that exists, in any shard.
 	caches map[client.ObjectKey]bool
 }
 
@@ -39,7 +39,7 @@ func (j *Job) survey(ctx context.Context) (fleet, error) {
 
 func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) error {
 	listed, err := workload.List(ctx, j.Kube, namespace, func(w *workload.Workload) bool {
-		if !settings.Annotated(w.Object.GetAnnotations()) {
+		if !w.Annotated() {
 			return false
 		}
 		f.caches[client.ObjectKey{Namespace: w.Namespace, Name: store.CacheName(w.Ref)}] = true
@@ -54,7 +54,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	install := j.Config.Install()
 	err = snapshot.Each(ctx, j.Kube, j.Now(), namespace, listed, func(s *snapshot.Snapshot) {
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive}, s.Status.Install
-		if t.settings.Enabled && (owner == "" || j.Install == "" || owner == j.Install) {
+		if t.settings.Enabled && s.Manner.NoWrite != decide.TemplateOnly && (owner == "" || j.Install == "" || owner == j.Install) {
 			last, _ := s.Record.Schedule()
 			t.last, tasks, ours = plan.Recall(last), append(tasks, t), append(ours, s.Workload)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// A task is one Deployment to plan.
+// A task is one workload to plan.
 type task struct {
 	*workload.Workload
 	settings settings.Settings

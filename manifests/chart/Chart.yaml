@@ -1,6 +1,6 @@
 apiVersion: v2
 name: tidetable
-description: Scales Kubernetes Deployments before their load arrives
+description: Scales Kubernetes workloads before their load arrives
 type: application
 version: 0.1.0
 appVersion: dev

@@ -26,18 +26,22 @@ prometheus:
   # Secrets in this namespace, each mounted at /etc/tidetable/secrets/NAME in the planner and the applier.
   secrets: []
 
-# Named queries that a Deployment may use as targets. ${namespace}, ${deployment}, ${pods} and ${matchers} are filled in.
+# Named queries that a workload may use as targets. ${namespace}, ${kind}, ${deployment}, ${pods} and ${matchers} are filled in.
 queries: {}
 
-# The least default-replicas of a newly opted-in Deployment. 0 means its count at opt-in.
+# The least default-replicas of a newly opted-in workload. 0 means its count at opt-in.
 defaultReplicas: 0
-# How often a Deployment is replanned: a duration or a cron expression. Empty means at every run of the planner.
+# How often a workload is replanned: a duration or a cron expression. Empty means at every run of the planner.
 trainEvaluatePeriod: ""
 # Install-wide defaults for any other setting, such as {scale-down-delay: 10m}.
 defaults: {}
 
 # The namespaces to serve, with Roles only. Empty means all of them.
 namespaces: []
+# The kinds to serve beside Deployments. Turn off one whose rights you cannot grant. The Rollouts CRD need not be installed.
+kinds:
+  statefulSets: true
+  rollouts: true
 # How long a new pod's CPU counts as start-up, and not as load.
 warmUp: 1m
 

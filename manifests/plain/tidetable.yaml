@@ -112,7 +112,10 @@ metadata:
     app.kubernetes.io/instance: "tidetable"
     app.kubernetes.io/component: planner
 rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
@@ -127,8 +130,13 @@ metadata:
     app.kubernetes.io/instance: "tidetable"
     app.kubernetes.io/component: applier
 rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [get, update, patch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, update, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
@@ -145,7 +153,7 @@ metadata:
     app.kubernetes.io/instance: "tidetable"
     app.kubernetes.io/component: webhook
 rules:
-  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps, namespaces], verbs: [get]}
 ---
 # Source: tidetable/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -581,8 +589,21 @@ webhooks:
         resources: [deployments]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [statefulsets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [rollouts]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
     matchConditions:
-      - name: has-or-had-a-setting
+      # A condition cannot see the Namespace's settings, so every update that lowers a count is looked at.
+      - name: has-a-setting-or-shrinks
         expression: >-
           [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
-          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/')))
+          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
+          oldObject != null && has(oldObject.spec.replicas) &&
+          (has(object.spec.replicas) ? object.spec.replicas : 1) < oldObject.spec.replicas

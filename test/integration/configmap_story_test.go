@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -28,7 +29,7 @@ func restConfigFor(bed *testbed.Bed, kubeconfig string) *rest.Config {
 }
 
 func kubeClientFor(bed *testbed.Bed, kubeconfig string) client.WithWatch {
-	kube, err := client.NewWithWatch(restConfigFor(bed, kubeconfig), client.Options{})
+	kube, err := client.NewWithWatch(restConfigFor(bed, kubeconfig), client.Options{Scheme: workload.Scheme()})
 	bed.Must(err)
 	return kube
 }
@@ -36,7 +37,7 @@ func kubeClientFor(bed *testbed.Bed, kubeconfig string) client.WithWatch {
 // recordOf is empty while there is no ConfigMap.
 func recordOf(t *testing.T, bed *testbed.Bed, app *testbed.App) store.Record {
 	t.Helper()
-	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(named(app.Name)), metav1.GetOptions{})
+	object, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.Name(app.Ref), metav1.GetOptions{})
 	if err != nil {
 		return store.Record{}
 	}
@@ -86,7 +87,7 @@ func editRecord(t *testing.T, bed *testbed.Bed, app *testbed.App, edit func(*sto
 	t.Helper()
 	kube := kubeClientFor(bed, bed.Kubeconfig)
 	bed.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		record, err := store.Ensure(t.Context(), kube, kube, app.Get(), nil)
+		record, err := store.Ensure(t.Context(), kube, kube, app.Workload().Object, nil)
 		if err != nil {
 			return err
 		}
@@ -121,7 +122,7 @@ func publishFlat(t *testing.T, bed *testbed.Bed, app *testbed.App, replicas int3
 
 // overwriteSchedule edits schedule.json by hand.
 func overwriteSchedule(bed *testbed.Bed, app *testbed.App, text string) {
-	bed.Kubectl("patch", "configmap", store.Name(named(app.Name)), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
+	bed.Kubectl("patch", "configmap", store.Name(app.Ref), "--type", "merge", "-p", fmt.Sprintf(`{"data":{"schedule.json":%q}}`, text)).OK()
 }
 
 func putControl(t *testing.T, bed *testbed.Bed, app *testbed.App, key, value string) {
@@ -140,7 +141,7 @@ func wantControlKept(t *testing.T, bed *testbed.Bed, app *testbed.App, key, valu
 
 // annotateControls writes controls with plain kubectl, each as key=value or key-.
 func annotateControls(bed *testbed.Bed, app *testbed.App, controls ...string) {
-	args := []string{"annotate", "--overwrite", "configmap", store.Name(named(app.Name))}
+	args := []string{"annotate", "--overwrite", "configmap", store.Name(app.Ref)}
 	for _, control := range controls {
 		args = append(args, "tidetable.io/"+control)
 	}

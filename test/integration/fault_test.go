@@ -10,13 +10,16 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -25,8 +28,19 @@ import (
 // neverBelow fails the test if, from now to its end, any write leaves fewer replicas.
 func neverBelow(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32) {
 	t.Helper()
-	source := cache.NewListWatchFromClient(bed.Client.AppsV1().RESTClient(), "deployments", app.Namespace, fields.OneTermEqualSelector("metadata.name", app.Name))
-	_, informer, changes, stopped := watchtools.NewIndexerInformerWatcher(source, &appsv1.Deployment{})
+	kube, only := kubeClientFor(bed, bed.Kubeconfig), fields.OneTermEqualSelector("metadata.name", app.Name)
+	scoped := func(options metav1.ListOptions) *client.ListOptions {
+		return &client.ListOptions{Raw: &options, Namespace: app.Namespace, FieldSelector: only}
+	}
+	_, informer, changes, stopped := watchtools.NewIndexerInformerWatcher(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list := app.Kind.NewList()
+			return list, kube.List(ctx, list, scoped(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return kube.Watch(ctx, app.Kind.NewList(), scoped(options))
+		},
+	}, app.Kind.New())
 	context.AfterFunc(t.Context(), changes.Stop)
 	cache.WaitForCacheSync(t.Context().Done(), informer.HasSynced)
 	var counts []int32
@@ -35,7 +49,7 @@ func neverBelow(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32) {
 		for {
 			select {
 			case change := <-changes.ResultChan():
-				counts = append(counts, *change.Object.(*appsv1.Deployment).Spec.Replicas)
+				counts = append(counts, workload.Of(change.Object.(client.Object)).Replicas)
 			case <-stopped:
 				return
 			}
@@ -195,10 +209,10 @@ func TestAScheduleIsDeletedOrSpoilt(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*testing.T, *testbed.Bed, *testbed.App){
 		"deleted": func(t *testing.T, bed *testbed.Bed, app *testbed.App) {
-			deleteConfigMap(t, bed, store.Name(named(app.Name)))
+			deleteConfigMap(t, bed, store.Name(app.Ref))
 		},
 		"nonsense": func(_ *testing.T, bed *testbed.Bed, app *testbed.App) {
-			bed.Kubectl("patch", "configmap", store.Name(named(app.Name)), "--type=merge", "-p",
+			bed.Kubectl("patch", "configmap", store.Name(app.Ref), "--type=merge", "-p",
 				`{"data": {"schedule.json": "{\"format\": 1, \"replicas\": [-1", "status.json": "[]"}, "binaryData": {"revisions.json.gz": "AAAA"}}`).OK()
 		},
 	} {

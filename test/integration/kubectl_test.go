@@ -36,13 +36,13 @@ func TestPluginFollowsKubectlsConventions(t *testing.T) {
 	term.run("status --context elsewhere").says("run kubectl tidetable doctor -n " + second + " --context=elsewhere")
 	term.run("status plain").says("NotOptedIn")
 	term.run("status web absent").ends(1, "web 1/1", `"absent" not found`)
-	term.run("show pod/web").ends(1, "is not a Deployment")
+	term.run("show pod/web").ends(1, "is not a workload")
 	term.run("show plain").ends(1, "not opted in")
 	term.run("status --context nowhere").ends(1, `"nowhere" does not exist`)
 	term.run("status -l", "a b").ends(1, "-l a b")
 	term.run("stauts").ends(1, "Did you mean this? status")
 	term.run("version").says("Version:")
-	if none := term.run("status -l team=none").says("No opted-in Deployments found in namespace"); none.Stdout != "" {
+	if none := term.run("status -l team=none").says("No opted-in workloads found in namespace"); none.Stdout != "" {
 		t.Errorf("with no result, standard output has %q", none.Stdout)
 	}
 

@@ -18,7 +18,7 @@ func addHPA(t *testing.T, bed *testbed.Bed, app *testbed.App, least, most int32,
 	_, err := bed.Client.AutoscalingV2().HorizontalPodAutoscalers(app.Namespace).Create(t.Context(), &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: metav1.ObjectMeta{Name: app.Name, OwnerReferences: owners},
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: app.Name},
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: app.Kind.GroupVersion().String(), Kind: app.Kind.Kind, Name: app.Name},
 			MinReplicas:    &least, MaxReplicas: most,
 		},
 	}, metav1.CreateOptions{})

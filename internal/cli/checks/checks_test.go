@@ -117,36 +117,36 @@ func TestPrometheus(t *testing.T) {
 }
 
 func TestDeployment(t *testing.T) {
-	pausedFor := func(age time.Duration) func(*Deployment) {
-		return func(d *Deployment) {
+	pausedFor := func(age time.Duration) func(*Workload) {
+		return func(d *Workload) {
 			d.Controls.Paused = &control.Written{Text: "true", Since: now.Add(-age)}
 			d.Status.Controls = d.Controls
 		}
 	}
-	pendingFor := func(age time.Duration) func(*Deployment) {
-		return func(d *Deployment) {
+	pendingFor := func(age time.Duration) func(*Workload) {
+		return func(d *Workload) {
 			d.Pods = []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Name: "web-1", CreationTimestamp: ago(age)},
 				Spec: *d.Template, Status: corev1.PodStatus{Phase: corev1.PodPending}}}
 		}
 	}
-	appliedBy := func(manager, fields string) func(*Deployment) {
-		return func(d *Deployment) {
+	appliedBy := func(manager, fields string) func(*Workload) {
+		return func(d *Workload) {
 			d.Object.(*appsv1.Deployment).ManagedFields = []metav1.ManagedFieldsEntry{{
 				Manager: manager, Operation: metav1.ManagedFieldsOperationApply, Time: new(ago(time.Hour)), FieldsV1: metav1.NewFieldsV1(fields),
 			}}
 		}
 	}
 	for name, c := range map[string]struct {
-		change func(*Deployment)
+		change func(*Workload)
 		want   []string
 	}{
-		"sound":          {func(*Deployment) {}, nil},
-		"one run missed": {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-31 * time.Minute) }, nil},
-		"stale":          {func(d *Deployment) { d.Newest.PlannedAt = now.Add(-5 * time.Hour) }, []string{"warning schedule", "planned 5h ago"}},
-		"new": {func(d *Deployment) {
+		"sound":          {func(*Workload) {}, nil},
+		"one run missed": {func(d *Workload) { d.Newest.PlannedAt = now.Add(-31 * time.Minute) }, nil},
+		"stale":          {func(d *Workload) { d.Newest.PlannedAt = now.Add(-5 * time.Hour) }, []string{"warning schedule", "planned 5h ago"}},
+		"new": {func(d *Workload) {
 			d.Object.(*appsv1.Deployment).CreationTimestamp, d.Newest.Trusted, d.Newest.Why = ago(time.Hour), false, "there is no history yet"
 		}, nil},
-		"old, with no history": {func(d *Deployment) { d.Newest.Trusted, d.Newest.Why = false, "there is no history yet" }, []string{"warning schedule", "not trusted"}},
+		"old, with no history": {func(d *Workload) { d.Newest.Trusted, d.Newest.Why = false, "there is no history yet" }, []string{"warning schedule", "not trusted"}},
 		"paused for an hour":   {pausedFor(time.Hour), nil},
 		"paused for days":      {pausedFor(3 * calendar.Day), []string{"warning override", "3d ago", "resume -n shop web --only pause"}},
 		"waiting for a node":   {pendingFor(time.Minute), nil},
@@ -159,7 +159,7 @@ func TestDeployment(t *testing.T) {
 			object.Namespace, object.Name = "shop", "web"
 			object.Annotations = map[string]string{"tidetable.io/enabled": "true", "tidetable.io/targets": "cpu=500m"}
 			object.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app"}}
-			d := Deployment{Subject: inspect.Read(snapshot.Of(now, workload.Of(object), nil), settings.Install{}, inspect.Applier{State: inspect.Running})}
+			d := Workload{Subject: inspect.Read(snapshot.Of(now, workload.Of(object), nil), settings.Install{}, inspect.Applier{State: inspect.Running})}
 			d.Newest, d.Status.Decision.Reason = &schedule.Schedule{PlannedAt: now, Trusted: true}, decide.Scheduled
 			c.change(&d)
 			wantTrouble(t, d.Check(), c.want...)

@@ -1,8 +1,10 @@
-// Package checks judges an install, its Prometheus and its Deployments. The caller gathers the input; no check does I/O.
+// Package checks judges an install, its Prometheus and its workloads. The caller gathers the input; no check does I/O.
 package checks
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -35,7 +37,7 @@ type check[T any] struct {
 func run[T any](subject string, input T, checks []check[T]) (findings []Finding) {
 	for _, c := range checks {
 		for _, finding := range c.run(input) {
-			finding.Subject, finding.Check = subject, c.name
+			finding.Subject, finding.Check = cmp.Or(finding.Subject, subject), c.name
 			findings = append(findings, finding)
 		}
 	}
@@ -59,4 +61,14 @@ func split(severity Severity, message, otherwise string) []Finding {
 // unread stands for a check whose input could not be had.
 func unread(what string, err error) []Finding {
 	return found(Note, fmt.Sprintf("%s could not be checked: %v", what, err), "run doctor as someone who may read that")
+}
+
+// Once drops repeats, as of a Namespace's finding by each of its workloads.
+func Once(findings []Finding) []Finding {
+	seen := map[Finding]bool{}
+	return slices.DeleteFunc(findings, func(finding Finding) bool {
+		repeated := seen[finding]
+		seen[finding] = true
+		return repeated
+	})
 }

@@ -19,9 +19,9 @@ type counted struct {
 	kind, field string
 }
 
-// manifest looks for a count in whatever applies the Deployment. The applier's first write takes the field's
+// manifest looks for a count in whatever applies the Workload. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
-func (d Deployment) manifest() []Finding {
+func (d Workload) manifest() []Finding {
 	findings := d.conflict(counted{d.Object, d.Kind.Kind, "replicas"})
 	if hpa := d.HPAs.First(); hpa != nil && hpa.Controller == "" {
 		findings = append(findings, d.conflict(counted{hpa, "HorizontalPodAutoscaler", "minReplicas"})...)
@@ -29,7 +29,7 @@ func (d Deployment) manifest() []Finding {
 	return findings
 }
 
-func (d Deployment) conflict(c counted) []Finding {
+func (d Workload) conflict(c counted) []Finding {
 	var applied, owning []metav1.ManagedFieldsEntry
 	for _, entry := range c.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.

@@ -90,7 +90,7 @@ func (p Prometheus) scrape() []Finding {
 }
 
 func (p Prometheus) retention() []Finding {
-	const wait = "wait, as the planner keeps its own copy from now on; a longer retention gives new Deployments a head start"
+	const wait = "wait, as the planner keeps its own copy from now on; a longer retention gives new workloads a head start"
 	reach := p.Probe.Reach
 	days := fmt.Sprintf("history reaches back %g days", reach.Hours()/24)
 	switch {

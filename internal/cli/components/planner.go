@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/planjob"
 )
 
@@ -23,7 +24,7 @@ func Planner(env term.Env) *cobra.Command {
 	job := &planjob.Job{Now: env.Now}
 	cmd := &cobra.Command{
 		Use:   "planner",
-		Short: "Write a schedule for each opted-in Deployment that is due, and exit",
+		Short: "Write a schedule for each opted-in workload that is due, and exit",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setHeapGrowth(plannerHeapGrowth)
@@ -41,7 +42,7 @@ func Planner(env term.Env) *cobra.Command {
 			if job.Prometheus, err = prom.New(c.config); err != nil {
 				return err
 			}
-			if job.Kube, err = client.New(c.kube, client.Options{}); err != nil {
+			if job.Kube, err = client.New(c.kube, client.Options{Scheme: workload.Scheme()}); err != nil {
 				return err
 			}
 			job.Kube = client.WithFieldOwner(job.Kube, planjob.Component)
@@ -51,7 +52,7 @@ func Planner(env term.Env) *cobra.Command {
 		},
 	}
 	flags.registerWithPrometheus(cmd)
-	cmd.Flags().StringVar(&job.Install, "install-namespace", "", "the install's own namespace; Deployments that another install scales are then left out")
+	cmd.Flags().StringVar(&job.Install, "install-namespace", "", "the install's own namespace; workloads that another install scales are then left out")
 	cmd.Flags().IntVar(&job.Shards, "shards", 1, "how many pods of an Indexed Job share the fleet")
 	cmd.Flags().DurationVar(&deadline, "deadline", 10*time.Minute, "when to stop; what is left comes first in the next run")
 	return cmd

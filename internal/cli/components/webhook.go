@@ -13,7 +13,7 @@ func Webhook(env term.Env) *cobra.Command {
 	var options webhook.Options
 	cmd := &cobra.Command{
 		Use:   "webhook",
-		Short: "Stamp default replicas on Deployments as they opt in",
+		Short: "Stamp default replicas on workloads as they opt in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setHeapGrowth(webhookHeapGrowth)

@@ -78,7 +78,7 @@ func describeUptake(results []*controlResult) string {
 	d := results[0].Decision
 	switch {
 	case len(results) > 1:
-		return fmt.Sprintf("The applier took it up for %d Deployments.", len(results))
+		return fmt.Sprintf("The applier took it up for %d workloads.", len(results))
 	case !d.Write:
 		return fmt.Sprintf("The applier took it up: %s.", d.Reason.Meaning())
 	case results[0].subject.Status.HPA != "":

@@ -21,19 +21,19 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 )
 
-const whichDeployments = "(NAME... | -l SELECTOR | --all | -A)"
+const whichWorkloads = "(NAME... | -l SELECTOR | --all | -A)"
 
 // Pin returns the command pin.
 func Pin(env term.Env) *cobra.Command {
 	var flags controlFlags
 	var length, until string
 	cmd := &cobra.Command{
-		Use:   "pin " + whichDeployments + " COUNT",
+		Use:   "pin " + whichWorkloads + " COUNT",
 		Short: "Hold an exact count for a while",
 		Long: `Hold an exact count for a while, whatever the schedule and live usage say. It
 needs --for or --until. The minimum and the maximum still apply. Under an HPA,
 a pin is only a floor.`,
-		Example: term.Examples(env, "Run 12 replicas for two hours", "pin web 12 --for 2h", "Until six, in the Deployment's time zone", "pin web 12 --until 18:00"),
+		Example: term.Examples(env, "Run 12 replicas for two hours", "pin web 12 --for 2h", "Until six, in the workload's time zone", "pin web 12 --until 18:00"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return fmt.Errorf("give a name and a count, as in %s web 12 --for 2h", cmd.CommandPath())
@@ -51,7 +51,7 @@ a pin is only a floor.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVar(&length, "for", "", "the `DURATION` of the pin, such as 90m or 2h")
-	cmd.Flags().StringVar(&until, "until", "", "or its end, a `TIME` in the Deployment's zone or in RFC 3339")
+	cmd.Flags().StringVar(&until, "until", "", "or its end, a `TIME` in the workload's zone or in RFC 3339")
 	return cmd
 }
 
@@ -90,6 +90,8 @@ func pinEdit(s *inspect.Subject, count int32, end time.Time) (edit, error) {
 		e.warning = fmt.Sprintf("it will stop at the maximum of %d; raise %s", bounds.MaxReplicas, s.MaximumName())
 	case count < bounds.MinReplicas:
 		e.warning = fmt.Sprintf("it will stop at the minimum of %d; lower that first", bounds.MinReplicas)
+	case s.Status.HPA == "" && count < s.Replicas && s.Manner.NoFall != "":
+		e.warning = s.Manner.NoFall.Meaning() + "; use kubectl scale if you are sure"
 	case s.Status.HPA != "":
 		e.warning = fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", s.Status.HPA)
 	}
@@ -101,6 +103,8 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 	switch {
 	case s.Policy.Settings.Observe:
 		e.warning = "this has no effect while its mode is observe; set " + settings.Prefix + "mode=active"
+	case s.Manner.NoWrite != "":
+		e.warning = "this has no effect, as " + s.Manner.NoWrite.Meaning()
 	case s.Replicas == 0:
 		e.warning = "this has no effect while it is scaled to 0; scale it up with kubectl scale"
 	case s.Policy.Paused:
@@ -113,7 +117,7 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 func Pause(env term.Env) *cobra.Command {
 	var flags controlFlags
 	cmd := &cobra.Command{
-		Use:   "pause " + whichDeployments,
+		Use:   "pause " + whichWorkloads,
 		Short: "Stop all scaling, until resume",
 		Long: `Stop all scaling, up as well as down, until resume. The count stays where it is,
 and kubectl scale moves it. An HPA goes on scaling, above its present minimum.`,
@@ -133,7 +137,7 @@ func Rollback(env term.Env) *cobra.Command {
 	var flags controlFlags
 	var to string
 	cmd := &cobra.Command{
-		Use:   "rollback " + whichDeployments,
+		Use:   "rollback " + whichWorkloads,
 		Short: "Follow an earlier schedule, or no forecast at all",
 		Long: `Follow an earlier schedule, or no forecast at all, until resume or until that
 revision runs out. Live usage and windows still count, and the count falls no
@@ -151,7 +155,7 @@ default-replicas as the floor.`,
 					return fmt.Errorf("--to %s: write a revision's number, previous or default", to)
 				}
 				if len(kube.JoinKind(args)) != 1 {
-					return errors.New("each Deployment numbers its own revisions; give one name, or --to previous or default")
+					return errors.New("each workload numbers its own revisions; give one name, or --to previous or default")
 				}
 			}
 			return flags.run(cmd.Context(), env, args, func(s *inspect.Subject) (edit, error) { return rollbackEdit(s, to) })
@@ -192,7 +196,7 @@ func Resume(env term.Env) *cobra.Command {
 	flags := controlFlags{clears: true}
 	var only string
 	cmd := &cobra.Command{
-		Use:     "resume " + whichDeployments,
+		Use:     "resume " + whichWorkloads,
 		Short:   "Clear every pin, pause and rollback",
 		Example: term.Examples(env, "Back to the newest schedule", "resume web", "Lift every pause, and keep pins and rollbacks", "resume -A --only pause"),
 		RunE: func(cmd *cobra.Command, args []string) error {

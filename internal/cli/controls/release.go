@@ -29,17 +29,17 @@ func Release(env term.Env) *cobra.Command {
 	var dryRun term.DryRunFlag
 	cmd := &cobra.Command{
 		Use:   "release (NAME... | -l SELECTOR | -A)",
-		Short: "Hand Deployments back",
-		Long: `Hand Deployments back: leave each at its count or its default replicas,
+		Short: "Hand workloads back",
+		Long: `Hand workloads back: leave each at its count or its default replicas,
 whichever is higher, and give its HPA its own minimum again. With -A, that
-includes HPAs whose Deployment is gone.
+includes HPAs whose workload is gone.
 
 Each is also paused, so that the applier does not take it over again; resume
 undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 		Example: fmt.Sprintf("  %s release web\n  %[1]s release -A --stop-applier tidetable/tidetable-applier", env.Program),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && !flags.AllNamespaces && flags.Selector == "" {
-				return errors.New("say which Deployments to release: a name, -l or -A")
+				return errors.New("say which workloads to release: a name, -l or -A")
 			}
 			c, err := flags.Connect()
 			if err != nil {

@@ -32,20 +32,21 @@ type controlFlags struct {
 	dryRun term.DryRunFlag
 	all    bool
 	wait   time.Duration
-	// clears is set for resume, which also serves a Deployment that is no longer opted in.
+	// clears is set for resume, which also serves a workload that is no longer opted in.
 	clears bool
 }
 
-// An edit is what a command does to one Deployment's controls.
+// An edit is what a command does to one workload's controls.
 type edit struct {
 	// values are absolute, so that they mean the same whenever the applier reads them. An empty one removes its key.
 	values           map[string]string
 	outcome, warning string
 }
 
-// A controlResult is what became of one Deployment.
+// A controlResult is what became of one workload.
 type controlResult struct {
 	Namespace   string            `json:"namespace"`
+	Kind        string            `json:"kind"`
 	Name        string            `json:"name"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 	Changed     bool              `json:"changed"`
@@ -65,12 +66,12 @@ func (f *controlFlags) register(cmd *cobra.Command) {
 	f.RegisterMany(cmd)
 	f.output.Register(cmd)
 	f.dryRun.Register(cmd)
-	cmd.Flags().BoolVar(&f.all, "all", false, "every opted-in Deployment of the namespace")
+	cmd.Flags().BoolVar(&f.all, "all", false, "every opted-in workload of the namespace")
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "exit with 3 unless the applier takes it up within this time")
 	cmd.ValidArgsFunction = f.CompleteNames
 }
 
-// run edits every Deployment that was asked for. One that fails does not stop the others.
+// run edits every workload that was asked for. One that fails does not stop the others.
 func (f *controlFlags) run(ctx context.Context, env term.Env, names []string, plan func(*inspect.Subject) (edit, error)) error {
 	if many := f.all || f.AllNamespaces || f.Selector != ""; many == (len(names) > 0) {
 		return errors.New("say which Deployments: either by name, or with -l, --all or -A")
@@ -107,7 +108,7 @@ func (f *controlFlags) noneFound(in *kube.Inspector, err error) error {
 	case err != nil:
 		return err
 	case !f.clears:
-		return errors.New("no opted-in Deployment matches, so nothing was changed; check -n and -l")
+		return errors.New("no opted-in workload matches, so nothing was changed; check -n and -l")
 	}
 	in.SayNoneFound("pins, pauses or rollbacks")
 	return term.PrintResult(in.Env.Out, f.output, term.ListOf([]controlResult{}), func() string { return "" })
@@ -116,7 +117,7 @@ func (f *controlFlags) noneFound(in *kube.Inspector, err error) error {
 // write plans again after a conflict, since the planner may have changed what previous means.
 func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect.Subject, plan func(*inspect.Subject) (edit, error)) *controlResult {
 	d := s.Workload
-	result := &controlResult{Namespace: d.Namespace, Name: d.Name, DryRun: f.dryRun != term.DryRunNone, subject: s}
+	result := &controlResult{Namespace: d.Namespace, Kind: d.Kind.Kind, Name: d.Name, DryRun: f.dryRun != term.DryRunNone, subject: s}
 	// A list does not show a namesake, so a ConfigMap that seems to be missing is read again too.
 	stale := s.Record.Object == nil
 	err := retry.RetryOnConflict(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}, func() (err error) {
@@ -142,7 +143,7 @@ func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect
 		return f.setControls(ctx, in.Client, s, e.values)
 	})
 	if err != nil {
-		return &controlResult{Namespace: d.Namespace, Name: d.Name, DryRun: result.DryRun, Error: err.Error(), subject: result.subject}
+		return &controlResult{Namespace: d.Namespace, Kind: d.Kind.Kind, Name: d.Name, DryRun: result.DryRun, Error: err.Error(), subject: result.subject}
 	}
 	return result
 }
@@ -156,7 +157,7 @@ func holds(annotations, values map[string]string) bool {
 	return true
 }
 
-// setControls makes the ConfigMap if need be, so that a Deployment can be paused before the applier first sees it.
+// setControls makes the ConfigMap if need be, so that a workload can be paused before the applier first sees it.
 func (f *controlFlags) setControls(ctx context.Context, kube client.Client, s *inspect.Subject, values map[string]string) (err error) {
 	if f.dryRun == term.DryRunServer {
 		kube = client.NewDryRunClient(kube)
@@ -170,7 +171,7 @@ func (f *controlFlags) setControls(ctx context.Context, kube client.Client, s *i
 	return record.SetControls(ctx, kube, values)
 }
 
-// report prints a line for each Deployment, and returns the failures.
+// report prints a line for each workload, and returns the failures.
 func (f *controlFlags) report(env term.Env, results []*controlResult) error {
 	var failures []string
 	for _, r := range results {
@@ -194,7 +195,7 @@ func (f *controlFlags) report(env term.Env, results []*controlResult) error {
 	case len(failures) == 0:
 		return nil
 	case len(results) > 1:
-		failures = slices.Insert(failures, 0, fmt.Sprintf("%d of %d Deployments were left as they were:", len(failures), len(results)))
+		failures = slices.Insert(failures, 0, fmt.Sprintf("%d of %d workloads were left as they were:", len(failures), len(results)))
 	}
 	return errors.New(strings.Join(failures, "\n  "))
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/term"
-	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // An examiner gathers what the checks judge.
@@ -37,8 +36,8 @@ func Command(env term.Env) *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
 		Use:   "doctor [NAME...]",
-		Short: "Check the install, Prometheus and each opted-in Deployment",
-		Long: `Check the install, Prometheus and each opted-in Deployment, and say how to fix
+		Short: "Check the install, Prometheus and each opted-in workload",
+		Long: `Check the install, Prometheus and each opted-in workload, and say how to fix
 what is found. The exit code is 2 if there is an error among the findings.
 
 It changes nothing. It tries the webhook with a dry run, and reads a release's
@@ -70,9 +69,9 @@ rights for becomes a note.`,
 	return cmd
 }
 
-// diagnose checks what it can, even where some Deployments cannot be read.
+// diagnose checks what it can, even where some workloads cannot be read.
 func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, error) {
-	subjects, err := in.Subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || settings.Annotated(s.Object.GetAnnotations()) })
+	subjects, err := in.Subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || s.Annotated() })
 	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
 		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0
 		if idle && len(names) > 0 {
@@ -80,7 +79,7 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 		}
 		return idle
 	})
-	patients := in.gatherDeployments(ctx, subjects)
+	patients := in.gatherWorkloads(ctx, subjects)
 	d := diagnosis{Findings: []checks.Finding{}, Deployments: len(patients)}
 	concerned := in.concernedInstalls()
 	if len(concerned) == 0 {
@@ -96,7 +95,7 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 			d.Findings = append(d.Findings, in.gatherInstall(ctx, found).Check()...)
 		}
 		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.Home != nil || cfg.Prometheus.URL != "") {
-			served := slices.DeleteFunc(slices.Clone(patients), func(p *checks.Deployment) bool {
+			served := slices.DeleteFunc(slices.Clone(patients), func(p *checks.Workload) bool {
 				return !p.Managed() || in.Serving(in.Installs, p.Namespace).Home != found.Home
 			})
 			d.Findings = append(d.Findings, in.gatherPrometheus(ctx, cfg, served).Check()...)
@@ -105,6 +104,7 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 	for _, patient := range patients {
 		d.Findings = append(d.Findings, patient.Check()...)
 	}
+	d.Findings = checks.Once(d.Findings)
 	for i, finding := range d.Findings {
 		d.Findings[i].Fix = closingCommand.ReplaceAllStringFunc(finding.Fix, in.InSameCluster)
 		switch finding.Severity {
@@ -154,7 +154,7 @@ func (d diagnosis) text(namespace string) string {
 	if namespace != "" {
 		where = "namespace " + namespace
 	}
-	fmt.Fprintf(&b, "\n%s", term.Fill("", fmt.Sprintf("Checked %s in %s: %s.", term.Counted(d.Deployments, "Deployment"), where, d.tally())))
+	fmt.Fprintf(&b, "\n%s", term.Fill("", fmt.Sprintf("Checked %s in %s: %s.", term.Counted(d.Deployments, "workload"), where, d.tally())))
 	return b.String()[1:]
 }
 

@@ -17,11 +17,11 @@ import (
 // doctorPatience is how long Prometheus is given for the probe, and again for live usage.
 const doctorPatience = 15 * time.Second
 
-// gatherPrometheus probes an install's Prometheus, and marks the Deployments for which it has nothing.
-func (in examiner) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*checks.Deployment) checks.Prometheus {
+// gatherPrometheus probes an install's Prometheus, and marks the workloads for which it has nothing.
+func (in examiner) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*checks.Workload) checks.Prometheus {
 	p := checks.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(patients, readsPrometheus)}
 	var queries []prom.Query
-	var askers []*checks.Deployment
+	var askers []*checks.Workload
 	for _, patient := range patients {
 		w := patient.Workload
 		for _, measure := range w.Measures(patient.Policy.Settings) {
@@ -52,13 +52,13 @@ func (in examiner) gatherPrometheus(ctx context.Context, cfg config.Config, pati
 	return p
 }
 
-// readsPrometheus reports whether a running applier has the Deployment's usage, and not from the metrics API.
-func readsPrometheus(d *checks.Deployment) bool {
+// readsPrometheus reports whether a running applier has the workload's usage, and not from the metrics API.
+func readsPrometheus(d *checks.Workload) bool {
 	return d.Decided() && slices.ContainsFunc(d.Status.Usage, func(u store.UsageStatus) bool { return u.Known }) &&
 		!slices.ContainsFunc(d.Status.Problems, func(p store.Problem) bool { return p.Reason == "PrometheusUnavailable" })
 }
 
-func whyUnmeasured(d *checks.Deployment, query prom.Query, reading prom.Reading, warmUp time.Duration) string {
+func whyUnmeasured(d *checks.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) string {
 	if reading.Err != nil {
 		return reading.Err.Error()
 	}

@@ -22,7 +22,7 @@ const (
 	Unseen ApplierState = "Unknown"
 )
 
-// An Applier is the one that serves a Deployment.
+// An Applier is the one that serves a workload.
 type Applier struct {
 	State ApplierState `json:"state"`
 	// Namespace holds the Lease.

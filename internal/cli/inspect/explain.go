@@ -28,6 +28,7 @@ type Term struct {
 var holding = []decide.Reason{
 	decide.InvalidSetting, decide.InvalidControl, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
 	decide.RequestsChanged, decide.Overloaded, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
+	decide.KeepsVolumes, decide.OwnedByOperator,
 }
 
 // Terms takes the last decision apart, from the lowest precedence to the highest.
@@ -79,7 +80,11 @@ func (s *Subject) TermsAt(t time.Time) []Term {
 
 func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Term {
 	if by == decide.Scheduled {
-		return Term{Name: "schedule", Replicas: replicas, Detail: "the highest slot within the lookahead of " + calendar.Brief(s.policyAt(t).Lookahead())}
+		detail := "the highest slot within the lookahead of " + calendar.Brief(s.policyAt(t).Lookahead())
+		if turn := s.policyAt(t).Turn(); turn > 0 {
+			detail += fmt.Sprintf(", and %s more for each further pod, as they start in turn", calendar.Brief(turn))
+		}
+		return Term{Name: "schedule", Replicas: replicas, Detail: detail}
 	}
 	return Term{Name: "default", Replicas: replicas, Detail: "default-replicas, as " + s.whyNoSchedule(t)}
 }
@@ -142,14 +147,14 @@ func DescribeUsage(u store.UsageStatus) string {
 func (s *Subject) windowsAt(t time.Time) string {
 	var texts []string
 	for _, occurrence := range s.Windows(t) {
-		if !occurrence.From.After(t.Add(s.Policy.Lookahead())) {
+		if !s.Policy.AskBy(occurrence.From, occurrence.Peak).After(t) {
 			texts = append(texts, occurrence.Window)
 		}
 	}
 	return strings.Join(texts, "; ")
 }
 
-// Meaning explains a reason in a clause, as it applies to this Deployment.
+// Meaning explains a reason in a clause, as it applies to this workload.
 func (s *Subject) Meaning(reason decide.Reason) string {
 	if reason == decide.Settling || reason == decide.ScaleDownDelay {
 		return fmt.Sprintf("%s (%s)", reason.Meaning(), calendar.Brief(cmp.Or(s.Status.Delay.Duration, s.Policy.Delay())))
@@ -164,7 +169,7 @@ func (s *Subject) Outcome() string {
 	if !slices.Contains(holding, d.Reason) || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
 		return text
 	}
-	if text += fmt.Sprintf("; without that it would be %d", needed); s.Status.HPA == "" {
+	if text += fmt.Sprintf("; without that it would be %d", needed); s.Status.HPA == "" && s.Manner.NoFall == "" {
 		text += ", and a pin lowers it at once"
 	}
 	return text
@@ -179,7 +184,7 @@ func (s *Subject) WhyNot() (more, fewer string) {
 	case decide.Observing, decide.Paused:
 		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
 		return both, both
-	case decide.ScaledToZero, decide.Pinned, decide.Contested:
+	case decide.TemplateOnly, decide.ScaledToZero, decide.Pinned, decide.Contested:
 		return reason.Meaning(), reason.Meaning()
 	}
 	return s.whyNotMore(), s.whyNotFewer()

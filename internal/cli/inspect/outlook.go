@@ -92,21 +92,30 @@ func (s *Subject) turningPoints(from, to time.Time) []time.Time {
 			}
 		}
 	}
-	lookahead := s.Policy.Lookahead()
+	// Where pods start in turn, each of a rise has its own time.
+	addRise := func(p decide.Policy, due time.Time, count int32) {
+		for more := int32(1); more == 1 || p.Turn() > 0 && more <= min(count, maxOccurrences); more++ {
+			add(p.AskBy(due, more))
+		}
+	}
 	for _, revision := range slices.Compact([]*schedule.Schedule{s.Policy.Schedule, s.Newest}) {
 		if revision == nil {
 			continue
 		}
-		early := decide.Policy{Settings: s.Policy.Settings, Schedule: revision, TimeToStart: s.Policy.TimeToStart}.Lookahead()
+		p := s.Policy
+		p.Schedule = revision
 		for _, change := range revision.Changes() {
-			add(change.At.Add(-early), change.At)
+			addRise(p, change.At, change.Replicas)
+			add(change.At)
 		}
 		add(revision.End())
 	}
 	for _, window := range s.Policy.Settings.Windows {
 		span, ok := window.Next(from)
-		for n := 0; ok && n < maxOccurrences && span.From.Add(-lookahead).Before(to); n++ {
-			add(span.From.Add(-lookahead), span.To)
+		peak, _ := s.Policy.WindowPeak(from, window)
+		for n := 0; ok && n < maxOccurrences && s.Policy.AskBy(span.From, peak).Before(to); n++ {
+			addRise(s.Policy, span.From, peak)
+			add(span.To)
 			span, ok = window.Next(span.To)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package inspect works out what a person is told about a Deployment, from objects that were already read.
+// Package inspect works out what a person is told about a workload, from objects that were already read.
 package inspect
 
 import (
@@ -39,12 +39,12 @@ func (s *Subject) Key() string { return s.Ref.String() }
 // Decided reports whether there is a decision that still stands, as far as can be told.
 func (s *Subject) Decided() bool { return s.Status.Decision.Reason != "" && s.Applier.State != Absent }
 
-// Zone returns the Deployment's time zone.
+// Zone returns the workload's time zone.
 func (s *Subject) Zone() *time.Location { return cmp.Or(s.Policy.Settings.Zone, time.UTC) }
 
 const halfYear = 182 * 24 * time.Hour
 
-// Clock writes a time for a person, in the Deployment's zone. The year and seconds show only where they matter.
+// Clock writes a time for a person, in the workload's zone. The year and seconds show only where they matter.
 func (s *Subject) Clock(t time.Time) string {
 	layout := "Mon 02 Jan 15:04 MST"
 	switch {

@@ -19,6 +19,7 @@ const NoDecision decide.Reason = "Unknown"
 // A Summary is a row of the status command.
 type Summary struct {
 	Namespace string        `json:"namespace"`
+	Kind      string        `json:"kind"`
 	Name      string        `json:"name"`
 	Replicas  int32         `json:"replicas"`
 	Ready     int32         `json:"ready"`
@@ -64,14 +65,14 @@ type Override struct {
 // Summary sums the subject up.
 func (s *Subject) Summary() Summary {
 	sum := Summary{
-		Namespace: s.Namespace, Name: s.Name, Replicas: s.Replicas, Ready: s.Ready,
+		Namespace: s.Namespace, Kind: s.Kind.Kind, Name: s.Name, Replicas: s.Replicas, Ready: s.Ready,
 		Reason: s.Reason(), Applier: s.Applier, Decision: s.Status.Decision, DecidedAt: s.Status.At.UTC(), HPA: s.Status.HPA,
 		TimeZone: s.Zone().String(), Overrides: s.Overrides(), Problems: s.Status.Problems,
 	}
 	if s.Policy.Schedule != nil {
 		sum.Schedule = new(s.Describe(s.Policy.Schedule))
 	}
-	if s.Policy.Settings.Enabled && !s.Policy.Paused && sum.Replicas > 0 {
+	if s.Policy.Settings.Enabled && !s.Policy.Paused && sum.Replicas > 0 && s.Manner.NoWrite == "" {
 		sum.Next = s.Next()
 	}
 	if s.RecordErr != nil {

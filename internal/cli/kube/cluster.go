@@ -14,6 +14,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/shell"
 )
 
@@ -63,7 +64,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 // RegisterMany adds -A and -l.
 func (f *Flags) RegisterMany(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.AllNamespaces, "all-namespaces", "A", false, "every namespace")
-	cmd.Flags().StringVarP(&f.Selector, "selector", "l", "", "only Deployments with these labels")
+	cmd.Flags().StringVarP(&f.Selector, "selector", "l", "", "only workloads with these labels")
 }
 
 // RegisterConfig adds the flags that stand in for an install's configuration.
@@ -101,7 +102,7 @@ func (f *Flags) Connect() (*Cluster, error) {
 			return nil, fmt.Errorf("find the namespace: %w", err)
 		}
 	}
-	if c.Client, err = client.New(c.REST, client.Options{}); err != nil {
+	if c.Client, err = client.New(c.REST, client.Options{Scheme: workload.Scheme()}); err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
 	c.Client = client.WithFieldOwner(c.Client, fieldManager)

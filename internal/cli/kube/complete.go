@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // completionTimeout keeps a Tab from hanging on a cluster that is out of reach.
@@ -34,7 +33,7 @@ func (f *Flags) registerCompletions(cmd *cobra.Command) {
 	})
 }
 
-// CompleteNames offers the Deployments that have a setting, in the spelling that was begun.
+// CompleteNames offers the workloads that have a setting, in the spelling that was begun.
 func (f *Flags) CompleteNames(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	kind := typed[:strings.Index(typed, "/")+1]
 	return f.complete(cmd, typed, func(ctx context.Context, c *Cluster) (names []string) {
@@ -44,7 +43,7 @@ func (f *Flags) CompleteNames(cmd *cobra.Command, args []string, typed string) (
 			if workload.KindCalled(strings.TrimSuffix(kind, "/")) == w.Kind {
 				name = kind + w.Name
 			}
-			if settings.Annotated(w.Object.GetAnnotations()) && !slices.Contains(args, name) {
+			if w.Annotated() && !slices.Contains(args, name) {
 				names = append(names, name)
 			}
 		}

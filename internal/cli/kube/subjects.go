@@ -15,7 +15,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// An Inspector reads Deployments along with their ConfigMaps, and the install that serves each.
+// An Inspector reads workloads along with their ConfigMaps, and the install that serves each.
 type Inspector struct {
 	*Cluster
 	Env      term.Env
@@ -65,7 +65,7 @@ func (in *Inspector) EachSubject(ctx context.Context, names []string, visit func
 	}
 	return errors.Join(err, in.InScope(workloads, func(namespace string, own []*workload.Workload) error {
 		return snapshot.Each(ctx, in.Client, in.Env.Now(), namespace, own, func(s *snapshot.Snapshot) {
-			if s.Record.Object != nil || s.RecordErr != nil || settings.Annotated(s.Object.GetAnnotations()) {
+			if s.Record.Object != nil || s.RecordErr != nil || s.Annotated() {
 				visit(in.read(s))
 			}
 		})
@@ -84,7 +84,7 @@ func (in *Inspector) Subjects(ctx context.Context, names []string, wanted func(*
 	return slices.CompactFunc(found, func(a, b *inspect.Subject) bool { return a.Key() == b.Key() }), err
 }
 
-// Subject returns the one Deployment that is named, if Tidetable has anything to say of it.
+// Subject returns the one workload that is named, if Tidetable has anything to say of it.
 func (in *Inspector) Subject(ctx context.Context, names []string) (*inspect.Subject, error) {
 	found, err := in.Subjects(ctx, names, nil)
 	if err != nil {
@@ -98,7 +98,7 @@ func (in *Inspector) Subject(ctx context.Context, names []string) (*inspect.Subj
 
 // ErrNotOptedIn says how to opt a subject in.
 func ErrNotOptedIn(s *inspect.Subject) error {
-	return fmt.Errorf("%s is not opted in; annotate it with %s%s=true", s.Key(), settings.Prefix, settings.KeyEnabled)
+	return fmt.Errorf("%s is not opted in; annotate it or its Namespace with %s%s=true", s.Key(), settings.Prefix, settings.KeyEnabled)
 }
 
 // SayNoneFound goes to standard error, as kubectl's does.

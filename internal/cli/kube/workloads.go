@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // ParseArg takes web, deployment/web and kubectl's other spellings. A bare name has no Kind.
@@ -23,7 +24,7 @@ func ParseArg(arg string) (workload.Ref, error) {
 	if kind := workload.KindCalled(word); kind != nil {
 		return workload.Ref{Kind: kind, Name: name}, nil
 	}
-	return workload.Ref{}, fmt.Errorf("%q is not a Deployment; write NAME or deployment/NAME, and -n for its namespace", arg)
+	return workload.Ref{}, fmt.Errorf("%q is not a workload; write NAME, deployment/NAME, statefulset/NAME or rollout/NAME, and -n for its namespace", arg)
 }
 
 // JoinKind turns "deployment web api" into "deployment/web deployment/api".
@@ -41,7 +42,7 @@ func JoinKind(args []string) []string {
 // OneName is the Args of a command that takes a single workload.
 func OneName(cmd *cobra.Command, args []string) error {
 	if len(JoinKind(args)) != 1 {
-		return fmt.Errorf("give one Deployment's name, as in %s web", cmd.CommandPath())
+		return fmt.Errorf("give one workload's name, as in %s web", cmd.CommandPath())
 	}
 	return nil
 }
@@ -83,14 +84,18 @@ func (c *Cluster) find(ctx context.Context, arg string, listed []*workload.Workl
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(listed, func(w *workload.Workload) bool { return IsNamed([]string{arg}, w.Ref) }); i >= 0 {
-		return listed[i], nil
+	named := slices.DeleteFunc(slices.Clone(listed), func(w *workload.Workload) bool { return !IsNamed([]string{arg}, w.Ref) })
+	if len(named) > 0 {
+		// Of namesakes, a bare name means the first that Tidetable could be scaling.
+		return named[max(0, slices.IndexFunc(named, func(w *workload.Workload) bool { return w.Annotated() && w.Manner.NoWrite != decide.TemplateOnly }))], nil
 	}
 	w, err := workload.Get(ctx, c.Client, workload.Ref{Kind: cmp.Or(ref.Kind, workload.Deployment), Namespace: c.Namespace, Name: ref.Name})
 	if err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", c.Namespace, err)
 	}
-	return w, nil
+	homes, err := workload.ReadHomes(ctx, c.Client, c.Namespace)
+	w.Home = homes.Of(c.Namespace)
+	return w, err
 }
 
 // IsNamed reports whether any argument may mean a workload.

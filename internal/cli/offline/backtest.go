@@ -34,7 +34,7 @@ type study struct {
 	Targets string `json:"targets,omitempty"`
 	// Notes say what was assumed or left out.
 	Notes []string `json:"notes,omitempty"`
-	// Error says why a Deployment among many has no result.
+	// Error says why a workload among many has no result.
 	Error string `json:"error,omitempty"`
 	*backtest.Result
 
@@ -45,7 +45,7 @@ type study struct {
 func Backtest(env term.Env) *cobra.Command {
 	var f backtestFlags
 	cmd := &cobra.Command{
-		Use:   "backtest (FILE | deployment/NAME... | -A)",
+		Use:   "backtest (FILE | KIND/NAME... | -A)",
 		Short: "Replay past load under Tidetable, an HPA and a fixed count",
 		Long: `Replay past load against simulated pods, under Tidetable's own planning and
 deciding code, the paper's method, an HPA and a fixed count. It says what each
@@ -53,7 +53,9 @@ costs, what it leaves unserved, and whether prediction helps.
 
 FILE is a table of times and values, as for forecast. "-" is standard input.
 
-A Deployment need not be opted in, and nothing need be installed or is written.
+KIND is deployment, statefulset or rollout.
+
+A workload need not be opted in, and nothing need be installed or is written.
 Its settings, requests, limits, start time and HPA are read from the cluster, and
 its history from Prometheus. A URL such as http://NAME.NAMESPACE.svc:9090 is
 reached through the API server.`,
@@ -88,13 +90,13 @@ func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) err
 	case hasFile && picksMany:
 		return errors.New("give a file, or -A or -l, and not both")
 	case hasFile && len(args) > 1:
-		return fmt.Errorf("backtest takes one history file, and got %d arguments; write a Deployment as deployment/NAME", len(args))
+		return fmt.Errorf("backtest takes one history file, and got %d arguments; write a workload as deployment/NAME", len(args))
 	case hasFile:
 		return f.runOnFile(cmd.Context(), env, args[0], last)
 	case f.capacity != 0:
-		return errors.New("--capacity is for a file; a Deployment's requests are read from its pods")
+		return errors.New("--capacity is for a file; a workload's requests are read from its pods")
 	case f.timeline != "" && len(args) != 1:
-		return errors.New("--timeline takes one Deployment; name it as deployment/NAME")
+		return errors.New("--timeline takes one workload; name it as deployment/NAME")
 	}
 	return f.runOnCluster(cmd.Context(), env, args, last)
 }

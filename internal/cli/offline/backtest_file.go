@@ -24,7 +24,7 @@ const (
 func (f *backtestFlags) runOnFile(ctx context.Context, env term.Env, path string, last time.Duration) error {
 	input, err := os.Stat(path)
 	if err != nil && path != "-" {
-		return fmt.Errorf("%w; name a history file, or a Deployment as deployment/NAME", err)
+		return fmt.Errorf("%w; name a history file, or a workload as deployment/NAME", err)
 	}
 	for _, output := range []string{f.timeline, f.report} {
 		if existing, err := os.Stat(output); err == nil && os.SameFile(input, existing) {

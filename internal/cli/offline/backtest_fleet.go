@@ -17,9 +17,9 @@ import (
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-var fleetHeader = []string{"Deployment", "Verdict", "Pod-hours (today)", "Unserved (today)"}
+var fleetHeader = []string{"Workload", "Verdict", "Pod-hours (today)", "Unserved (today)"}
 
-// runOnCluster replays the named Deployments, or with no names those that -n, -A and -l pick.
+// runOnCluster replays the named workloads, or with no names those that -n, -A and -l pick.
 func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []string, last time.Duration) error {
 	c, err := f.cluster.Connect()
 	if err != nil {
@@ -27,7 +27,7 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 	}
 	workloads, listErr := c.Workloads(ctx, names)
 	if len(workloads) == 0 {
-		return cmp.Or(listErr, errors.New("no Deployment was found; check -n and -l, or try -A"))
+		return cmp.Or(listErr, errors.New("no workload was found; check -n and -l, or try -A"))
 	}
 	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now()}
 	if reader.config, _, err = c.InstallConfig(ctx); err != nil {
@@ -96,9 +96,9 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 		errs = append(errs, term.WriteJSON(env.Out, studies))
 	}
 	if len(failures) == len(workloads) {
-		errs = append(errs, errors.New("no Deployment could be replayed"))
+		errs = append(errs, errors.New("no workload could be replayed"))
 	} else {
-		fmt.Fprintf(table, "\nFor one in full: %s backtest deployment/NAME -n NAMESPACE\n", env.Program)
+		fmt.Fprintf(table, "\nFor one in full: %s backtest KIND/NAME -n NAMESPACE\n", env.Program)
 	}
 	return errors.Join(errs...)
 }
@@ -130,5 +130,5 @@ func fleetPage(studies []*study) report.Page {
 		section.Description = "Demand and Ready pods under the HPA and under Tidetable."
 		sections = append(sections, section)
 	}
-	return report.Page{Title: fmt.Sprintf("Backtest of %d Deployments", len(studies)), Sections: append(sections, backtestMethod)}
+	return report.Page{Title: fmt.Sprintf("Backtest of %d workloads", len(studies)), Sections: append(sections, backtestMethod)}
 }

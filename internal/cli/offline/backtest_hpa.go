@@ -12,7 +12,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/simulate"
 )
 
-// adoptHPA puts a Deployment's own HPA into the scenario, and returns the measures with those that it adds.
+// adoptHPA puts a workload's own HPA into the scenario, and returns the measures with those that it adds.
 func (s *study) adoptHPA(hpa *workload.HPA, w *workload.Workload, wanted []wantedMeasure) []wantedMeasure {
 	spec := autoscalerOf(hpa)
 	s.scenario.HPA = &spec

@@ -50,7 +50,7 @@ func (f *fileFlags) read(env term.Env, path string, zone *time.Location) ([]fore
 	return history.Samples, nil
 }
 
-// setFlag gives a command the settings that annotations give a Deployment.
+// setFlag gives a command the settings that annotations give a workload.
 type setFlag struct{ pairs []string }
 
 func (f *setFlag) register(cmd *cobra.Command) {

@@ -20,8 +20,8 @@ func History(env term.Env) *cobra.Command {
 	var revision, diff string
 	cmd := &cobra.Command{
 		Use:   "history NAME",
-		Short: "List a Deployment's schedules, or compare two",
-		Long: `List the stored revisions of a Deployment's schedule, or compare two.
+		Short: "List a workload's schedules, or compare two",
+		Long: `List the stored revisions of a workload's schedule, or compare two.
 
 LOW, MEAN and PEAK are the replicas that each asks for in the next 24 hours.
 A revision is named by its number, by newest, or by previous: the last one that

@@ -17,6 +17,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
@@ -42,6 +43,7 @@ type showing struct {
 	Usage       []store.UsageStatus  `json:"usage,omitempty"`
 	UsageError  string               `json:"usageError,omitempty"`
 	Windows     []inspect.Occurrence `json:"windows,omitempty"`
+	Settings    []settings.Setting   `json:"settings,omitempty"`
 	Timetable   []inspect.Change     `json:"timetable,omitempty"`
 
 	subject *inspect.Subject
@@ -57,8 +59,8 @@ func Show(env term.Env) *cobra.Command {
 	var at, span, reportPath string
 	cmd := &cobra.Command{
 		Use:   "show NAME",
-		Short: "Chart a Deployment, and explain its count term by term",
-		Long: `Chart a Deployment's load, forecast and replicas, and explain its count term by
+		Short: "Chart a workload, and explain its count term by term",
+		Long: `Chart a workload's load, forecast and replicas, and explain its count term by
 term: why it is what it is, and why it is not higher or lower.
 
 The chart is in replicas: a load of 10 puts 10 replicas at their target. With
@@ -91,7 +93,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 	flags.Register(cmd)
 	flags.RegisterConfig(cmd)
 	output.Register(cmd)
-	cmd.Flags().StringVar(&at, "at", "", "preview the plan at a `TIME` in the Deployment's zone: 18:00, 2027-11-26, both, or RFC 3339")
+	cmd.Flags().StringVar(&at, "at", "", "preview the plan at a `TIME` in the workload's zone: 18:00, 2027-11-26, both, or RFC 3339")
 	cmd.Flags().StringVar(&span, "span", "", "the `DURATION` that the chart covers (default 24h, or less for a short cycle)")
 	cmd.Flags().StringVar(&reportPath, "report", "", "also write an HTML page to this `FILE`")
 	return cmd
@@ -102,7 +104,7 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &showing{Summary: s.Summary(), subject: s, at: s.Now.Truncate(time.Second)}
+	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, subject: s, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		return v, v.preview(at, span)
 	}
@@ -155,7 +157,7 @@ func previewTime(s *inspect.Subject, text string) (time.Time, error) {
 	case text == s.Now.In(s.Zone()).Format(time.DateOnly):
 		return s.Now.Truncate(time.Second), nil
 	case at.Before(s.Now.Add(-time.Minute)):
-		return at, fmt.Errorf("--at %s is past; give a later time, or see what happened with kubectl describe deployment", text)
+		return at, fmt.Errorf("--at %s is past; give a later time, or see what happened with kubectl describe %s", text, s.Kind.Words[0])
 	}
 	return at, nil
 }
@@ -199,6 +201,6 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 
 // liveUsage sums a reading up as the applier does.
 func liveUsage(now time.Time, w *workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
-	observer, measured := load.Observer{WarmUp: warmUp}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
+	observer, measured := load.Observer{WarmUp: warmUp, Doubles: w.Doubles}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
 	return store.StatusOf(observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0])
 }

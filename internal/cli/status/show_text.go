@@ -2,11 +2,14 @@ package status
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/draw/termchart"
 )
 
@@ -98,6 +101,9 @@ func (v *showing) facts() (facts []fact) {
 	if n := v.Next; n != nil && v.Preview == nil {
 		facts = append(facts, fact{"Next", fmt.Sprintf("%d planned from %s, in %s (%s)", n.Replicas, s.Clock(n.At), inspect.Between(s.Now, n.At), n.Reason)})
 	}
+	for _, layer := range v.layers() {
+		facts = append(facts, fact{"Settings", layer})
+	}
 	for _, w := range v.Windows {
 		facts = append(facts, fact{"Window", v.describeWindow(w)})
 	}
@@ -108,6 +114,23 @@ func (v *showing) facts() (facts []fact) {
 		facts = append(facts, fact{"Usage now", "not read from here, so the chart may lack the load: " + v.UsageError})
 	}
 	return facts
+}
+
+// layers gives the settings by their source. Those that are not listed are at their defaults.
+func (v *showing) layers() (layers []string) {
+	bySource := map[settings.Source][]string{}
+	for _, set := range v.Settings {
+		// A window has a line of its own.
+		if strings.HasPrefix(set.Key, "windows") || strings.HasPrefix(set.Key, "ignore") {
+			bySource[set.Source] = append(bySource[set.Source], set.Key)
+		} else {
+			bySource[set.Source] = append(bySource[set.Source], set.Key+"="+set.Value)
+		}
+	}
+	for _, source := range slices.Backward(slices.Sorted(maps.Keys(bySource))) {
+		layers = append(layers, fmt.Sprintf("from the %s: %s", source, strings.Join(bySource[source], ", ")))
+	}
+	return layers
 }
 
 func (v *showing) describeWindow(w inspect.Occurrence) string {

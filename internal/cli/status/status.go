@@ -23,8 +23,8 @@ func Status(env term.Env) *cobra.Command {
 	var output term.OutputFlag
 	cmd := &cobra.Command{
 		Use:   "status [NAME...]",
-		Short: "List opted-in Deployments, and why each has its count",
-		Long: `List opted-in Deployments, and why each has its count.
+		Short: "List opted-in workloads, and why each has its count",
+		Long: `List opted-in workloads, and why each has its count.
 
 REASON is Unknown while no applier decides. ERROR is the forecast's WAPE. NEXT
 is the next change of the planned count, which live usage may exceed. An
@@ -42,7 +42,7 @@ OVERRIDE that ends in ? has not been taken up by the applier.`,
 				}
 			})
 			slices.SortFunc(rows, func(a, b statusRow) int {
-				return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+				return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 			})
 			if len(rows) == 0 && err != nil {
 				return err
@@ -86,7 +86,7 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 		}
 		overrides = append(overrides, o.Brief)
 	}
-	cells := []string{sum.Name, fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), string(sum.Reason), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
+	cells := []string{s.Arg(), fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), string(sum.Reason), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
 	if !wide {
 		return statusRow{sum, cells}
 	}
@@ -153,7 +153,7 @@ func warnOfStatus(in *kube.Inspector, rows []statusRow, now time.Time) {
 	}
 	switch {
 	case len(rows) == 0:
-		in.SayNoneFound("opted-in Deployments")
+		in.SayNoneFound("opted-in workloads")
 	case len(absent) > 0:
 		for _, applier := range absent {
 			term.Warn(in.Env, fmt.Sprintf("%s, so nothing is being scaled; run %s", applier.Absence(now), in.DoctorHint()))
@@ -168,7 +168,7 @@ func warnOfStatus(in *kube.Inspector, rows []statusRow, now time.Time) {
 func someNames(rows []statusRow) string {
 	var names []string
 	for _, row := range rows[:min(len(rows), 3)] {
-		names = append(names, row.Name)
+		names = append(names, row.cells[0])
 	}
 	if len(rows) > len(names) {
 		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(rows)-len(names))

@@ -1,4 +1,4 @@
-// Package prom reads what Deployments use from Prometheus, and from the metrics API when that is down.
+// Package prom reads what workloads use from Prometheus, and from the metrics API when that is down.
 package prom
 
 import (

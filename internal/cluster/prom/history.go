@@ -25,7 +25,7 @@ const (
 
 // podUnit lets one sum carry two numbers, which halves the work for Prometheus: each pod adds this
 // much to its usage, so the quotient counts pods and the remainder is their usage. It is far above
-// any Deployment's total, and leaves the remainder more precision than is kept.
+// any workload's total, and leaves the remainder more precision than is kept.
 var podUnit = map[string]float64{settings.CPU: 1 << 20, settings.Memory: 1 << 47}
 
 // A Span is the time to read, and the step to read it at.
@@ -63,7 +63,7 @@ func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past
 			case err == nil:
 				pasts[i].History = histories[n]
 			case refused != nil && len(batch) > 1:
-				// One Deployment that is too much for Prometheus must not fail the others.
+				// One workload that is too much for Prometheus must not fail the others.
 				pasts[i] = c.History(ctx, queries[i:i+1], span)[0]
 			default:
 				pasts[i].Err = err
@@ -82,7 +82,7 @@ func (c *Client) Identity(query Query, step time.Duration) string {
 	return text + step.String()
 }
 
-// historyKind keeps long names alone, since their pods' names do not hold their Deployment's.
+// historyKind keeps long names alone, since their pods' names do not hold their workload's.
 func historyKind(q Query) string {
 	m, builtIn := metrics[q.Measure.Target]
 	if !builtIn || q.IsLong() {
@@ -130,7 +130,7 @@ func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape t
 	return histories, nil
 }
 
-// historyQueries returns the total by Deployment of all containers, and of those past their start-up.
+// historyQueries returns the total by workload of all containers, and of those past their start-up.
 func (c *Client) historyQueries(m metric, queries []Query, window time.Duration) (all, warm string) {
 	selector := c.selector(m, queries, containerMatchers(queries[0].Measure)...)
 	function := "last_over_time"
@@ -149,7 +149,7 @@ func (c *Client) historyQueries(m metric, queries []Query, window time.Duration)
 	return total(series), total(fmt.Sprintf("%s and %s offset %s", series, selector, seconds(c.config.WarmUp+window)))
 }
 
-// readGrid evaluates a query in chunks, and returns each Deployment's points.
+// readGrid evaluates a query in chunks, and returns each workload's points.
 func (c *Client) readGrid(ctx context.Context, text string, queries []Query, grid promv1.Range) ([][]load.Point, error) {
 	count := 0
 	if !grid.End.Before(grid.Start) {

@@ -19,7 +19,7 @@ const (
 	maxBatchBytes = 4000
 )
 
-// A Query asks for one measure of one Deployment.
+// A Query asks for one measure of one workload.
 type Query struct {
 	workload.Ref
 	Measure workload.Measure
@@ -53,7 +53,7 @@ var metrics = map[string]metric{
 	settings.NetworkOut: {"container_network_transmit_bytes_total", true, "interface"},
 }
 
-// selector picks the series of some Deployments' pods. It may pick a namesake's in another of
+// selector picks the series of some workloads' pods. It may pick a namesake's in another of
 // the namespaces, so results are always keyed by namespace.
 func (c *Client) selector(m metric, queries []Query, extra ...string) string {
 	var namespaces, pods []string
@@ -112,6 +112,7 @@ func (c *Client) named(query Query) (string, error) {
 	return strings.NewReplacer(
 		"${namespace}", escape(query.Namespace),
 		"${deployment}", escape(query.Name),
+		"${kind}", query.Kind.Kind,
 		"${pods}", escape(query.PodPattern()),
 		"${matchers}", strings.Join(c.clusterMatchers(), ","),
 	).Replace(template), nil

@@ -103,7 +103,7 @@ func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapsho
 	c := control.Resolve(s.Now, s.Annotations, s.Status.Controls, s.Revisions)
 	s.Controls, s.Policy = c, decide.Policy{
 		Settings: s.Settings(install), Schedule: c.InForce(s.Newest, s.Revisions), Paused: c.IsPaused(), Pin: c.Pinned(),
-		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(),
+		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(), Owed: s.Status.Active, Manner: s.Manner,
 	}
 	return s
 }
@@ -119,7 +119,7 @@ func (s *Snapshot) Keepsake() *Snapshot {
 
 // Settings returns those in force. A bad value gives way to the last valid one.
 func (s *Snapshot) Settings(install settings.Install) settings.Settings {
-	return settings.Reparse(s.Object.GetAnnotations(), s.Status.Settings, install).OptedInWith(s.OptInReplicas())
+	return settings.Reparse(s.Object.GetAnnotations(), s.Status.Settings, s.Home.Beneath(install, s.Status.Settings)).OptedInWith(s.OptInReplicas())
 }
 
 // OptInReplicas is the count at opt-in, or the one that an opt-in would find.

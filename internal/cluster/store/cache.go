@@ -22,21 +22,26 @@ const (
 	// The label differs from a schedule's, so that the applier does not hold caches in memory.
 	cacheManagedBy = "tidetable-planner"
 	writtenKey     = settings.Prefix + "written-at"
-	// A cache has no owner, and is swept once its Deployment has been gone for this long.
+	// A cache has no owner, and is swept once its workload has been gone for this long.
 	cacheKept = 7 * 24 * time.Hour
 	// maxCacheBytes leaves room under a ConfigMap's 1 MiB.
 	maxCacheBytes = 1000 << 10
 )
 
-// CacheName returns the name of a Deployment's history cache. No schedule's name has a dot there.
-func CacheName(ref workload.Ref) string { return fitName("tidetable.history.", ref.Name) }
+// CacheName returns the name of a workload's history cache, which is no schedule's.
+func CacheName(ref workload.Ref) string {
+	if ref.Kind == workload.Deployment {
+		return fitName("tidetable.history.", ref.Name)
+	}
+	return fitName("tidetable."+ref.Kind.Words[0]+"-history.", ref.Name)
+}
 
-// A Cache is the history of a Deployment's queries, which outlives Prometheus's retention.
+// A Cache is the history of a workload's queries, which outlives Prometheus's retention.
 type Cache struct {
 	object *corev1.ConfigMap
 }
 
-// GetCache reads a Deployment's cache, which is empty if there is none.
+// GetCache reads a workload's cache, which is empty if there is none.
 func GetCache(ctx context.Context, c client.Reader, owner client.Object) (*Cache, error) {
 	object := &corev1.ConfigMap{}
 	key := client.ObjectKey{Namespace: owner.GetNamespace(), Name: CacheName(workload.RefOf(owner))}

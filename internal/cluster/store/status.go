@@ -22,7 +22,7 @@ const StatusFormat = 1
 // Later releases may add fields, and change none.
 type Status struct {
 	Format int `json:"format"`
-	// Install is the namespace of the one that scales the Deployment. Answered is the last question from another that it saw.
+	// Install is the namespace of the one that scales the workload. Answered is the last question from another that it saw.
 	Install  string `json:"install,omitempty"`
 	Answered string `json:"answered,omitempty"`
 	// OptedIn is false once the opt-in is gone, so that the next one takes the count afresh.

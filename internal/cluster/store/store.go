@@ -44,8 +44,13 @@ const (
 // ErrNotOurs marks a namesake of one of Tidetable's ConfigMaps, which is never touched.
 var ErrNotOurs = errors.New("belongs to something else")
 
-// Name returns the name of a workload's schedule.
-func Name(ref workload.Ref) string { return fitName("tidetable-", ref.Name) }
+// Name returns the name of a workload's schedule. No kind's names can be another's, as a Deployment's have no dot there.
+func Name(ref workload.Ref) string {
+	if ref.Kind == workload.Deployment {
+		return fitName("tidetable-", ref.Name)
+	}
+	return fitName("tidetable."+ref.Kind.Words[0]+".", ref.Name)
+}
 
 // fitName ends a name that would be too long with a hash of the whole.
 func fitName(prefix, own string) string {
@@ -57,7 +62,7 @@ func fitName(prefix, own string) string {
 	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-17], ".-"), sum[:8])
 }
 
-// A Record is a Deployment's schedule ConfigMap.
+// A Record is a workload's schedule ConfigMap.
 type Record struct {
 	Object *corev1.ConfigMap
 }
@@ -74,7 +79,7 @@ func (r Record) data(key string) string {
 	return r.Object.Data[key]
 }
 
-// Get reads a Deployment's record. The error is NotFound where there is none, and ErrNotOurs for a namesake.
+// Get reads a workload's record. The error is NotFound where there is none, and ErrNotOurs for a namesake.
 func Get(ctx context.Context, c client.Reader, owner client.Object) (Record, error) {
 	object := &corev1.ConfigMap{}
 	if err := c.Get(ctx, client.ObjectKey{Namespace: owner.GetNamespace(), Name: Name(workload.RefOf(owner))}, object); err != nil {
@@ -83,7 +88,7 @@ func Get(ctx context.Context, c client.Reader, owner client.Object) (Record, err
 	return Of(object, owner)
 }
 
-// Of returns a ConfigMap as a Deployment's record, or ErrNotOurs.
+// Of returns a ConfigMap as a workload's record, or ErrNotOurs.
 func Of(object *corev1.ConfigMap, owner client.Object) (Record, error) {
 	if object.Labels[ManagedByKey] != ManagedBy {
 		return Record{}, fmt.Errorf("ConfigMap %s %w, so no schedule can be kept; rename it, or if it is Tidetable's label it %s=%s",
@@ -96,7 +101,7 @@ func Of(object *corev1.ConfigMap, owner client.Object) (Record, error) {
 	return Record{object}, nil
 }
 
-// Ensure reads a Deployment's record, or creates it with the annotations. It adopts one that was orphaned.
+// Ensure reads a workload's record, or creates it with the annotations. It adopts one that was orphaned.
 func Ensure(ctx context.Context, reader client.Reader, writer client.Writer, owner client.Object, annotations map[string]string) (Record, error) {
 	kind := workload.RefOf(owner).Kind
 	owners := []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: owner.GetName(), UID: owner.GetUID()}}

@@ -21,7 +21,7 @@ const (
 	appliedMinKey  = settings.Prefix + "applied-min-replicas"
 )
 
-// An HPA is the HorizontalPodAutoscaler of a Deployment.
+// An HPA is the HorizontalPodAutoscaler of a workload.
 type HPA struct {
 	*autoscalingv2.HorizontalPodAutoscaler
 	// Controller names what owns it, such as a KEDA ScaledObject. Such an HPA is not written.

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // A Kind is a kind of workload. Each has a file of its own, and is listed in Kinds.
@@ -26,13 +28,18 @@ type Kind struct {
 	owner func(*corev1.Pod) (key, template string)
 	// PodSuffix matches what follows a workload's name in its pods' names, unless the name IsLong.
 	PodSuffix string
+	// claims is for one of the Claimants. It returns what an object lays claim to, and the reason that this gives.
+	claims func(client.Object) (reference, decide.Reason)
 }
 
 // Kinds are all that Tidetable scales. A bare name means the first that has one.
-var Kinds = []*Kind{Deployment}
+var Kinds = []*Kind{Deployment, StatefulSet, Rollout}
 
 // New returns an empty object of the kind.
 func (k *Kind) New() client.Object { return k.object.DeepCopyObject().(client.Object) }
+
+// NewList returns an empty list of the kind.
+func (k *Kind) NewList() client.ObjectList { return k.list.DeepCopyObject().(client.ObjectList) }
 
 // KindCalled returns the kind that a word of kubectl's names, or nil.
 func KindCalled(word string) *Kind {

@@ -29,25 +29,42 @@ func Each[T client.Object](ctx context.Context, c client.Reader, empty client.Ob
 	})
 }
 
-// List returns the workloads that are wanted of a namespace, or of all for "". A kind that the cluster lacks has none.
-// So has one that may not be listed, unless it is the Deployment.
+// Unserved reports whether an error means that the cluster lacks a kind, or that there is no right to it.
+func Unserved(err error) bool {
+	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
+}
+
+// List returns the workloads that are wanted of a namespace, or of all for "", with their Homes and claims.
+// A kind that is Unserved has none, unless all are.
 func List(ctx context.Context, c client.Reader, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
-	names := map[string][]Ref{}
+	homes, err := ReadHomes(ctx, c, namespace)
+	if err != nil {
+		return nil, err
+	}
+	neighbours := map[string][]neighbour{}
+	var unserved []error
 	for _, kind := range Kinds {
 		err := Each(ctx, c, kind.list, func(object client.Object) {
 			w := Of(object)
-			if names[w.Namespace] = append(names[w.Namespace], w.Ref); wanted(w) {
+			w.Home, neighbours[w.Namespace] = homes.Of(w.Namespace), append(neighbours[w.Namespace], neighbourOf(w))
+			if wanted(w) {
 				found = append(found, w)
 			}
 		}, client.InNamespace(namespace))
-		if err != nil && !meta.IsNoMatchError(err) && (kind == Deployment || !apierrors.IsForbidden(err)) {
-			return nil, fmt.Errorf("list %ss: %w", kind.Kind, err)
+		if err == nil {
+			continue
+		}
+		if err = fmt.Errorf("list %ss: %w", kind.Kind, err); !Unserved(err) {
+			return nil, err
+		}
+		if unserved = append(unserved, err); len(unserved) == len(Kinds) {
+			return nil, unserved[0]
 		}
 	}
 	for _, w := range found {
-		w.Indistinct = checkDistinct(w.Ref, names[w.Namespace])
+		w.Indistinct = checkDistinct(neighbourOf(w), neighbours[w.Namespace])
 	}
-	return found, nil
+	return found, AddClaims(ctx, c, namespace, found)
 }
 
 // AddPods gives each workload a slim copy of its pods, from one list of a namespace, or of all for "".

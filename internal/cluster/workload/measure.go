@@ -12,7 +12,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// A Measure is a target, sized for a Deployment's pods. Usage and request cover the same containers.
+// A Measure is a target, sized for a workload's pods. Usage and request cover the same containers.
 type Measure struct {
 	Target string
 	// Amount and Request are what settings.Target.Size returns. Limit is the CPU limit, or zero.

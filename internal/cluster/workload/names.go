@@ -36,14 +36,35 @@ func (r Ref) PodPattern() string {
 	return fmt.Sprintf("%s-(?:%s{%d,%d}-|%[2]s{%[5]d})%s", regexp.QuoteMeta(name), hashCharacter, shortestHash, room-1, room, randomSuffix)
 }
 
-// checkDistinct refuses a workload whose past pods cannot be told by name from a neighbour's.
-func checkDistinct(ref Ref, neighbours []Ref) error {
-	const longestUncut = podPrefixLength - longestHash - 2
-	if len(ref.Name) < longestUncut {
-		return nil
+// A neighbour is what says whether a workload's pods may pass for another's.
+type neighbour struct {
+	Ref
+	// claimed is the workload that it has taken over from, whose history is its own.
+	claimed Ref
+	idle    bool
+}
+
+func neighbourOf(w *Workload) neighbour {
+	n := neighbour{Ref: w.Ref, idle: w.Replicas == 0}
+	if w.Kind.claims != nil {
+		n.claimed = w.Kind.Claimed(w.Object)
 	}
+	return n
+}
+
+// checkDistinct refuses a workload whose past pods cannot be told by name from a neighbour's.
+func checkDistinct(own neighbour, neighbours []neighbour) error {
+	const longestUncut = podPrefixLength - longestHash - 2
 	for _, other := range neighbours {
-		if other != ref && strings.HasPrefix(other.Name, ref.Name[:longestUncut]) && (mayMatch(ref, other.Name) || mayMatch(other, ref.Name)) {
+		switch {
+		case other.Ref == own.Ref || other.Kind.PodSuffix != own.Kind.PodSuffix || other.claimed == own.Ref || own.claimed == other.Ref:
+		case other.Name == own.Name:
+			if !other.idle {
+				return fmt.Errorf("its pods' names cannot be told from those of %s %s, so its history cannot be read; "+
+					"rename one, or scale that one to 0", other.Kind.Kind, other.Name)
+			}
+		case own.Kind.PodSuffix == hashedSuffix && len(own.Name) >= longestUncut && strings.HasPrefix(other.Name, own.Name[:longestUncut]) &&
+			(mayMatch(own.Ref, other.Name) || mayMatch(other.Ref, own.Name)):
 			return fmt.Errorf("its pods' names cannot be told from those of %s %s, so its history cannot be read; "+
 				"rename one so that they differ within the first %d characters", other.Kind.Kind, other.Name, longestUncut)
 		}

@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // A Workload is an object that has a count of pods.
@@ -27,11 +29,16 @@ type Workload struct {
 	RollingOut bool
 	// Refusal says why the API server will not create its pods, with the fix.
 	Refusal string
-
+	Manner  decide.Manner
+	// Doubles is set where an update runs two full sets of pods.
+	Doubles bool
 	// These come from other objects. Pods are its live ones, and Indistinct says why its history cannot be read.
 	Pods       []corev1.Pod
 	HPAs       HPAs
 	Indistinct error
+	Home       Home
+	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
+	Claimant Ref
 }
 
 // Of reads an object of one of the Kinds.

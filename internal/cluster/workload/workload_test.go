@@ -40,7 +40,7 @@ func TestCheckDistinct(t *testing.T) {
 		{long + "aaa-blue", long + "aaa-green", false},
 		{"b" + long + "aaa", "c" + long + "aaa", true},
 	} {
-		if err := checkDistinct(Ref{Deployment, "", c.name}, []Ref{{Deployment, "", c.name}, {Deployment, "", c.other}}); (err == nil) != c.distinct {
+		if err := checkDistinct(neighbour{Ref: Ref{Deployment, "", c.name}}, []neighbour{{Ref: Ref{Deployment, "", c.other}}}); (err == nil) != c.distinct {
 			t.Errorf("%s beside %s: %v", c.name, c.other, err)
 		}
 	}

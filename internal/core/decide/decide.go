@@ -16,6 +16,8 @@ type Decision struct {
 	Reason   Reason `json:"reason"`
 	// Write is false when Replicas only reports what would be done.
 	Write bool `json:"write"`
+	// HandBack is set for the one tick at which the workload is to be handed back.
+	HandBack bool `json:"-"`
 	// Hold is what keeps the count from falling, if anything does.
 	Hold Reason `json:"hold,omitempty"`
 	Terms
@@ -75,7 +77,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	t := newTick(now, p, s, o)
 	need, reason := t.weigh()
 	t.remember(need, handsOff == "")
-	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == ""}
+	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == "", HandBack: p.leaving() && !p.Paused}
 	d.Replicas, d.Reason = t.overrule(need, reason)
 
 	s = t.state
@@ -128,8 +130,10 @@ func (t *tick) weigh() (int32, Reason) {
 	if t.Lost <= 0 || t.Lost >= t.Replicas {
 		return need, reason
 	}
-	// Failing pods are the first to go, so a fall leaves fewer to make up for.
-	t.Spare = min(t.Lost, RoundUp(float64(t.Lost)*float64(need)/float64(t.Replicas-t.Lost)))
+	if t.Spare = t.Lost; !t.Manner.Numbered {
+		// Failing pods are the first to go, so a fall leaves fewer to make up for.
+		t.Spare = min(t.Lost, RoundUp(float64(t.Lost)*float64(need)/float64(t.Replicas-t.Lost)))
+	}
 	return min(need, math.MaxInt32-t.Spare) + t.Spare, PodsFailing
 }
 
@@ -158,12 +162,4 @@ func (t Terms) largest() (int32, Reason) {
 		replicas, reason = t.Live, t.LiveBy
 	}
 	return replicas, reason
-}
-
-// HandBack returns the count to leave a Deployment with: never the night's low one, though a 0 stays.
-func HandBack(current, defaultReplicas int32) int32 {
-	if current == 0 {
-		return 0
-	}
-	return max(current, defaultReplicas)
 }

@@ -69,6 +69,7 @@ func TestOneTick(t *testing.T) {
 		"nor an expired one":                            {pairs: []string{"default-replicas=3"}, schedule: timetable(9), after: time.Hour, o: using(5, 0.1), replicas: 3, reason: DefaultReplicas},
 		"trust lost in a surge takes no pod":            {schedule: outrun, o: using(9, 3), replicas: 9, reason: Scheduled},
 		"the down limit":                                {pairs: []string{"scale-down-limit=2/1m"}, o: using(9, 0.1), replicas: 7, reason: ScaleDownLimit},
+		"no fall at all":                                {pairs: []string{"scale-down-limit=disabled"}, o: using(9, 0.1), replicas: 9, reason: ScaleDownLimit},
 		"other requests hold":                           {schedule: resized, o: using(5, 0.1), replicas: 5, reason: RequestsChanged},
 		"pods that left are not lost load":              {o: edit(using(4, 1.3), func(o *Observation) { o.Usage[0].Unshown = 2 }), replicas: 3, reason: ScaleDownDelay},
 		"nor a cause to rise":                           {o: edit(using(2, 1.3), func(o *Observation) { o.Usage[0].Unshown = 6 }), replicas: 2, reason: LiveUsage},
@@ -207,7 +208,7 @@ func TestNextRiseIsOneLookaheadBeforeAHigherSlot(t *testing.T) {
 
 func TestHandBack(t *testing.T) {
 	for current, want := range map[int32]int32{0: 0, 1: 5, 9: 9} {
-		if got := HandBack(current, 5); got != want {
+		if got := (Manner{}).HandBack(current, 5); got != want {
 			t.Errorf("from %d: got %d, want %d", current, got, want)
 		}
 	}

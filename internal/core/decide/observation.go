@@ -4,7 +4,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/load"
 )
 
-// An Observation is the state of a Deployment at one tick.
+// An Observation is the state of a workload at one tick.
 type Observation struct {
 	// Replicas is spec.replicas.
 	Replicas int32
@@ -14,7 +14,7 @@ type Observation struct {
 	Writer Writer
 	load.Seen
 	RollingOut bool
-	// HPA is set when one scales the Deployment. The decision is then its minReplicas.
+	// HPA is set when one scales the workload. The decision is then its minReplicas.
 	HPA *HPA
 }
 

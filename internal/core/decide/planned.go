@@ -15,7 +15,16 @@ func (p Policy) follows(now time.Time) bool {
 
 // planned looks ahead because pods take time to start. It does not look past a fall, so it is never down early.
 func (p Policy) planned(now time.Time) (int32, Reason) {
-	return p.plannedBetween(now, now.Add(p.Lookahead()))
+	planned, by := p.plannedBetween(now, now.Add(p.Lookahead()))
+	if p.Turn() > 0 && p.follows(now) {
+		first, _ := p.Schedule.Slot(now)
+		for i := first; i < len(p.Schedule.Replicas); i++ {
+			if count := p.askedFor(now, p.Schedule.SlotStart(i), p.Schedule.Replicas[i]); count > planned {
+				planned, by = count, Scheduled
+			}
+		}
+	}
+	return planned, by
 }
 
 func (p Policy) plannedBetween(from, to time.Time) (int32, Reason) {
@@ -29,19 +38,21 @@ func (p Policy) plannedBetween(from, to time.Time) (int32, Reason) {
 }
 
 // window returns the highest count that a window asks for within the lookahead.
-func (p Policy) window(now time.Time) int32 {
-	var highest int32
-	horizon := now.Add(p.Lookahead())
+func (p Policy) window(now time.Time) (highest int32) {
 	for _, window := range p.Settings.Windows {
-		span, ok := window.Next(now)
-		if !ok || span.From.After(horizon) {
-			continue
+		if span, ok := window.Next(now); ok {
+			highest = max(highest, p.askedFor(now, span.From, p.opening(now, window, span)))
 		}
-		// A multiplier applies to the slots inside its window alone.
-		planned, _ := p.plannedBetween(later(now, span.From), earlier(horizon, span.To.Add(-time.Nanosecond)))
-		highest = max(highest, window.AtLeast, RoundUp(window.Factor*float64(planned)))
 	}
 	return highest
+}
+
+// opening returns what a window asks for within the lookahead, or at its start if that is later.
+func (p Policy) opening(now time.Time, window calendar.Window, span calendar.Interval) int32 {
+	// A multiplier applies to the slots inside its window alone.
+	from := later(now, span.From)
+	planned, _ := p.plannedBetween(from, earlier(later(from, now.Add(p.Lookahead())), span.To.Add(-time.Nanosecond)))
+	return max(window.AtLeast, RoundUp(window.Factor*float64(planned)))
 }
 
 // WindowPeak returns the most that a window will ask for the next time, and false if it is over.
@@ -63,26 +74,26 @@ func (p Policy) Floor(t time.Time) (int32, Reason) {
 	return terms.largest()
 }
 
-// NextRise returns when the lookahead next reaches a higher slot or a window, and false if not before until.
+// NextRise returns when a higher slot or a window next calls for a pod, and false if not before until.
 // A tick at that time keeps a rise from waiting for the applier's interval.
 func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {
-	lookahead, next := p.Lookahead(), until
+	next := until
+	consider := func(due time.Time, more int32) {
+		if at := p.AskBy(due, more); more > 0 && at.After(now) {
+			next = earlier(next, at)
+		}
+	}
 	if p.follows(now) {
 		planned, _ := p.planned(now)
 		first, _ := p.Schedule.Slot(now)
-		for i := first; i < len(p.Schedule.Replicas); i++ {
-			due := p.Schedule.SlotStart(i).Add(-lookahead)
-			if !due.Before(next) {
-				break
-			}
-			if due.After(now) && p.Schedule.Replicas[i] > planned {
-				next = due
-			}
+		for i := first; i < len(p.Schedule.Replicas) && p.AskBy(p.Schedule.SlotStart(i), p.Settings.MaxReplicas).Before(next); i++ {
+			consider(p.Schedule.SlotStart(i), p.Schedule.Replicas[i]-planned)
 		}
 	}
 	for _, window := range p.Settings.Windows {
-		if span, ok := window.Next(now); ok && span.From.Add(-lookahead).After(now) {
-			next = earlier(next, span.From.Add(-lookahead))
+		if span, ok := window.Next(now); ok {
+			count := p.opening(now, window, span)
+			consider(span.From, count-p.askedFor(now, span.From, count))
 		}
 	}
 	return next, next.Before(until)

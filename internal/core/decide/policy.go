@@ -23,6 +23,9 @@ type Policy struct {
 	TimeToStart time.Duration
 	// Unrecorded is set while no hand-back can be stored. The count then stays where it needs none.
 	Unrecorded bool
+	// Owed is set while a hand-back is on record as owed.
+	Owed   bool
+	Manner Manner
 	// Interval is the time between ticks.
 	Interval time.Duration
 }
@@ -33,6 +36,8 @@ func (p Policy) handsOff(o Observation) Reason {
 		return NotOptedIn
 	case p.Settings.Observe:
 		return Observing
+	case p.Manner.NoWrite != "":
+		return p.Manner.NoWrite
 	case o.Replicas <= 0:
 		return ScaledToZero
 	case p.Paused:

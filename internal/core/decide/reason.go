@@ -9,8 +9,12 @@ type Reason string
 const (
 	NotOptedIn   Reason = "NotOptedIn"
 	Observing    Reason = "Observing"
+	TemplateOnly Reason = "TemplateOnly"
 	ScaledToZero Reason = "ScaledToZero"
 	Paused       Reason = "Paused"
+
+	KeepsVolumes    Reason = "KeepsVolumes"
+	OwnedByOperator Reason = "OwnedByOperator"
 
 	AtMaximum Reason = "AtMaximum"
 	AtMinimum Reason = "AtMinimum"
@@ -42,10 +46,13 @@ const (
 )
 
 var meanings = map[Reason]string{
-	NotOptedIn:         "the Deployment is not opted in",
+	NotOptedIn:         "it is not opted in",
 	Observing:          "mode is observe, so nothing is changed",
+	TemplateOnly:       "a Rollout takes its pod template from it, so that Rollout is to be scaled and this never",
 	ScaledToZero:       "it was scaled to 0 by hand, and stays there until it is scaled up",
 	Paused:             "it is paused, so nothing is changed",
+	KeepsVolumes:       "a scale-down would delete its volumes (whenScaled is Delete), so the count does not fall",
+	OwnedByOperator:    "an operator owns it and may have to move data first, so the count does not fall",
 	AtMaximum:          "more is wanted than the maximum allows",
 	AtMinimum:          "less is wanted than the minimum allows",
 	Pinned:             "a pin sets the count",
@@ -59,7 +66,7 @@ var meanings = map[Reason]string{
 	Overloaded:         "the serving pods are throttled or over their target, so the count does not fall",
 	Settling:           "a hold ended or the applier started or resumed less than one scale-down delay ago",
 	ScaleDownDelay:     "this many were needed within the scale-down delay",
-	ScaleDownLimit:     "scale-down-limit allows no faster fall",
+	ScaleDownLimit:     "scale-down-limit allows no further fall now",
 	Scheduled:          "the schedule asks for this many within the lookahead",
 	Window:             "a window asks for this many",
 	DefaultReplicas:    "no trusted schedule is in force, so default-replicas is the floor",

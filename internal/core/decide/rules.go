@@ -8,6 +8,7 @@ type rule func(t *tick, need, count int32) (int32, Reason)
 
 // rules are in order of precedence. Below them all is the need: the largest of the schedule, a window and live usage.
 var rules = []rule{
+	noFallThatDestroys,
 	withinBounds,
 	atThePin,
 	restoredAfterAnApply,
@@ -25,6 +26,11 @@ func (t *tick) overrule(need int32, reason Reason) (int32, Reason) {
 		}
 	}
 	return count, reason
+}
+
+// noFallThatDestroys outranks even a pin, which may have been set on many workloads at once. An HPA's falls are its owner's choice.
+func noFallThatDestroys(t *tick, _, count int32) (int32, Reason) {
+	return when(t.HPA == nil && count < t.found, t.found, t.Manner.NoFall)
 }
 
 func withinBounds(t *tick, _, count int32) (int32, Reason) {

@@ -7,7 +7,7 @@ import (
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
-// A History is a Deployment's usage at even steps. Point i is the mean from Start + i·Step for one Step.
+// A History is a workload's usage at even steps. Point i is the mean from Start + i·Step for one Step.
 type History struct {
 	Start  time.Time
 	Step   time.Duration

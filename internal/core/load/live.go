@@ -2,7 +2,10 @@
 // part that each pod uses whatever the load. Scaling on either would feed on itself.
 package load
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // PodUsage is what a pod uses, or with Partial what some of its containers do.
 type PodUsage struct {
@@ -77,4 +80,23 @@ func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live
 		live.Total, live.Pods, live.Arriving = live.Total+share, live.Pods+seen, live.Arriving+1-seen
 	}
 	return live
+}
+
+// undoubled leaves out what a second set of pods uses just by running. A router sizes each set for its share of the
+// traffic, so the load is what a whole set would use if it were as busy as the busiest.
+func (l Live) undoubled(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live {
+	var whole, busiest float64
+	for i, pod := range pods {
+		if slices.IndexFunc(pods, func(p Pod) bool { return p.Template == pod.Template }) < i {
+			continue
+		}
+		set := slices.DeleteFunc(slices.Clone(pods), func(p Pod) bool { return p.Template != pod.Template })
+		if own := Sum(at, set, usage, timing); own.Pods > 0 {
+			whole, busiest = max(whole, own.Pods), max(busiest, own.Total/own.Pods)
+		}
+	}
+	if whole > 0 && whole < l.Pods {
+		l.Total, l.Pods, l.Lapsed, l.LapsedTotal = min(l.Total, busiest*whole), whole, 0, 0
+	}
+	return l
 }

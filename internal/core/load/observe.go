@@ -27,12 +27,13 @@ type Measured struct {
 	Reading *Reading
 }
 
-// An Observer turns one Deployment's pods and samples into observations, tick after tick.
+// An Observer turns one workload's pods and samples into observations, tick after tick.
 // The applier, the simulator and the commands all see through one.
 type Observer struct {
 	// WarmUp is how long start-up work may last.
 	WarmUp time.Duration
-
+	// Doubles is set where an update runs the pods of two templates side by side, either of which could serve alone.
+	Doubles    bool
 	departures Departures
 	// blindAt is when Prometheus last had nothing for pods that were serving.
 	blindAt time.Time
@@ -68,6 +69,9 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 	case settings.IsBuiltIn(u.Target):
 		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape}
 		live := Sum(r.At, serving, r.Pods, timing)
+		if o.Doubles {
+			live = live.undoubled(r.At, serving, r.Pods, timing)
+		}
 		u.Total, u.Pods, u.Known, u.Missing = live.Total, live.Pods, live.Known(), live.Missing
 		u.Lapsed, u.LapsedTotal = live.Lapsed, live.LapsedTotal
 		u.Unshown = live.Arriving + o.departures.Unshown(r.At, timing)

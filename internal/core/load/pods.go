@@ -24,7 +24,7 @@ type Pod struct {
 	Restarted, Down bool
 }
 
-// Pods are a Deployment's live ones.
+// Pods are a workload's live ones.
 type Pods []Pod
 
 // lapsed is true of a pod that was Ready since its containers last started. In any other, the condition is older than they are.

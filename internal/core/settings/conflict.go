@@ -10,27 +10,34 @@ import (
 )
 
 const (
-	// maxHistorySteps bounds what one Deployment can ask of Prometheus and of the planner.
+	// maxHistorySteps bounds what one workload can ask of Prometheus and of the planner.
 	maxHistorySteps = 130_000
 	fittedHistory   = 40_320
 	fittedHorizon   = 2880
 )
 
 // fitToStep shortens the default history and horizon, so that a short step needs no other setting.
-func (s *Settings) fitToStep(explicit map[string]string) {
+func (s *Settings) fitToStep() {
 	if s.Step == 0 {
 		return
 	}
-	if explicit[keyHistory] == "" {
+	if s.SourceOf(keyHistory) == "" {
 		s.History = min(s.History, fittedHistory*s.Step)
 	}
-	if explicit[keyHorizon] == "" {
+	if s.SourceOf(keyHorizon) == "" {
 		s.Horizon = min(s.Horizon, fittedHorizon*s.Step)
 	}
 }
 
 // conflict finds values that are each well formed, but cannot stand together or in this install.
 func (s Settings) conflict(install Install) *fault {
+	faultOf := func(message string, keys ...string) *fault {
+		f := &fault{message: message}
+		for _, key := range keys {
+			f.suspects = append(f.suspects, s.placeOf(key))
+		}
+		return f
+	}
 	switch {
 	case s.MaxReplicas != 0 && s.MinReplicas > s.MaxReplicas:
 		return faultOf(fmt.Sprintf("%d is below min-replicas, %d; raise it or lower that", s.MaxReplicas, s.MinReplicas),
@@ -53,15 +60,16 @@ func (s Settings) conflict(install Install) *fault {
 	return nil
 }
 
-func (s Settings) warnings(install Install) []Problem {
-	var warnings []Problem
+func (s Settings) warnings(install Install) (warnings []Problem) {
+	warn := func(message string) { warnings = append(warnings, warningAt(s.placeOf(keyPeriod), message)) }
 	if period := s.Period.shortest(); period > 0 && period < install.PlannerPeriod {
-		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true, Message: fmt.Sprintf(
-			"the planner runs only every %s; lengthen this, or shorten the chart's planner.schedule", calendar.Brief(install.PlannerPeriod))})
+		warn(fmt.Sprintf("the planner runs only every %s; lengthen this, or shorten the chart's planner.schedule", calendar.Brief(install.PlannerPeriod)))
 	}
 	if s.Period.shortest() > s.Horizon {
-		warnings = append(warnings, Problem{Key: keyPeriod, Warning: true,
-			Message: "each schedule would expire before the next is planned; shorten this, or lengthen horizon"})
+		warn("each schedule would expire before the next is planned; shorten this, or lengthen horizon")
+	}
+	if doubt := s.Period.cron.Doubt(); doubt != "" {
+		warn(doubt)
 	}
 	return warnings
 }

@@ -8,6 +8,7 @@ import (
 )
 
 // A Limit bounds the change of the count within a period, by pods or by a share, whichever allows more.
+// The zero Limit allows none.
 type Limit struct {
 	Pods   int32
 	Share  float64

@@ -1,12 +1,11 @@
 package settings
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -14,26 +13,8 @@ import (
 const (
 	maxValueBytes = 4096
 	maxUnknown    = 10
+	maxEntries    = 200
 )
-
-// An Install is what the administrator has set for every Deployment.
-type Install struct {
-	// Defaults replaces the table's, by key.
-	Defaults map[string]string
-	// Queries names the queries that a target may use.
-	Queries []string
-	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
-	PlannerPeriod time.Duration
-}
-
-// Check refuses defaults that are unknown or bad.
-func (in Install) Check() error {
-	s := Parse(prefixed(in.Defaults), Install{Queries: in.Queries})
-	if _, given := s.Given[KeyEnabled]; given {
-		return errors.New("enabled: it cannot be a default; annotate each Deployment")
-	}
-	return s.strict()
-}
 
 // Annotated reports whether any annotation is Tidetable's.
 func Annotated(annotations map[string]string) bool {
@@ -58,43 +39,38 @@ func Parse(annotations map[string]string, install Install) Settings {
 
 // Reparse is Parse, except that a bad value gives way to the one in lastValid, an earlier Given.
 func Reparse(annotations, lastValid map[string]string, install Install) Settings {
-	given, problems := collect(annotations)
-	defaults, _ := collect(prefixed(install.Defaults))
+	values := map[string]string{}
+	collect(values, FromInstall, prefixed(install.Defaults))
+	problems := append(collect(values, FromNamespace, install.Namespace), collect(values, FromWorkload, annotations)...)
 	// Each round settles the keys of one problem for good, on the last valid value or else on none.
 	for {
-		s, bad := build(given, defaults, install)
+		s, bad := build(values, install)
 		if bad == nil {
-			s.Problems = append(problems, s.warnings(install)...)
+			s.Problems = slices.Concat(problems, s.Problems, s.warnings(install))
 			return s.OptedInWith(0)
 		}
-		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == bad.Key && !p.Warning }) {
-			problems = append(problems, bad.Problem)
+		problem := problemAt(bad.suspects[0], bad.message)
+		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == problem.Key && p.Inherited == problem.Inherited && !p.Warning }) {
+			problems = append(problems, problem)
 		}
-		retreat(bad.suspects, given, lastValid, defaults)
+		retreat(bad.suspects, values, lastValid)
 	}
 }
 
 // retreat takes back the one value that is most likely at fault: a new one first, then an old one, then a default.
-func retreat(suspects []string, given, lastValid, defaults map[string]string) {
-	for _, name := range suspects {
-		value, isGiven := given[name]
-		last, wasGiven := lastValid[name]
-		if isGiven && wasGiven && value != last {
-			given[name] = last
-			return
-		}
-		if isGiven && !wasGiven {
-			delete(given, name)
-			return
-		}
+func retreat(suspects []string, values, lastValid map[string]string) {
+	suspects = slices.DeleteFunc(slices.Clone(suspects), func(place string) bool { _, set := values[place]; return !set })
+	isNew := func(place string) bool {
+		last, was := lastValid[place]
+		return annotated(place) && (!was || last != values[place])
 	}
-	for _, layer := range []map[string]string{given, defaults} {
-		for _, name := range suspects {
-			if _, ok := layer[name]; ok {
-				delete(layer, name)
-				return
-			}
-		}
+	i := slices.IndexFunc(suspects, isNew)
+	if i < 0 {
+		delete(values, suspects[max(0, slices.IndexFunc(suspects, annotated))])
+	} else if last, was := lastValid[suspects[i]]; was {
+		values[suspects[i]] = last
+	} else {
+		delete(values, suspects[i])
 	}
 }
 
@@ -103,16 +79,17 @@ func FromPairs(pairs []string) (Settings, error) { return Parse(nil, Install{}).
 
 // Override lays the pairs of --set on top, and refuses one that is unknown or bad.
 func (s Settings) Override(pairs []string) (Settings, error) {
-	values, problems := maps.Clone(s.Given), slices.Clone(s.Problems)
+	values, problems, install := Layer(s.Given, FromWorkload), slices.Clone(s.Problems), s.install
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return Settings{}, fmt.Errorf("--set %s: write key=value", pair)
 		}
 		name, _ = canonical(strings.TrimPrefix(name, Prefix))
-		values[name], problems = value, slices.DeleteFunc(problems, func(p Problem) bool { return p.Key == name })
+		values[Prefix+name], problems = value, slices.DeleteFunc(problems, func(p Problem) bool { return p.Key == name })
 	}
-	over := Parse(prefixed(values), s.install)
+	install.Namespace = Layer(s.Given, FromNamespace)
+	over := Parse(values, install)
 	if err := over.strict(); err != nil {
 		return Settings{}, fmt.Errorf("--set %w", err)
 	}
@@ -130,64 +107,95 @@ func (s Settings) strict() error {
 	return nil
 }
 
-// A fault is a problem, with the keys whose values may have caused it.
+// A fault is what is wrong, with the places whose values may have caused it.
 type fault struct {
-	Problem
+	message  string
 	suspects []string
 }
 
-func faultOf(message string, suspects ...string) *fault {
-	return &fault{Problem{Key: suspects[0], Message: message}, suspects}
+func problemAt(place, message string) Problem {
+	source, key := splitPlace(place)
+	return Problem{Key: key, Message: message, Inherited: source == FromNamespace}
 }
 
-func build(given, defaults map[string]string, install Install) (Settings, *fault) {
-	s := Settings{DefaultReplicas: 1, Given: given, install: install, text: map[string]string{}}
-	explicit := maps.Clone(defaults)
-	maps.Copy(explicit, given)
+func warningAt(place, message string) Problem {
+	problem := problemAt(place, message)
+	problem.Warning = true
+	return problem
+}
+
+// placeOf returns where a key's value in force is from.
+func (s Settings) placeOf(key string) string {
+	return place(cmp.Or(s.SourceOf(key), FromWorkload), key)
+}
+
+func build(values map[string]string, install Install) (Settings, *fault) {
+	s := Settings{DefaultReplicas: 1, Given: maps.Clone(values), install: install, text: map[string]string{}}
+	maps.DeleteFunc(s.Given, func(place, _ string) bool { return !annotated(place) })
 	for _, key := range table {
-		value, isExplicit := explicit[key.name]
-		switch {
-		case !isExplicit:
-			value = key.initial
-		case len(value) > maxValueBytes:
-			return s, faultOf(fmt.Sprintf("it is longer than the limit of %d bytes; shorten it", maxValueBytes), key.name)
-		case value == "" && key.initial != "":
-			return s, faultOf(fmt.Sprintf("it is empty; remove it, or write a value such as %s", key.initial), key.name)
+		places := placesOf(key.name, values)
+		if len(places) == 0 && key.initial != "" {
+			// The table's own values are sound.
+			s.text[key.name], _ = key.initial, key.set(&s, key.initial)
 		}
-		if s.text[key.name] = value; value == "" {
-			continue
-		}
-		if err := key.set(&s, value); err != nil {
-			return s, faultOf(err.Error(), key.name)
+		for _, place := range places {
+			if err := s.take(key, place, values[place]); err != nil {
+				return s, &fault{err.Error(), []string{place}}
+			}
 		}
 	}
-	s.fitToStep(explicit)
+	s.fitToStep()
 	s.leastDefault = s.DefaultReplicas
 	return s, s.conflict(install)
 }
 
-// collect picks out Tidetable's annotations, under their canonical keys.
-func collect(annotations map[string]string) (map[string]string, []Problem) {
-	values := map[string]string{}
-	var problems []Problem
+func (s *Settings) take(key key, place, value string) error {
+	switch {
+	case len(value) > maxValueBytes:
+		return fmt.Errorf("it is longer than the limit of %d bytes; shorten it", maxValueBytes)
+	case value == "" && key.initial != "":
+		return fmt.Errorf("it is empty; remove it, or write a value such as %s", key.initial)
+	}
+	source, name := splitPlace(place)
+	if s.Set = append(s.Set, Setting{name, value, source}); value == "" {
+		return nil
+	}
+	s.text[key.name] = strings.TrimPrefix(s.text[key.name]+"\n"+value, "\n")
+	earlier := len(s.Windows)
+	if err := key.set(s, value); err != nil {
+		return err
+	}
+	if max(len(s.Windows), len(s.Ignore)) > maxEntries {
+		return fmt.Errorf("with those of other keys and layers, it passes the limit of %d entries; remove some", maxEntries)
+	}
+	for _, window := range s.Windows[earlier:] {
+		if doubt := window.Doubt(); doubt != "" {
+			s.Problems = append(s.Problems, warningAt(place, doubt))
+		}
+	}
+	return nil
+}
+
+// collect adds a layer's annotations to values, under their canonical keys.
+func collect(values map[string]string, source Source, annotations map[string]string) (problems []Problem) {
 	for _, full := range slices.Sorted(maps.Keys(annotations)) {
 		written, ours := strings.CutPrefix(full, Prefix)
 		if !ours {
 			continue
 		}
 		name, known := canonical(written)
-		value := strings.TrimSpace(annotations[full])
-		earlier, repeated := values[name]
+		at, value := place(source, name), strings.TrimSpace(annotations[full])
+		earlier, repeated := values[at]
 		switch {
 		case !known && len(problems) < maxUnknown:
-			problems = append(problems, Problem{Key: written, Message: unknownKey(written), Warning: true})
-		case repeated && earlier != value:
-			problems = append(problems, Problem{Key: name, Message: "it is given in two spellings, with different values; remove one"})
+			problems = append(problems, Problem{Key: written, Message: unknownKey(written), Warning: true, Inherited: source == FromNamespace})
+		case known && repeated && earlier != value:
+			problems = append(problems, problemAt(at, "it is given in two spellings, with different values; remove one"))
 		case known:
-			values[name] = value
+			values[at] = value
 		}
 	}
-	return values, problems
+	return problems
 }
 
 var separators = strings.NewReplacer("-", "", "_", "")
@@ -196,10 +204,15 @@ func fold(name string) string { return strings.ToLower(separators.Replace(name))
 
 // canonical matches a key whatever its case and hyphens.
 func canonical(written string) (string, bool) {
-	folded := fold(written)
+	head, own, named := strings.Cut(written, ".")
+	folded := fold(head)
 	for _, key := range table {
-		if fold(key.name) == folded {
+		switch {
+		case fold(key.name) != folded:
+		case !named:
 			return key.name, true
+		case addsUp(key.name) && own != "" && !strings.Contains(own, "/"):
+			return key.name + "." + own, true
 		}
 	}
 	return written, false
@@ -208,7 +221,7 @@ func canonical(written string) (string, bool) {
 func unknownKey(written string) string {
 	folded := fold(written)
 	if slices.Contains([]string{"pin", "pause", "paused", "rollback", "rollbackto"}, folded) {
-		return "a control has no effect here; annotate the ConfigMap tidetable-<deployment> instead"
+		return "a control has no effect here; annotate the ConfigMap of the workload's schedule instead"
 	}
 	nearest := slices.MinFunc(keyNames(), func(a, b string) int {
 		return distance(folded, fold(a)) - distance(folded, fold(b))

@@ -10,13 +10,13 @@ import (
 // DefaultPlannerPeriod is the chart's, and stands in where an install's is unknown.
 const DefaultPlannerPeriod = 15 * time.Minute
 
-// A Period says when a Deployment is replanned. The zero Period means at every run of the planner.
+// A Period says when a workload is replanned. The zero Period means at every run of the planner.
 type Period struct {
 	every time.Duration
 	cron  *calendar.Cron
 }
 
-// Due reports whether a Deployment that was last planned then is to be planned now.
+// Due reports whether a workload that was last planned then is to be planned now.
 func (p Period) Due(last, now time.Time) bool {
 	if p.cron != nil {
 		return !p.cron.Next(last).After(now)

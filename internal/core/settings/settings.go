@@ -1,4 +1,4 @@
-// Package settings turns a Deployment's annotations into settings, and says what is wrong with them.
+// Package settings turns a workload's annotations into settings, and says what is wrong with them.
 package settings
 
 import (
@@ -22,7 +22,7 @@ const Prefix = "tidetable.io/"
 const MaxCount = 100_000
 
 const (
-	// Auto is the value of a delay that is learnt from the Deployment.
+	// Auto is the value of a delay that is learnt from the workload.
 	Auto time.Duration = -1
 	// FallbackTimeToStart stands in until a pod has been seen to start.
 	FallbackTimeToStart = time.Minute
@@ -31,7 +31,7 @@ const (
 	defaultDelay         = 5 * time.Minute
 )
 
-// Settings are one Deployment's options. Every field is usable, whatever the Problems.
+// Settings are one workload's options. Every field is usable, whatever the Problems.
 type Settings struct {
 	Enabled, Observe bool
 	// DefaultReplicas and MaxReplicas are final only once OptedInWith has been given the count at opt-in.
@@ -54,9 +54,11 @@ type Settings struct {
 	Windows                []calendar.Window
 	Ignore                 []calendar.Interval
 
-	// Given holds the annotations in force, under their canonical keys. Passed back to Reparse,
-	// it supplies the last valid value of one that has gone bad.
-	Given    map[string]string
+	// Given holds the valid annotations under their canonical keys, and the Namespace's under namespace/KEY.
+	// Passed back to Reparse, it supplies the last valid value of one that has gone bad.
+	Given map[string]string
+	// Set holds the values in force that are not the table's, in its order.
+	Set      []Setting
 	Problems []Problem
 	// leastDefault is DefaultReplicas before the count at opt-in has raised it.
 	leastDefault int32
@@ -73,9 +75,16 @@ type Problem struct {
 	Message string
 	// Warning is set where the settings still mean what they say, so that scaling down stays safe.
 	Warning bool
+	// Inherited is set where the annotation is the Namespace's.
+	Inherited bool
 }
 
-func (p Problem) String() string { return Prefix + p.Key + ": " + p.Message }
+func (p Problem) String() string {
+	if p.Inherited {
+		return "the Namespace's " + Prefix + p.Key + ": " + p.Message
+	}
+	return Prefix + p.Key + ": " + p.Message
+}
 
 // Invalid reports whether any value is bad.
 func (s Settings) Invalid() bool {
@@ -89,7 +98,7 @@ func (s Settings) Invalid() bool {
 
 // OptedInWith fills in the values that depend on the count at opt-in.
 func (s Settings) OptedInWith(replicas int32) Settings {
-	if _, given := s.Given[KeyDefaultReplicas]; !given {
+	if !s.Annotates(KeyDefaultReplicas) {
 		s.DefaultReplicas = max(s.leastDefault, min(replicas, MaxCount))
 	}
 	if s.text[keyMaxReplicas] == "" {

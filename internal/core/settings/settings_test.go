@@ -19,7 +19,7 @@ func parse(pairs ...string) Settings {
 
 func TestOptingInNeedsNothingElse(t *testing.T) {
 	got := parse("enabled=true")
-	got.Given, got.text, got.install, got.leastDefault = nil, nil, Install{}, 0
+	got.Given, got.Set, got.text, got.install, got.leastDefault = nil, nil, nil, Install{}, 0
 	want := Settings{
 		Enabled: true, DefaultReplicas: 1, MinReplicas: 1, MaxReplicas: 100, Targets: []Target{{Name: CPU, Share: 0.7}},
 		TimeToStart: Auto, ScaleDownDelay: 5 * time.Minute, Tolerance: 0.1, Coverage: 0.95,
@@ -64,6 +64,8 @@ func TestAProblemNamesTheKeyAndTheFix(t *testing.T) {
 		{"max-replica=3", "did you mean max-replicas?", false},
 		{"time-to-start=3m", "did you mean application-time-to-start?", false},
 		{"paused=true", "annotate the ConfigMap", false},
+		{"tolerance.sale=5%", "did you mean tolerance?", false},
+		{"windows.sale=soon", "windows.sale: in \"soon\"", true},
 		{"train-evaluate-period=1m", "runs only every 15m", false},
 		{"train-evaluate-period=@weekly", "would expire", false},
 	} {

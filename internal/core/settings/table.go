@@ -18,6 +18,8 @@ const (
 	keyPeriod          = "train-evaluate-period"
 	keyHistory         = "history"
 	keyHorizon         = "horizon"
+	keyWindows         = "windows"
+	keyIgnore          = "ignore"
 	keyStep            = "step"
 )
 
@@ -33,7 +35,7 @@ type key struct {
 
 // The zone comes before the keys whose dates are read in it.
 var table = []key{
-	{KeyEnabled, "false", "", "`\"true\"` opts in. Nothing else is required.",
+	{KeyEnabled, "false", "", "`\"true\"` opts in, and nothing else is required. `\"false\"` keeps a workload out of its Namespace's opt-in.",
 		func(s *Settings, v string) (err error) { s.Enabled, err = parseChoice(v, "true", "false"); return }},
 	{"mode", "active", "", "`observe` plans and reports, and changes nothing.",
 		func(s *Settings, v string) (err error) { s.Observe, err = parseChoice(v, "observe", "active"); return }},
@@ -58,8 +60,13 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Tolerance, err = parsePercent(v, 0, 50); return }},
 	{"scale-up-limit", "4,100%/15s", "", "Pods or percent per period; the larger applies. It binds live usage only.",
 		func(s *Settings, v string) (err error) { s.ScaleUpLimit, err = parseLimit(v); return }},
-	{"scale-down-limit", "100%/15s", "", "The same, for every scale-down but a pin's or a bound's.",
-		func(s *Settings, v string) (err error) { s.ScaleDownLimit, err = parseLimit(v); return }},
+	{"scale-down-limit", "100%/15s", "", "The same, for every scale-down but a pin's or a bound's. `disabled` allows none.",
+		func(s *Settings, v string) (err error) {
+			if !strings.EqualFold(v, "disabled") {
+				s.ScaleDownLimit, err = parseLimit(v)
+			}
+			return
+		}},
 	{"time-zone", "UTC", "", "The IANA zone whose wall clock cycles, windows and dates follow.",
 		func(s *Settings, v string) (err error) { s.Zone, err = calendar.ParseZone(v); return }},
 	{keyPeriod, "", "every run of the CronJob", "How often to replan: a duration or a cron expression.",
@@ -87,10 +94,18 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
 	{"holidays", "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
 		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
-	{"windows", "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3`.",
-		func(s *Settings, v string) (err error) { s.Windows, err = calendar.ParseWindows(v, s.Zone); return }},
-	{"ignore", "", "none", "Up to 50 past intervals to leave out of training, such as `2026-03-02 14:00 for 3h`.",
-		func(s *Settings, v string) (err error) { s.Ignore, err = calendar.ParseIntervals(v, s.Zone); return }},
+	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3`. `windows.NAME` holds more.",
+		func(s *Settings, v string) error {
+			more, err := calendar.ParseWindows(v, s.Zone)
+			s.Windows = append(s.Windows, more...)
+			return err
+		}},
+	{keyIgnore, "", "none", "Up to 50 past intervals to leave out of training, such as `2026-03-02 14:00 for 3h`. `ignore.NAME` holds more.",
+		func(s *Settings, v string) error {
+			more, err := calendar.ParseIntervals(v, s.Zone)
+			s.Ignore = append(s.Ignore, more...)
+			return err
+		}},
 }
 
 func keyNames() []string {

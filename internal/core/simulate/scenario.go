@@ -9,7 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
-// A Scenario is one Deployment's life. Times are counted from Start.
+// A Scenario is one workload's life. Times are counted from Start.
 type Scenario struct {
 	Start  time.Time
 	Length time.Duration

@@ -15,7 +15,7 @@ groups:
           summary: No applier is leading, so nothing is being scaled.
           runbook_url: {{ print $rules.runbookURL "#applier-absent" | quote }}
 
-      # The second half is for a Deployment that has never been planned.
+      # The second half is for a workload that has never been planned.
       - alert: TidetableStaleSchedule
         expr: |-
           max by (namespace, deployment) (
@@ -28,7 +28,7 @@ groups:
           summary: The planner is not renewing the schedule of {{ $name }}.
           runbook_url: {{ print $rules.runbookURL "#stale-schedule" | quote }}
 
-      # A Deployment that was scaled to 0 has no usage to know.
+      # A workload that was scaled to 0 has no usage to know.
       - alert: TidetableUsageUnknown
         expr: |-
           max by (namespace, deployment) (tidetable_hold{ {{- $ours }}, reason="UsageUnknown"})

@@ -1,13 +1,19 @@
 {{- define "tidetable.rules.planner" -}}
-- {apiGroups: [apps], resources: [deployments], verbs: [list]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
+{{- range include "tidetable.kinds" . | fromYamlArray }}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [list]}
+{{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
 
 {{- define "tidetable.rules.applier" -}}
-- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
-- {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
+{{- range include "tidetable.kinds" . | fromYamlArray }}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [get, list, watch]}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get, update, patch]}
+{{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
@@ -33,9 +39,9 @@
   verbs: [list, watch, update]
 {{- end }}
 
-{{- /* The webhook lets an apply lower the count of a Deployment that is paused or released. */}}
+{{- /* The webhook lets an apply lower the count of a workload that is paused or released, and follows its Namespace's settings. */}}
 {{- define "tidetable.rules.webhook-controls" -}}
-- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps, namespaces], verbs: [get]}
 {{- end }}
 
 {{- define "tidetable.rules.webhook-self" -}}

@@ -79,19 +79,24 @@ webhooks:
         name: {{ $name }}
         path: /deployments
     rules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        resources: [deployments]
+      {{- range include "tidetable.kinds" . | fromYamlArray }}
+      - apiGroups: [{{ .group }}]
+        apiVersions: [{{ .version }}]
+        resources: [{{ .resource }}]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      {{- end }}
     {{- with .Values.namespaces }}
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
     {{- end }}
     matchConditions:
-      - name: has-or-had-a-setting
+      # A condition cannot see the Namespace's settings, so every update that lowers a count is looked at.
+      - name: has-a-setting-or-shrinks
         expression: >-
           [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
-          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/')))
+          o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
+          oldObject != null && has(oldObject.spec.replicas) &&
+          (has(object.spec.replicas) ? object.spec.replicas : 1) < oldObject.spec.replicas
 {{- end }}

@@ -2,6 +2,8 @@ package testbed
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -9,21 +11,27 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 const annotationPrefix = "tidetable.io/"
 
-// A Spec describes a Deployment with one container, "app", which requests 1 core and 1 GiB.
+// A Spec describes a workload with one container, "app", which requests 1 core and 1 GiB.
 type Spec struct {
-	Name string
+	// Kind defaults to the Deployment. Patch is YAML that is merged into the manifest of another kind.
+	Kind  *workload.Kind
+	Patch string
+	Name  string
 	// Namespace defaults to the bed's, and Replicas to 1.
 	Namespace string
 	Replicas  int32
@@ -59,6 +67,20 @@ func (s Spec) Deployment() *appsv1.Deployment {
 	return d
 }
 
+// Manifest returns the object as JSON, whatever its kind.
+func (s Spec) Manifest() (string, error) {
+	d := s.Deployment()
+	d.SetGroupVersionKind(cmp.Or(s.Kind, workload.Deployment).GroupVersionKind)
+	manifest, err := json.Marshal(d)
+	for _, text := range []string{"{spec: {strategy: null}, status: null}", cmp.Or(s.Patch, "{}")} {
+		patch, malformed := yaml.YAMLToJSON([]byte(text))
+		if err = errors.Join(err, malformed); err == nil {
+			manifest, err = jsonpatch.MergePatch(manifest, patch)
+		}
+	}
+	return string(manifest), err
+}
+
 // Container returns a container with requests for CPU and memory. An empty request is left out.
 func Container(name, cpu, memory string) corev1.Container {
 	requests := corev1.ResourceList{}
@@ -70,25 +92,33 @@ func Container(name, cpu, memory string) corev1.Container {
 	return corev1.Container{Name: name, Image: name + ":1", Resources: corev1.ResourceRequirements{Requests: requests}}
 }
 
-// An App is a Deployment in a bed.
+// An App is a workload in a bed. Get, Edit, Set, Scale and AwaitRollout are for a Deployment.
 type App struct {
-	Namespace, Name string
-
+	workload.Ref
 	bed     *Bed
 	created time.Time
 }
 
 // App returns a Deployment that the test makes in another way, such as with kubectl.
 func (b *Bed) App(name string) *App {
-	return &App{Namespace: b.Namespace, Name: name, bed: b, created: time.Now()}
+	return &App{Ref: workload.Ref{Kind: workload.Deployment, Namespace: b.Namespace, Name: name}, bed: b, created: time.Now()}
 }
 
-// Deploy creates a Deployment and, if its pods are to be healthy, waits until they are Ready.
+// Deploy creates a workload and, if its pods are to be healthy, waits until they are Ready.
 func (b *Bed) Deploy(s Spec) *App {
 	b.t.Helper()
 	a := b.App(s.Name)
-	a.Namespace = cmp.Or(s.Namespace, b.Namespace)
-	shared.node.setModel(a.key(), s.Model)
+	a.Kind, a.Namespace = cmp.Or(s.Kind, a.Kind), cmp.Or(s.Namespace, b.Namespace)
+	shared.node.setModel(a.Ref, s.Model)
+	if a.Kind != workload.Deployment {
+		manifest, err := s.Manifest()
+		b.Must(err)
+		b.Apply(manifest).OK()
+		if s.Model.Fate == Healthy {
+			a.AwaitReady(cmp.Or(s.Replicas, 1))
+		}
+		return a
+	}
 	_, err := b.Client.AppsV1().Deployments(a.Namespace).Create(b.t.Context(), s.Deployment(), metav1.CreateOptions{})
 	b.Must(err)
 	if s.Model.Fate == Healthy {
@@ -97,16 +127,31 @@ func (b *Bed) Deploy(s Spec) *App {
 	return a
 }
 
-func (a *App) key() types.NamespacedName {
-	return types.NamespacedName{Namespace: a.Namespace, Name: a.Name}
+// Workload reads it, whatever its kind.
+func (a *App) Workload() *workload.Workload {
+	a.bed.t.Helper()
+	w, err := workload.Get(a.bed.t.Context(), shared.objects, a.Ref)
+	a.bed.Must(err)
+	return w
+}
+
+// AwaitReady waits until its status has so many Ready pods.
+func (a *App) AwaitReady(want int32) {
+	a.bed.t.Helper()
+	a.bed.Eventually(func() error {
+		if got := a.Workload().Ready; got != want {
+			return fmt.Errorf("%s has %d Ready pods, want %d", a.Arg(), got, want)
+		}
+		return nil
+	})
 }
 
 // Change edits the Model, from now on.
 func (a *App) Change(edit func(*Model)) {
-	model := shared.node.model(a.key())
+	model := shared.node.model(a.Ref)
 	model.Containers = maps.Clone(model.Containers)
 	edit(&model)
-	shared.node.setModel(a.key(), model)
+	shared.node.setModel(a.Ref, model)
 }
 
 // Get reads the Deployment.
@@ -151,7 +196,7 @@ func (a *App) Scale(replicas int32) {
 // Replicas reads spec.replicas.
 func (a *App) Replicas() int32 {
 	a.bed.t.Helper()
-	return *a.Get().Spec.Replicas
+	return a.Workload().Replicas
 }
 
 // Between returns a check, for Eventually or Consistently, that spec.replicas is within bounds.
@@ -197,7 +242,7 @@ func (a *App) AwaitRollout() {
 func (a *App) Events() []corev1.Event {
 	a.bed.t.Helper()
 	list, err := a.bed.Client.CoreV1().Events(a.Namespace).List(a.bed.t.Context(), metav1.ListOptions{
-		FieldSelector: "involvedObject.kind=Deployment,involvedObject.name=" + a.Name + ",source!=deployment-controller",
+		FieldSelector: "involvedObject.kind=" + a.Kind.Kind + ",involvedObject.name=" + a.Name + ",source!=" + a.Kind.Words[0] + "-controller",
 	})
 	a.bed.Must(err)
 	return list.Items

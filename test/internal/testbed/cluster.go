@@ -18,6 +18,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // A cluster is the servers that all tests of a binary share.
@@ -25,6 +28,7 @@ type cluster struct {
 	dir        string
 	config     *rest.Config
 	client     *kubernetes.Clientset
+	objects    client.Client
 	node       *node
 	prometheus string
 	chart      string // Rendered for a release, and a namespace, named placeholder.
@@ -106,6 +110,9 @@ func (c *cluster) writeCredentials() error {
 	if c.client, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err
 	}
+	if c.objects, err = client.New(c.config, client.Options{Scheme: workload.Scheme()}); err != nil {
+		return err
+	}
 	return errors.Join(
 		os.WriteFile(c.path("tls.crt"), certificate, 0o600),
 		os.WriteFile(c.path("tls.key"), key, 0o600),
@@ -158,7 +165,7 @@ func (c *cluster) startAPIServer() (err error) {
 
 func (c *cluster) startControllers() error {
 	return c.startDaemon("", "kube-controller-manager", "--kubeconfig="+c.path("kubeconfig"),
-		"--controllers=deployment,replicaset,garbagecollector,horizontalpodautoscaling,serviceaccount",
+		"--controllers=deployment,replicaset,statefulset,garbagecollector,horizontalpodautoscaling,serviceaccount",
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
 		"--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=2s",
 		"--horizontal-pod-autoscaler-cpu-initialization-period=1s", "--horizontal-pod-autoscaler-initial-readiness-delay=1s")

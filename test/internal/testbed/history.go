@@ -2,12 +2,15 @@ package testbed
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"sort"
 	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 const longestHistory = 60 * 24 * time.Hour
@@ -32,7 +35,7 @@ type History struct {
 // Backfill writes a history to Prometheus, as the pods of an earlier rollout. Each call is a further rollout.
 func (a *App) Backfill(h History) {
 	a.bed.t.Helper()
-	model, spec := shared.node.model(a.key()), a.Get().Spec.Template.Spec
+	model, spec := shared.node.model(a.Ref), *a.Workload().Template
 	end := cmp.Or(h.End, a.created)
 	every := cmp.Or(h.Every, min(max((h.Span/40_000).Truncate(time.Second), time.Second), 30*time.Second))
 	start, prefix := end.Add(-h.Span), podPrefix(a.Name)
@@ -53,7 +56,11 @@ func (a *App) Backfill(h History) {
 		}
 		shrinkTo(count, now)
 		for len(pods) < count {
-			pod := &pastPod{meter: newMeter(a.Namespace, prefix+rand.String(5), &spec, now)}
+			name := prefix + rand.String(5)
+			if a.Kind == workload.StatefulSet {
+				name = fmt.Sprint(a.Name, "-", len(pods))
+			}
+			pod := &pastPod{meter: newMeter(a.Namespace, name, &spec, now)}
 			if now.Sub(start) < every {
 				pod.started = now.Add(-24 * time.Hour) // The first pods are long past starting.
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 )
 
 // A Curve is a quantity over time. A nil one is 0.
@@ -55,6 +56,8 @@ type Model struct {
 	StartTime time.Duration
 	// Fate befalls pods that are not yet Ready.
 	Fate Fate
+	// IdleImage is one whose pods get no traffic, as in a preview.
+	IdleImage string
 	// MetricsAPI has the pods' usage served at metrics.k8s.io too, for an HPA or in place of Prometheus.
 	MetricsAPI bool
 }
@@ -81,10 +84,11 @@ const (
 
 // A meter counts what one pod uses, as cAdvisor does.
 type meter struct {
-	namespace, pod string
-	started, read  time.Time
-	containers     []containerMeter
-	received, sent float64
+	// id tells apart the pods that have had one name.
+	namespace, pod, id string
+	started, read      time.Time
+	containers         []containerMeter
+	received, sent     float64
 }
 
 type containerMeter struct {
@@ -96,7 +100,7 @@ type containerMeter struct {
 }
 
 func newMeter(namespace, pod string, spec *corev1.PodSpec, started time.Time) *meter {
-	m := &meter{namespace: namespace, pod: pod, started: started, read: started}
+	m := &meter{namespace: namespace, pod: pod, id: rand.String(8), started: started, read: started}
 	for _, c := range slices.Concat(spec.Containers, sidecars(spec)) {
 		m.containers = append(m.containers, containerMeter{name: c.Name, limit: c.Resources.Limits.Cpu().AsApproximateFloat64()})
 	}
@@ -174,7 +178,7 @@ func (m *meter) readings() []reading {
 }
 
 func (m *meter) labels(r reading) map[string]string {
-	labels := map[string]string{"namespace": m.namespace, "pod": m.pod, "container": r.container, "image": r.image}
+	labels := map[string]string{"namespace": m.namespace, "pod": m.pod, "id": m.id, "container": r.container, "image": r.image}
 	if strings.HasPrefix(r.metric, "container_network_") {
 		labels["interface"] = "eth0"
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	appslisters "k8s.io/client-go/listers/apps/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 const nodeName = "node"
@@ -28,19 +30,19 @@ type node struct {
 	scraped     atomic.Bool
 
 	mu      sync.Mutex
-	models  map[types.NamespacedName]Model
+	models  map[workload.Ref]Model
 	running map[types.UID]*runningPod
 }
 
 type runningPod struct {
 	*meter
-	deployment types.NamespacedName
-	labels     map[string]string
-	ready      bool
+	owner  workload.Ref
+	labels map[string]string
+	ready  bool
 }
 
 func newNode() *node {
-	return &node{models: map[types.NamespacedName]Model{}, running: map[types.UID]*runningPod{}}
+	return &node{models: map[workload.Ref]Model{}, running: map[types.UID]*runningPod{}}
 }
 
 func (n *node) start(ctx context.Context, client kubernetes.Interface) {
@@ -50,17 +52,17 @@ func (n *node) start(ctx context.Context, client kubernetes.Interface) {
 	go wait.UntilWithContext(ctx, n.sync, 100*time.Millisecond)
 }
 
-func (n *node) model(deployment types.NamespacedName) Model {
+func (n *node) model(owner workload.Ref) Model {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.models[deployment]
+	return n.models[owner]
 }
 
-func (n *node) setModel(deployment types.NamespacedName, model Model) {
+func (n *node) setModel(owner workload.Ref, model Model) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.advance()
-	n.models[deployment] = model
+	n.models[owner] = model
 }
 
 // sync takes every pod one step further. A write that fails is made again at the next sync.
@@ -68,12 +70,12 @@ func (n *node) sync(ctx context.Context) {
 	pods, _ := n.pods.List(labels.Everything())
 	running := map[types.UID]*runningPod{}
 	for _, pod := range pods {
-		deployment, known := n.deploymentOf(pod)
+		owner, known := n.ownerOf(pod)
 		if known || pod.DeletionTimestamp != nil {
-			_ = n.step(ctx, pod.DeepCopy(), n.model(deployment))
+			_ = n.step(ctx, pod.DeepCopy(), n.model(owner))
 		}
 		if pod.Status.Phase == corev1.PodRunning {
-			running[pod.UID] = &runningPod{deployment: deployment, labels: pod.Labels, ready: isReady(pod)}
+			running[pod.UID] = &runningPod{owner: owner, labels: pod.Labels, ready: isReady(pod) && pod.Spec.Containers[0].Image != n.model(owner).IdleImage}
 			if before := n.running[pod.UID]; before != nil {
 				running[pod.UID].meter = before.meter
 			} else {
@@ -87,20 +89,20 @@ func (n *node) sync(ctx context.Context) {
 	n.running = running
 }
 
-// deploymentOf returns a pod's Deployment, which is empty if it has none, and false if it is too early to tell.
-func (n *node) deploymentOf(pod *corev1.Pod) (types.NamespacedName, bool) {
+// ownerOf returns a pod's workload, which is empty if it has none, and false if it is too early to tell.
+func (n *node) ownerOf(pod *corev1.Pod) (workload.Ref, bool) {
 	owner := metav1.GetControllerOf(pod)
-	if owner == nil || owner.Kind != "ReplicaSet" {
-		return types.NamespacedName{}, true
+	if owner != nil && owner.Kind == "ReplicaSet" {
+		replicaSet, err := n.replicaSets.ReplicaSets(pod.Namespace).Get(owner.Name)
+		if err != nil {
+			return workload.Ref{}, false
+		}
+		owner = metav1.GetControllerOf(replicaSet)
 	}
-	replicaSet, err := n.replicaSets.ReplicaSets(pod.Namespace).Get(owner.Name)
-	if err != nil {
-		return types.NamespacedName{}, false
+	if owner == nil {
+		return workload.Ref{}, true
 	}
-	if owner = metav1.GetControllerOf(replicaSet); owner == nil {
-		return types.NamespacedName{}, true
-	}
-	return types.NamespacedName{Namespace: pod.Namespace, Name: owner.Name}, true
+	return workload.Ref{Kind: workload.KindOf(owner.APIVersion, owner.Kind), Namespace: pod.Namespace, Name: owner.Name}, true
 }
 
 func (n *node) step(ctx context.Context, pod *corev1.Pod, model Model) error {
@@ -143,18 +145,18 @@ func (n *node) age(pod *corev1.Pod) time.Duration {
 // advance brings all meters up to now. The caller holds the lock.
 func (n *node) advance() {
 	now := time.Now()
-	ready := map[types.NamespacedName]float64{}
+	ready := map[workload.Ref]float64{}
 	for _, pod := range n.running {
 		if pod.ready {
-			ready[pod.deployment]++
+			ready[pod.owner]++
 		}
 	}
 	for _, pod := range n.running {
 		share := 0.0
 		if pod.ready {
-			share = 1 / ready[pod.deployment]
+			share = 1 / ready[pod.owner]
 		}
-		pod.advance(now, n.models[pod.deployment], share)
+		pod.advance(now, n.models[pod.owner], share)
 	}
 }
 

@@ -77,7 +77,7 @@ func (n *node) servePodMetrics(w http.ResponseWriter, r *http.Request) {
 	n.mu.Lock()
 	for _, pod := range n.running {
 		asked := (namespace == "" || namespace == pod.namespace) && selector.Matches(labels.Set(pod.labels))
-		if asked && n.models[pod.deployment].MetricsAPI {
+		if asked && n.models[pod.owner].MetricsAPI {
 			list.Items = append(list.Items, pod.metrics())
 		}
 	}

@@ -122,6 +122,7 @@ func (b *Bed) NewNamespace() string {
 		ctx, options, all := context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}
 		b.Must(b.Client.AutoscalingV2().HorizontalPodAutoscalers(name).DeleteCollection(ctx, options, all))
 		b.Must(b.Client.AppsV1().Deployments(name).DeleteCollection(ctx, options, all))
+		b.Must(b.Client.AppsV1().StatefulSets(name).DeleteCollection(ctx, options, all))
 	})
 	b.Eventually(func() error {
 		_, err := core.ServiceAccounts(name).Get(b.t.Context(), "default", metav1.GetOptions{})

@@ -1,7 +1,10 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +16,8 @@ import (
 type Cron struct {
 	spec cron.Schedule
 	zone *time.Location
+	// onDay, if set, picks among the days that spec fires on.
+	onDay func(wall time.Time) bool
 }
 
 // widestJump is the most that any zone moves its clocks by.
@@ -34,6 +39,9 @@ func ParseCron(text string, zone *time.Location) (*Cron, error) {
 			fields = fields[1:]
 		}
 	}
+	if len(fields) == 5 {
+		fields[4] = withoutSeven(fields[4])
+	}
 	expression := strings.Join(fields, " ")
 	if expression == "" || strings.Contains(expression, "=") || strings.HasPrefix(expression, "@every") {
 		return nil, fmt.Errorf("%q is not a cron expression; write five fields, such as 0 8 * * 1-5", text)
@@ -45,7 +53,38 @@ func ParseCron(text string, zone *time.Location) (*Cron, error) {
 	if spec.Next(reference).IsZero() {
 		return nil, fmt.Errorf("%q never fires; check its day and month", text)
 	}
-	return &Cron{spec, zone}, nil
+	return &Cron{spec: spec, zone: zone}, nil
+}
+
+var upToSeven = regexp.MustCompile(`^(?:([0-7])-)?7(?:/([1-7]))?$`)
+
+// withoutSeven writes Sunday as 0 in a field of weekdays, which is all that the library takes.
+func withoutSeven(field string) string {
+	var days []string
+	for part := range strings.SplitSeq(field, ",") {
+		match := upToSeven.FindStringSubmatch(part)
+		if match == nil {
+			days = append(days, part)
+			continue
+		}
+		first, _ := strconv.Atoi(cmp.Or(match[1], "7"))
+		step, _ := strconv.Atoi(cmp.Or(match[2], "1"))
+		for day := first; day <= 7; day += step {
+			days = append(days, strconv.Itoa(day%7))
+		}
+	}
+	return strings.Join(days, ",")
+}
+
+// Doubt warns of an expression that seldom means what its author thinks, and is else "". c may be nil.
+func (c *Cron) Doubt() string {
+	const unrestricted = 1 << 63 // The library's mark for * and ?.
+	if c != nil {
+		if spec, ok := c.spec.(*cron.SpecSchedule); ok && (spec.Dom|spec.Dow)&unrestricted == 0 {
+			return `a cron expression with a day of the month and a weekday fires on either, not on both; write * for one, or in a window such as "first monday"`
+		}
+	}
+	return ""
 }
 
 // Next returns the first firing after t, or the zero time if there is none within five years.
@@ -59,7 +98,7 @@ func (c *Cron) Next(t time.Time) time.Time {
 		if wall = c.spec.Next(wall); wall.IsZero() {
 			return wall
 		}
-		if at := instant(wall, c.zone); at.After(t) {
+		if at := instant(wall, c.zone); at.After(t) && (c.onDay == nil || c.onDay(wall)) {
 			return at
 		}
 	}

@@ -30,7 +30,8 @@ type Window struct {
 var (
 	windowForm = regexp.MustCompile(`(?i)^(.+?)(?:, ?|:? )(?:at least (\d{1,6})|(?:[x×] ?([\d.]+)|([\d.]+) ?(?:[x×]|times))(?: the forecast)?)$`)
 	cronForm   = regexp.MustCompile(`(?i)^cron (.+) for (.+)$`)
-	weeklyForm = regexp.MustCompile(`(?i)^([a-z][a-z, -]*?)(?: (?:from |at )?(\d\S*) (to|for) (.+))?$`)
+	weeklyForm = regexp.MustCompile(`(?i)^([a-z][a-z, -]*?)(?: (?:from |at )?(\d\S*) (to|for) (?:([a-z]+) )?(.+))?$`)
+	clockRange = regexp.MustCompile(`(\d:\d\d) ?[-–] ?(\d)`)
 	dateForm   = regexp.MustCompile(`^\d{4}-`)
 )
 
@@ -77,7 +78,7 @@ func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
 		}
 		return err
 	}
-	match := weeklyForm.FindStringSubmatch(text)
+	match := weeklyForm.FindStringSubmatch(clockRange.ReplaceAllString(text, "$1 to $2"))
 	if match == nil {
 		return errors.New(`write when as "weekdays from 08:00 for 10h", "cron 0 8 1 * * for 2h" or "2026-11-27"`)
 	}
@@ -85,52 +86,37 @@ func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
 	if err != nil {
 		return err
 	}
-	days, ok := cronDays(match[1])
+	days, ok := parseDays(match[1])
 	if !ok {
-		return fmt.Errorf("%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri", match[1])
+		return fmt.Errorf(`%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri or "first monday" or "last day"`, match[1])
 	}
-	if w.starts, err = ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, days), zone); err != nil {
+	if w.starts, err = ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, days.weekdays), zone); err != nil {
 		return err
 	}
-	if strings.EqualFold(match[3], "for") {
-		w.length, err = ParseDuration(match[4])
+	if w.starts.onDay = days.onDay; strings.EqualFold(match[3], "for") {
+		w.length, err = ParseDuration(match[4] + match[5])
 		return err
 	}
-	end, err := parseClock(cmp.Or(match[4], "00:00"))
-	w.length, w.onClock = untilClock(start, end), true
-	return err
-}
-
-var dayGroups = strings.NewReplacer("daily", "mon-sun", "everyday", "mon-sun", "weekdays", "mon-fri", "weekends", "sat-sun")
-
-// cronDays turns days in words into a cron field. A range may pass the end of the week, as cron's may not.
-func cronDays(words string) (string, bool) {
-	var days []string
-	for part := range strings.SplitSeq(dayGroups.Replace(strings.ReplaceAll(strings.ToLower(words), " ", "")), ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, last := weekday(from), weekday(to)
-		if first < 0 || last < 0 {
-			return "", false
-		}
-		for n := range (last-first+7)%7 + 1 {
-			days = append(days, strconv.Itoa((first+n)%7))
-		}
+	end, err := parseClock(cmp.Or(match[5], "00:00"))
+	if w.length, w.onClock = untilClock(start, end), true; match[4] == "" || err != nil {
+		return err
 	}
-	return strings.Join(days, ","), true
+	first, several := strconv.Atoi(days.weekdays)
+	last := weekday(strings.ToLower(match[4]))
+	if several != nil || last < 0 {
+		return errors.New(`one that ends on another day must name one day at each end, as in "fri 21:00 to mon 06:00"`)
+	}
+	if match[5] == "24:00" {
+		end = Day
+	}
+	if w.length = time.Duration((last-first+7)%7)*Day + end - start; w.length <= 0 {
+		w.length += 7 * Day
+	}
+	return nil
 }
 
-// weekday reads a day's name, its plural, or three letters or more of it. It is -1 for any other word.
-func weekday(word string) int {
-	for day := range 7 {
-		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(time.Weekday(day).String())+"s", word) {
-			return day
-		}
-	}
-	return -1
-}
+// Doubt is a warning about how the window was written, or "".
+func (w Window) Doubt() string { return w.starts.Doubt() }
 
 // Dated returns the interval of a window that happens once, and false for a recurring one.
 func (w Window) Dated() (Interval, bool) {

@@ -91,7 +91,7 @@ func Resolve(now time.Time, annotations map[string]string, earlier Controls, rev
 
 func noSuchControl(key string) string {
 	if settings.IsKey(key) {
-		return "this is a setting and no control; remove it, and annotate the Deployment instead"
+		return "this is a setting and no control; remove it, and annotate the workload instead"
 	}
 	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(key), known) }
 	nearest := slices.MinFunc(Keys, func(a, b string) int { return distance(a) - distance(b) })

@@ -37,11 +37,11 @@ func (sc Scenario) planTimes(s span) ([]time.Time, error) {
 
 // plannerPeriod assumes that a CronJob yet to be installed will run often enough for the settings.
 func (sc Scenario) plannerPeriod() time.Duration {
-	given, ok := sc.Settings.Given["train-evaluate-period"]
-	if !ok || sc.PlannerPeriod > 0 {
+	i := slices.IndexFunc(sc.Settings.Set, func(set settings.Setting) bool { return set.Key == "train-evaluate-period" })
+	if i < 0 || sc.PlannerPeriod > 0 {
 		return cmp.Or(sc.PlannerPeriod, settings.DefaultPlannerPeriod)
 	}
-	if every, err := calendar.ParseDuration(given); err == nil {
+	if every, err := calendar.ParseDuration(sc.Settings.Set[i].Value); err == nil {
 		return max(every, Tick)
 	}
 	return time.Minute
@@ -127,7 +127,7 @@ func (w *world) readUntil(times []time.Time, i int) time.Time {
 	if i+1 < len(times) {
 		replaced = times[i+1]
 	}
-	return replaced.Add(w.timeToStart)
+	return replaced.Add(w.reach)
 }
 
 // trim frees the slots that are never read, and the forecasts that do not size the others.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate"
@@ -40,6 +41,7 @@ type Scenario struct {
 	Last time.Duration
 	// TimeToStart is how long pods were seen to take. Settings say whether it is used.
 	TimeToStart time.Duration
+	Manner      decide.Manner
 	// PlannerPeriod is the time between the CronJob's runs, or zero where none is installed.
 	PlannerPeriod time.Duration
 	// HPA is the workload's own, if it has one. Tidetable then sets only its minimum, as in a cluster.

@@ -22,7 +22,8 @@ func inForce(plans []schedule.Schedule, now time.Time) *schedule.Schedule {
 func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under *simulate.Autoscaler) scaler {
 	// The question is what Tidetable would do if it were let, and once any bad setting were mended.
 	s.Enabled, s.Observe, s.Problems = true, false, nil
-	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart}
+	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart, Manner: w.manner}
+	policy.Manner.NoWrite = ""
 	var state decide.State
 	var controller simulate.HPA
 	var sync scaler

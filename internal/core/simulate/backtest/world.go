@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -24,6 +25,9 @@ type world struct {
 	// room is the load that fills one replica's request, by measure, or zero where no count would help.
 	room        []float64
 	timeToStart time.Duration
+	manner      decide.Manner
+	// turn is how long each further pod takes where they start in turn, and reach how far a rise is then looked for.
+	turn, reach time.Duration
 	initial     int32
 }
 
@@ -36,6 +40,8 @@ func newWorld(sc Scenario) (*world, error) {
 		span: s, measures: sc.Measures, need: make([]float64, s.ticks), room: make([]float64, len(sc.Measures)),
 		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
 	}
+	w.manner, w.turn = sc.Manner, decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, Manner: sc.Manner}.Turn()
+	w.reach = w.timeToStart + w.turn*time.Duration(sc.Settings.MaxReplicas)
 	for _, m := range sc.Measures {
 		w.load = append(w.load, m.demand(s))
 	}
@@ -108,6 +114,9 @@ func (w *world) replay(scale scaler) Replay {
 	for tick := range w.ticks {
 		if tick > 0 {
 			v.ready = slices.Min(r.Replicas[max(0, tick-startTicks):tick])
+		}
+		if turn := int(w.turn / Tick); turn > 0 && tick >= turn {
+			v.ready = min(v.ready, slices.Min(r.Ready[tick-turn:tick])+1)
 		}
 		v.now, r.Ready[tick] = w.at(tick), v.ready
 		w.observe(&v, r.Ready, max(0, tick-usageTicks), tick)

@@ -69,7 +69,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 		st.Notes = append(st.Notes, problem.String())
 	}
 	st.scenario = backtest.Scenario{
-		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, TimeToStart: w.States().TimeToStart(),
+		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, Manner: w.Manner, TimeToStart: w.States().TimeToStart(),
 		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {

@@ -16,8 +16,8 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
-// gatherDeployments reads what surrounds the subjects, with one list of each kind.
-func (in examiner) gatherDeployments(ctx context.Context, subjects []*inspect.Subject) []*checks.Deployment {
+// gatherWorkloads reads what surrounds the subjects, with one list of each kind.
+func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subject) []*checks.Workload {
 	if len(subjects) == 0 {
 		return nil
 	}
@@ -31,13 +31,13 @@ func (in examiner) gatherDeployments(ctx context.Context, subjects []*inspect.Su
 		return workload.AddPods(ctx, in.Client, namespace, own)
 	})
 	refusals := in.refusals(ctx)
-	patients := make([]*checks.Deployment, len(subjects))
+	patients := make([]*checks.Workload, len(subjects))
 	var group errgroup.Group
 	group.SetLimit(kube.Workers)
 	for i, s := range subjects {
 		serving := in.Serving(in.Installs, s.Namespace)
 		unserved := serving.Home == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
-		patients[i] = &checks.Deployment{
+		patients[i] = &checks.Workload{
 			Subject: s, PodsErr: podsErr, NotStored: refusals[s.Object.GetUID()], PlannerPeriod: serving.Config.Install().PlannerPeriod,
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
@@ -57,7 +57,7 @@ func (in examiner) gatherDeployments(ctx context.Context, subjects []*inspect.Su
 	return patients
 }
 
-// refusals returns each Deployment's last Event about a ConfigMap that could not be written, and so holds no word of it.
+// refusals returns each workload's last Event about a ConfigMap that could not be written, and so holds no word of it.
 func (in examiner) refusals(ctx context.Context) map[types.UID]*corev1.Event {
 	latest := map[types.UID]*corev1.Event{}
 	for _, namespace := range in.Scope() {
@@ -73,8 +73,8 @@ func (in examiner) refusals(ctx context.Context) map[types.UID]*corev1.Event {
 }
 
 // readReleases reads each Helm release once. The check says so of one that cannot be read.
-func (in examiner) readReleases(ctx context.Context, patients []*checks.Deployment) {
-	members := map[client.ObjectKey][]*checks.Deployment{}
+func (in examiner) readReleases(ctx context.Context, patients []*checks.Workload) {
+	members := map[client.ObjectKey][]*checks.Workload{}
 	for _, patient := range patients {
 		if namespace, name := checks.HelmRelease(patient.Object); namespace != "" && name != "" {
 			key := client.ObjectKey{Namespace: namespace, Name: name}

@@ -23,8 +23,8 @@ const (
 	pendingFor = 5 * time.Minute
 )
 
-// A Deployment is one that has a setting, with what surrounds it.
-type Deployment struct {
+// A Workload is one that has a setting, with what surrounds it.
+type Workload struct {
 	*inspect.Subject
 	// PodsErr says why its pods could not be read.
 	PodsErr error
@@ -39,39 +39,45 @@ type Deployment struct {
 	Release *Release
 }
 
-// Check returns what is wrong with the Deployment, which for a sound one is nothing.
-func (d Deployment) Check() []Finding {
-	checks := []check[Deployment]{{"settings", Deployment.settings}}
-	if d.Managed() {
-		checks = append(checks, []check[Deployment]{
-			{"requests", Deployment.requests}, {"name", Deployment.name}, {"configmap", Deployment.configMap}, {"usage", Deployment.usage},
-			{"schedule", Deployment.schedule}, {"override", Deployment.overrides}, {"pods", Deployment.pending}, {"pods", Deployment.refused},
-			{"applier", Deployment.reported}, {"manifest", Deployment.manifest},
+// Check returns what is wrong with the workload, which for a sound one is nothing.
+func (d Workload) Check() []Finding {
+	checks := []check[Workload]{{"settings", Workload.settings}}
+	if d.Managed() && d.Manner.NoWrite == decide.TemplateOnly {
+		checks = append(checks, check[Workload]{"applier", Workload.reported})
+	} else if d.Managed() {
+		checks = append(checks, []check[Workload]{
+			{"requests", Workload.requests}, {"name", Workload.name}, {"configmap", Workload.configMap}, {"usage", Workload.usage},
+			{"schedule", Workload.schedule}, {"override", Workload.overrides}, {"pods", Workload.pending}, {"pods", Workload.refused},
+			{"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
 		}...)
 	}
 	return run(d.Key(), d, checks)
 }
 
-func (d Deployment) command(verb string) string {
+func (d Workload) command(verb string) string {
 	return fmt.Sprintf("kubectl tidetable %s -n %s %s", verb, d.Namespace, d.Arg())
 }
 
-func (d Deployment) settings() (findings []Finding) {
+func (d Workload) settings() (findings []Finding) {
 	for _, problem := range d.Policy.Settings.Problems {
 		severity := Error
 		if problem.Warning {
 			severity = Warning
 		}
-		findings = append(findings, split(severity, problem.String(), "mend or remove that annotation")...)
+		finding := split(severity, problem.String(), "mend or remove that annotation")[0]
+		if problem.Inherited {
+			finding.Subject = "namespace " + d.Namespace
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }
 
-func (d Deployment) measures() []workload.Measure {
+func (d Workload) measures() []workload.Measure {
 	return d.Measures(d.Policy.Settings)
 }
 
-func (d Deployment) requests() (findings []Finding) {
+func (d Workload) requests() (findings []Finding) {
 	// The template alone lacks what admission adds.
 	if d.PodsErr != nil {
 		return unread("its pods", d.PodsErr)
@@ -86,14 +92,21 @@ func (d Deployment) requests() (findings []Finding) {
 	return findings
 }
 
-func (d Deployment) name() []Finding {
+func (d Workload) name() []Finding {
 	if d.Indistinct != nil {
 		return split(Error, d.Indistinct.Error(), "rename it")
 	}
 	return nil
 }
 
-func (d Deployment) configMap() []Finding {
+func (d Workload) manner() []Finding {
+	if reason := d.Manner.NoFall; reason != "" && len(d.HPAs) == 0 {
+		return found(Note, reason.Meaning(), "lower it by hand when that is safe")
+	}
+	return nil
+}
+
+func (d Workload) configMap() []Finding {
 	if d.RecordErr != nil {
 		return split(Error, d.RecordErr.Error(), "rename that ConfigMap")
 	}
@@ -104,18 +117,18 @@ func (d Deployment) configMap() []Finding {
 }
 
 // unstored is false again once a status has been stored.
-func (d Deployment) unstored() bool {
+func (d Workload) unstored() bool {
 	return d.NotStored != nil && d.NotStored.LastTimestamp.After(d.Status.At)
 }
 
-func (d Deployment) refused() []Finding {
+func (d Workload) refused() []Finding {
 	if d.Refusal != "" {
 		return split(Error, d.Refusal, "")
 	}
 	return nil
 }
 
-func (d Deployment) usage() (findings []Finding) {
+func (d Workload) usage() (findings []Finding) {
 	for _, target := range d.Policy.Settings.Targets {
 		if why := d.Unmeasured[target.Name]; why != "" {
 			findings = append(findings, split(Error, why, "check that Prometheus scrapes cAdvisor on every node, and keeps that metric")...)
@@ -124,8 +137,8 @@ func (d Deployment) usage() (findings []Finding) {
 	return findings
 }
 
-func (d Deployment) schedule() []Finding {
-	const planner = "look for this Deployment in the log of the planner's last Job, and at its Events"
+func (d Workload) schedule() []Finding {
+	const planner = "look for this workload in the log of the planner's last Job, and at its Events"
 	s := d.Newest
 	switch {
 	case d.RecordErr != nil || d.Unserved || d.unstored():
@@ -143,21 +156,21 @@ func (d Deployment) schedule() []Finding {
 	case s.Trusted || d.saidOfRequests(s.Why):
 		return nil
 	case d.Now.Sub(d.Object.GetCreationTimestamp().Time) < dailyHistory && strings.Contains(s.Why, "history"):
-		return split(Note, "the forecast is not trusted yet: "+s.Why, "wait, as the Deployment is new; live usage scales it meanwhile")
+		return split(Note, "the forecast is not trusted yet: "+s.Why, "wait, as the workload is new; live usage scales it meanwhile")
 	}
 	return split(Warning, "the forecast is not trusted: "+s.Why, "wait for more history, or leave an incident out with tidetable.io/ignore; live usage scales it meanwhile")
 }
 
-func (d Deployment) saidOfRequests(message string) bool {
+func (d Workload) saidOfRequests(message string) bool {
 	return d.PodsErr == nil && slices.ContainsFunc(d.measures(), func(m workload.Measure) bool { return m.Err != nil && m.Err.Error() == message })
 }
 
 // plannerGrace lets one run of the planner be missed.
-func (d Deployment) plannerGrace() time.Duration {
+func (d Workload) plannerGrace() time.Duration {
 	return 2*cmp.Or(d.PlannerPeriod, settings.DefaultPlannerPeriod) + runTime
 }
 
-func (d Deployment) overrides() (findings []Finding) {
+func (d Workload) overrides() (findings []Finding) {
 	for _, o := range d.Overrides() {
 		resume := d.command("resume")
 		if only, ok := map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]; ok {
@@ -181,7 +194,7 @@ func (d Deployment) overrides() (findings []Finding) {
 	return findings
 }
 
-func (d Deployment) pending() []Finding {
+func (d Workload) pending() []Finding {
 	waiting := slices.DeleteFunc(slices.Clone(d.Pods), func(pod corev1.Pod) bool {
 		return pod.Status.Phase != corev1.PodPending || d.Now.Sub(pod.CreationTimestamp.Time) < pendingFor
 	})
@@ -195,12 +208,13 @@ func (d Deployment) pending() []Finding {
 // seenDirectly are the applier's problems that other checks find for themselves.
 var seenDirectly = []string{
 	string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable), "PodsRefused",
+	string(decide.KeepsVolumes), string(decide.OwnedByOperator),
 }
 
 // blinding are those that keep the applier from scaling as it should.
 var blinding = []string{string(decide.UsageUnknown), string(decide.Contested), "WriteFailed"}
 
-func (d Deployment) reported() (findings []Finding) {
+func (d Workload) reported() (findings []Finding) {
 	switch {
 	case d.Unserved:
 		return found(Error, "no install serves its namespace, so it is not scaled", "add the namespace to the chart's namespaces")
@@ -221,7 +235,7 @@ func (d Deployment) reported() (findings []Finding) {
 	return findings
 }
 
-func (d Deployment) repeats(problem store.Problem) bool {
+func (d Workload) repeats(problem store.Problem) bool {
 	return slices.Contains(seenDirectly, problem.Reason) || problem.Reason == string(decide.UsageUnknown) && len(d.Unmeasured) > 0 ||
 		d.saidOfRequests(problem.Message)
 }

@@ -1,0 +1,42 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Claimants are the kinds whose objects can make a workload's count their own.
+var Claimants = []*Kind{Rollout}
+
+// Claimed returns the workload that an object of a claimant lays claim to, which has no Kind if there is none.
+func (k *Kind) Claimed(object client.Object) Ref {
+	target, _ := k.claims(object)
+	return Ref{KindOf(target.APIVersion, target.Kind), object.GetNamespace(), target.Name}
+}
+
+// Yield takes note of an object that has claimed the workload.
+func (w *Workload) Yield(kind *Kind, claimant client.Object) {
+	_, w.Manner.NoWrite = kind.claims(claimant)
+	w.Claimant = Ref{kind, w.Namespace, claimant.GetName()}
+}
+
+// AddClaims finds the claims on some workloads, from one list of each claimant.
+func AddClaims(ctx context.Context, c client.Reader, namespace string, workloads []*Workload) error {
+	byRef := map[Ref]*Workload{}
+	for _, w := range workloads {
+		byRef[w.Ref] = w
+	}
+	for _, kind := range Claimants {
+		err := Each(ctx, c, kind.list, func(object client.Object) {
+			if w := byRef[kind.Claimed(object)]; w != nil {
+				w.Yield(kind, object)
+			}
+		}, client.InNamespace(namespace))
+		if err != nil && !Unserved(err) {
+			return fmt.Errorf("list %ss: %w", kind.Kind, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package settings
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An Install is what lies beneath a workload's own annotations.
+type Install struct {
+	// Defaults replaces the table's, by key.
+	Defaults map[string]string
+	// Namespace holds the annotations of the workload's Namespace.
+	Namespace map[string]string
+	// Queries names the queries that a target may use.
+	Queries []string
+	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
+	PlannerPeriod time.Duration
+}
+
+// Check refuses defaults that are unknown or bad.
+func (in Install) Check() error {
+	s := Parse(prefixed(in.Defaults), Install{Queries: in.Queries})
+	if _, given := s.Given[KeyEnabled]; given {
+		return errors.New("enabled: it cannot be a default; annotate a Namespace, or each workload")
+	}
+	return s.strict()
+}
+
+// A Source is a layer of settings.
+type Source string
+
+// The sources, nearest first. The nearest that has a key wins, but windows and ignore add up.
+const (
+	FromWorkload  Source = "workload"
+	FromNamespace Source = "namespace"
+	FromInstall   Source = "install"
+)
+
+var sources = []Source{FromWorkload, FromNamespace, FromInstall}
+
+// A place is a key in a layer. Its text is stored, and a workload's own keys have no prefix.
+func place(source Source, key string) string {
+	if source == FromWorkload {
+		return key
+	}
+	return string(source) + "/" + key
+}
+
+func splitPlace(place string) (Source, string) {
+	if source, key, ok := strings.Cut(place, "/"); ok {
+		return Source(source), key
+	}
+	return FromWorkload, place
+}
+
+// annotated is true of the layers that people write without a check, and whose last valid values are therefore kept.
+func annotated(place string) bool {
+	source, _ := splitPlace(place)
+	return source == FromWorkload || source == FromNamespace
+}
+
+// placesOf returns those that count for a key, nearest first.
+func placesOf(key string, values map[string]string) (places []string) {
+	for _, source := range sources {
+		exact := place(source, key)
+		if _, ok := values[exact]; ok {
+			if places = append(places, exact); !addsUp(key) {
+				break
+			}
+		}
+		if !addsUp(key) {
+			continue
+		}
+		for _, named := range slices.Sorted(maps.Keys(values)) {
+			if strings.HasPrefix(named, exact+".") {
+				places = append(places, named)
+			}
+		}
+	}
+	return places
+}
+
+func addsUp(key string) bool { return key == keyWindows || key == keyIgnore }
+
+// Layer returns the annotations of one source in a Given.
+func Layer(given map[string]string, of Source) map[string]string {
+	annotations := map[string]string{}
+	for place, value := range given {
+		if source, key := splitPlace(place); source == of {
+			annotations[Prefix+key] = value
+		}
+	}
+	return annotations
+}
+
+// A Setting is a value in force that someone has set.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source Source `json:"source"`
+}
+
+// SourceOf returns the nearest layer that sets a key, or "" if it is at its default.
+func (s Settings) SourceOf(key string) Source {
+	if i := slices.IndexFunc(s.Set, func(set Setting) bool { return set.Key == key }); i >= 0 {
+		return s.Set[i].Source
+	}
+	return ""
+}
+
+// Annotates reports whether the workload or its Namespace has a key.
+func (s Settings) Annotates(key string) bool {
+	source := s.SourceOf(key)
+	return source == FromWorkload || source == FromNamespace
+}
