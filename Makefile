@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test race soak test-neighbours lint tools build image app-image dist manifests e2e experiment bench bench-fleet
+.PHONY: test race soak test-neighbours test-oldest lint tools build image app-image dist manifests e2e experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint race
@@ -23,6 +23,12 @@ NEIGHBOURS ?= rollouts keda thanos
 test-neighbours: tools
 	tools/neighbours.sh $(NEIGHBOURS)
 	go test ./test/integration -tags neighbours -count 1 -timeout 20m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
+
+# The integration tests on the oldest Kubernetes that is supported. It needs micromamba.
+OLDEST := $(CURDIR)/.tools/oldest
+test-oldest: tools
+	test -d $(OLDEST) || micromamba create --yes --quiet --prefix $(OLDEST) --override-channels --channel conda-forge kubernetes-server=1.30.3
+	TOOLS_FIRST=$(OLDEST)/bin go test ./test/integration -count 1 -timeout 20m
 
 lint: tools
 	go build ./...

@@ -17,16 +17,21 @@ from_conda() {
     kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 prometheus=2.34.0 \
     "kubernetes-helm=$helm_version" "golangci-lint=$lint_version" || return
   for program in "${programs[@]}"; do ln -s "../conda/bin/$program" "$bin/"; done
-  # conda-forge has no promtool.
-  promtool_from_debian || go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/promtool
+  # conda-forge has neither of these.
+  from_debian prometheus promtool || go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/promtool
+  from_debian victoria-metrics victoria-metrics || victoria_from_source
 }
 
-# Unpacks the package instead of installing it, which needs no root and starts no server.
-promtool_from_debian() (
-  command -v apt-get >/dev/null && mkdir "$home/debian" && cd "$home/debian" &&
-    apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus &&
-    dpkg-deb --extract prometheus_*.deb . && cp usr/bin/promtool "$bin/" && rm -r "$home/debian"
+# from_debian PACKAGE PROGRAM unpacks a package instead of installing it, which needs no root and starts no server.
+from_debian() (
+  command -v apt-get >/dev/null && rm -rf "$home/debian" && mkdir "$home/debian" && cd "$home/debian" &&
+    apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" &&
+    dpkg-deb --extract "$1"_*.deb . && "usr/bin/$2" --version >/dev/null 2>&1 && cp "usr/bin/$2" "$bin/" && rm -r "$home/debian"
 )
+
+victoria_from_source() {
+  ./neighbours.sh victoriametrics && ln -s ../neighbours/victoria-metrics "$bin/"
+}
 
 from_source() {
   echo "Building the test tools from source. This is done once, and takes about 15 minutes." >&2
@@ -39,6 +44,7 @@ from_source() {
     k8s.io/kubernetes/cmd/{kube-apiserver,kube-controller-manager,kubectl}
   go -C kubernetes build -o "$bin/etcd" go.etcd.io/etcd/server/v3
   go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/{prometheus,promtool}
+  victoria_from_source
   GOBIN=$bin go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
   GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
 }
@@ -62,7 +68,7 @@ elif ! from_conda; then
   from_source
 fi
 
-for program in "${programs[@]}" promtool; do
+for program in "${programs[@]}" promtool victoria-metrics; do
   [[ -x $bin/$program ]] || { echo "$0: $program was not installed" >&2; exit 1; }
 done
 echo "$wanted" >"$home/installed"

@@ -23,6 +23,7 @@ for name in "$@"; do
   rollouts) build rollouts github.com/argoproj/argo-rollouts@v1.9.2 rollouts-controller=./cmd/rollouts-controller ;;
   keda) build keda github.com/kedacore/keda/v2@v2.20.2 keda-operator=./cmd/operator keda-adapter=./cmd/adapter ;;
   thanos) build thanos github.com/thanos-io/thanos@v0.42.4 thanos=./cmd/thanos ;;
-  *) echo "$0: there is no neighbour $name; name rollouts, keda or thanos" >&2 && exit 1 ;;
+  victoriametrics) build victoriametrics github.com/VictoriaMetrics/VictoriaMetrics@v1.151.0 victoria-metrics=./app/victoria-metrics ;;
+  *) echo "$0: there is no neighbour $name; name rollouts, keda, thanos or victoriametrics" >&2 && exit 1 ;;
   esac
 done

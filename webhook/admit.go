@@ -40,6 +40,7 @@ type manifest struct {
 // A verdict is what to change in a workload, and what to tell its author. Zero counts change nothing.
 type verdict struct {
 	replicas, defaultReplicas int32
+	patches                   []jsonpatch.Operation
 	warnings                  []string
 }
 
@@ -71,6 +72,11 @@ type reviewer struct {
 }
 
 func (r reviewer) review(ctx context.Context, request admission.Request) (verdict, error) {
+	ctx, cancel := context.WithTimeout(ctx, readPatience)
+	defer cancel()
+	if request.Kind.Kind == "HorizontalPodAutoscaler" {
+		return r.reviewHPA(ctx, request)
+	}
 	// On create, before stays empty: no settings, and no replicas running.
 	var before, after manifest
 	after.Spec.Replicas = 1
@@ -83,8 +89,6 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 			return verdict{}, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, readPatience)
-	defer cancel()
 	ref := workload.Ref{Kind: workload.KindOf(request.Kind.Group+"/"+request.Kind.Version, request.Kind.Kind), Namespace: request.Namespace, Name: request.Name}
 	if ref.Kind == nil {
 		return verdict{}, fmt.Errorf("it does not scale a %s", request.Kind.Kind)
@@ -129,7 +133,8 @@ func (r reviewer) handsOff(ctx context.Context, ref workload.Ref, uid types.UID,
 	}
 	status, _ := record.Status()
 	paused := control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions).IsPaused()
-	return paused || status.Decision.Reason == decide.TemplateOnly || wasActive && status.Decision.Reason == decide.HandedBack
+	reason := status.Decision.Reason
+	return paused || reason == decide.TemplateOnly || reason == decide.LeftToKEDA || wasActive && reason == decide.HandedBack
 }
 
 func active(s settings.Settings) bool { return s.Enabled && !s.Observe }
@@ -160,6 +165,7 @@ func mentions(s settings.Settings, key string) bool {
 
 func (v verdict) response() admission.Response {
 	response := admission.Allowed("")
+	response.Patches = v.patches
 	if v.defaultReplicas > 0 {
 		path := "/metadata/annotations/" + strings.ReplaceAll(settings.Prefix+settings.KeyDefaultReplicas, "/", "~1")
 		response.Patches = append(response.Patches, jsonpatch.NewOperation("add", path, strconv.Itoa(int(v.defaultReplicas))))

@@ -99,7 +99,7 @@ func TestAdmission(t *testing.T) {
 		"a bad value lowers nothing": {after: web(8, on, "default-replicas=2", "step=0"), warning: "tidetable.io/step"},
 		"a bad opt-in keeps the last": {
 			before: web(7, on), after: web(3, "enabled=ture"), want: web(7, "enabled=ture"), warning: "tidetable.io/enabled"},
-		"an unreadable object": {after: []byte(`{"spec": {"replicas": "three"}}`), warning: "left this Deployment as it is"},
+		"an unreadable object": {after: []byte(`{"spec": {"replicas": "three"}}`), warning: "left this workload as it is"},
 
 		"an undo that drops and revives settings": {
 			before: written(7, "web:2", on, "targets=cpu=60%, memory=80%"), after: web(7, "mode=observe"),
@@ -129,7 +129,7 @@ func TestAdmission(t *testing.T) {
 
 func TestAPanicAdmitsUnchanged(t *testing.T) {
 	response := failOpen(func(context.Context, admission.Request) (verdict, error) { panic("two\nlines") }).Handle(t.Context(), admission.Request{})
-	want := []string{"Tidetable left this Deployment as it is: panic: two lines"}
+	want := []string{"Tidetable left this workload as it is: panic: two lines"}
 	if !response.Allowed || len(response.Patches) > 0 || !cmp.Equal(response.Warnings, want) {
 		t.Errorf("got %+v", response)
 	}

@@ -185,7 +185,7 @@ func TestOneOfTwoInstallsStandsAside(t *testing.T) {
 	if h.told(otherInstall, "the one in second stands aside; uninstall") != 1 || h.metric(second, "tidetable_problem", otherInstall) != 1 {
 		t.Errorf("the second does not say so: %+v", h.events)
 	}
-	if outcome, err := (Releaser{Kube: h.kube, Stopped: "second"}).Release(h.ctx, workload.Of(h.deployment())); outcome != "" || err != nil {
+	if outcome, err := (Releaser{Kube: h.kube, Install: "second"}).Release(h.ctx, workload.Of(h.deployment())); outcome != "" || err != nil {
 		t.Errorf("the second's uninstall handed back what is the first's: %q, %v", outcome, err)
 	}
 
@@ -201,7 +201,7 @@ func TestOneOfTwoInstallsStandsAside(t *testing.T) {
 func TestAReleaseThatCannotPauseSaysSo(t *testing.T) {
 	h := newHarness(t, 1, "default-replicas=3")
 	h.refuseConfigMaps()
-	_, err := Releaser{Kube: h.faulty}.Release(h.ctx, workload.Of(h.deployment()))
+	_, err := Releaser{Kube: h.faulty, Pause: "true"}.Release(h.ctx, workload.Of(h.deployment()))
 	if h.wantReplicas(3); err == nil || !strings.Contains(err.Error(), "remove its annotation") {
 		t.Errorf("got %v", err)
 	}

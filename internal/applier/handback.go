@@ -50,7 +50,11 @@ func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
 	s := t.Policy.Settings
 	for _, hpa := range t.HPAs {
 		moved := hpa == t.hpa && hpa.Controller == "" && (t.next.Active || s.Enabled && !s.Observe)
-		if _, written := t.overwritten[hpa.UID]; written || !hpa.Marked() || moved && !hpa.Reclaimed() {
+		if _, written := t.overwritten[hpa.UID]; written {
+			continue
+		}
+		if !hpa.Marked() || moved && !hpa.Reclaimed() {
+			a.disown(ctx, hpa)
 			continue
 		}
 		if err := hpa.GiveBack(ctx, a.Kube); err != nil {
@@ -63,6 +67,13 @@ func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
 	}
 }
 
+// disown makes up for a crash between the two patches of a minimum, and for release 0.1, which made only the first.
+func (a *Applier) disown(ctx context.Context, hpa *workload.HPA) {
+	if err := hpa.Disown(ctx, a.Kube); err != nil {
+		a.Log.Warn("could not give up the ownership of minReplicas", "namespace", hpa.Namespace, "hpa", hpa.Name, "error", err)
+	}
+}
+
 // abandon restores the minimums of HPAs whose target is gone, or is no concern of Tidetable's. What is owed is
 // on the HPA itself, so nothing else need have survived.
 func (a *Applier) abandon(ctx context.Context, target workload.Ref) error {
@@ -71,6 +82,8 @@ func (a *Applier) abandon(ctx context.Context, target workload.Ref) error {
 		if hpa.Marked() {
 			a.Log.Info(hpa.GivenBack()+" again", "namespace", hpa.Namespace)
 			err = errors.Join(err, hpa.GiveBack(ctx, a.Kube))
+		} else {
+			a.disown(ctx, hpa)
 		}
 	}
 	return err

@@ -49,7 +49,7 @@ func (h owned) setMinimum(least int32) {
 
 // uninstall is what the chart's hook does.
 func (h owned) uninstall() {
-	releaser := Releaser{Kube: h.kube, Stopped: "first"}
+	releaser := Releaser{Kube: h.kube, Install: "first"}
 	if d := h.deployment(); d.Name != "" {
 		_, err := releaser.Release(h.ctx, workload.Of(d))
 		h.must(err)
@@ -88,7 +88,7 @@ func TestAfterEveryWayOutEachHPAHasItsOwnersMinimum(t *testing.T) {
 			"retarget":        func() { h.retarget("Deployment", "other") },
 			"to another kind": func() { h.retarget("ReplicaSet", "web") },
 			"release": func() {
-				_, err := Releaser{Kube: h.kube}.Release(h.ctx, workload.Of(h.deployment()))
+				_, err := Releaser{Kube: h.kube, Pause: "true"}.Release(h.ctx, workload.Of(h.deployment()))
 				h.must(err)
 			},
 		}

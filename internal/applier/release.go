@@ -26,10 +26,11 @@ var afterConflicts = wait.Backoff{Steps: 8, Duration: 20 * time.Millisecond, Fac
 // A Releaser hands workloads back from outside the applier.
 type Releaser struct {
 	Kube client.Client
-	// Stopped is the namespace of the install whose applier has been stopped. Another install's workloads are then
-	// left alone. Without it each workload is paused, so that no applier takes it over again.
-	Stopped string
-	Now     time.Time
+	// Install is the namespace of the one that lets go, whose rivals' workloads are left alone. Empty means any.
+	Install string
+	// Pause is the control that keeps a running applier from taking a workload over again. A stopped one needs none.
+	Pause string
+	Now   time.Time
 }
 
 // Release says what it left, or "" if nothing was owed.
@@ -57,15 +58,16 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return nil, err
 	}
 	status, record := s.Status, s.Record
-	if set := s.Settings(settings.Install{}); !status.OptedIn && !status.Active {
+	if set := s.Resolve(settings.Install{}, nil).Policy.Settings; !status.OptedIn && !status.Active {
 		status.Active, status.DefaultReplicas = set.Enabled && !set.Observe, set.OptedInWith(0).DefaultReplicas
 	}
 	if !status.Active || r.leaves(status) {
 		return nil, nil
 	}
 	var unpaused error
-	if r.Stopped == "" {
-		if unpaused = pause(ctx, r.Kube, &record, w); apierrors.IsConflict(unpaused) {
+	// A person's pause that has no end is left as it is.
+	if endless := s.Policy.Paused && s.Controls.Paused.Until.IsZero(); r.Pause != "" && !endless {
+		if unpaused = r.pause(ctx, &record, w); apierrors.IsConflict(unpaused) {
 			return nil, unpaused
 		}
 	}
@@ -109,15 +111,15 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 }
 
 func (r Releaser) leaves(status store.Status) bool {
-	return r.Stopped != "" && status.Install != "" && status.Install != r.Stopped
+	return r.Install != "" && status.Install != "" && status.Install != r.Install
 }
 
-func pause(ctx context.Context, c client.Client, record *store.Record, w *workload.Workload) error {
-	paused := map[string]string{control.PausedKey: "true"}
+func (r Releaser) pause(ctx context.Context, record *store.Record, w *workload.Workload) error {
+	paused := map[string]string{control.PausedKey: r.Pause}
 	if record.Object != nil {
-		return record.SetControls(ctx, c, paused)
+		return record.SetControls(ctx, r.Kube, paused)
 	}
-	_, err := store.Ensure(ctx, c, c, w.Object, paused)
+	_, err := store.Ensure(ctx, r.Kube, r.Kube, w.Object, paused)
 	return err
 }
 

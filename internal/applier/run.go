@@ -16,6 +16,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
@@ -37,6 +38,7 @@ func Run(ctx context.Context, server Server, options Options) error {
 		HealthProbeBindAddress: server.HealthAddress,
 		LeaderElection:         server.LeaderElect, LeaderElectionNamespace: server.LeaderElectionNamespace,
 		LeaderElectionID: Component, LeaderElectionReleaseOnCancel: true,
+		LeaderElectionLabels: map[string]string{store.ManagedByKey: store.ManagedBy},
 	})
 	if err != nil {
 		return fmt.Errorf("connect to the cluster: %w", err)

@@ -108,13 +108,15 @@ func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (
 		return err
 	}
 	w.Adopt(pods.Items)
+	if w.HPAs, err = workload.ListHPAs(ctx, a.Kube, w.Namespace, a.byTarget(w.Ref)...); err != nil {
+		return err
+	}
 	for _, kind := range workload.Claimants {
 		if err := a.eachCached(ctx, kind, func(claimant client.Object) { w.Yield(kind, claimant) }, append(a.byTarget(w.Ref), client.InNamespace(w.Namespace))...); err != nil {
 			return err
 		}
 	}
-	w.HPAs, err = workload.ListHPAs(ctx, a.Kube, w.Namespace, a.byTarget(w.Ref)...)
-	return err
+	return nil
 }
 
 // workloadEdited ignores changes of status. It also notes the count before an opt-in, since the
@@ -133,7 +135,8 @@ func (a *Applier) workloadEdited(e event.UpdateEvent) bool {
 // hpaEdited compares fields, since an HPA's generation does not move on older clusters.
 func hpaEdited(e event.UpdateEvent) bool {
 	before, after := hpaOf(e.ObjectOld), hpaOf(e.ObjectNew)
-	return before.Floor() != after.Floor() || before.OriginalMin() != after.OriginalMin() || before.Spec.MaxReplicas != after.Spec.MaxReplicas || before.Target != after.Target
+	return before.Floor() != after.Floor() || before.OriginalMin() != after.OriginalMin() || before.Spec.MaxReplicas != after.Spec.MaxReplicas ||
+		before.Target != after.Target || !maps.Equal(before.Settings(), after.Settings())
 }
 
 func specEdited(e event.UpdateEvent) bool {

@@ -147,7 +147,7 @@ func TestBacktestRefusesWithACauseAndAFix(t *testing.T) {
 		"- --set targets=cpu=70%,memory=80%": "a file holds one measure",
 		"absent.csv":                         "absent.csv",
 		"- -A":                               "not both",
-		"-A --timeline t.csv":                "one Deployment",
+		"-A --timeline t.csv":                "one workload",
 		"deployment/web --capacity 2":        "--capacity is for a file",
 	} {
 		stdout, stderr := runOffline(t, 1, surgeHistory(), append([]string{"backtest"}, strings.Fields(args)...)...)

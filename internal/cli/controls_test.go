@@ -17,8 +17,8 @@ func TestBadArgumentsAreRefusedBeforeTheClusterIsReached(t *testing.T) {
 		"pin web 12 --for soon":             "--for soon: write a duration",
 		"pin web 12 --for 0s":               "1s or more",
 		"pin web 12 --until teatime":        "is not a date",
-		"pin 12 --for 1h":                   "say which Deployments",
-		"pause":                             "say which Deployments",
+		"pin 12 --for 1h":                   "say which workloads",
+		"pause":                             "say which workloads",
 		"pause web -A":                      "either by name, or with",
 		"pause web --dry-run=maybe":         "write none, client or server",
 		"release web --dry-run=maybe":       "write none, client or server",
@@ -26,8 +26,8 @@ func TestBadArgumentsAreRefusedBeforeTheClusterIsReached(t *testing.T) {
 		"rollback -A --to 7":                "numbers its own revisions",
 		"resume web --only everything":      "write pin, pause or rollback",
 		"status -o csv":                     "write one of json, yaml, wide; see tidetable status --help",
-		"show":                              "give one Deployment's name",
-		"history web api":                   "give one Deployment's name",
+		"show":                              "give one workload's name",
+		"history web api":                   "give one workload's name",
 	} {
 		// With no such kubeconfig, a command that got as far as connecting fails in another way.
 		stdout, stderr := runOffline(t, term.ExitFailed, "", append(strings.Fields(command), "--kubeconfig", t.TempDir()+"/none")...)

@@ -68,7 +68,7 @@ func newRoot(env term.Env) *cobra.Command {
 	addGroup(root, "Inspect and control:", status.Status(env), status.Show(env), status.History(env), doctor.Command(env),
 		controls.Pin(env), controls.Pause(env), controls.Rollback(env), controls.Resume(env), controls.Release(env))
 	if env.Program == term.Standalone {
-		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env))
+		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env), components.Preflight(env))
 	}
 	root.AddCommand(newVersionCommand(env))
 	// The plugin is completed by kubectl's own script.

@@ -13,7 +13,7 @@ prometheus:
   liveURL: ""
   # Labels that every query must match, such as {cluster: east}.
   matchers: {}
-  # Parameters added to every request.
+  # Parameters added to every request. An empty value removes one that is sent by default.
   params: {}
   # Empty means that it is detected.
   scrapeInterval: ""
@@ -42,6 +42,8 @@ namespaces: []
 kinds:
   statefulSets: true
   rollouts: true
+  # KEDA's are only read, to stay out of a workload while its ScaledObject is paused.
+  scaledObjects: true
 # How long a new pod's CPU counts as start-up, and not as load.
 warmUp: 1m
 
@@ -77,7 +79,10 @@ webhook:
     requests: {cpu: 10m, memory: 80Mi}
     limits: {memory: 192Mi}
 
-# Hand every Deployment back before `helm uninstall` removes anything.
+# Before an install or an upgrade, check the configuration in a Job, and hand back what `namespaces` and `kinds` drop.
+preflight: true
+
+# Hand every workload back before `helm uninstall` removes anything.
 releaseOnUninstall: true
 
 # For the planner and the applier, such as AWS credentials.

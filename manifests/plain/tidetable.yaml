@@ -117,6 +117,7 @@ rules:
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
@@ -139,7 +140,8 @@ rules:
   - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, update, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 ---
@@ -598,6 +600,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [rollouts]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: [autoscaling]
+        apiVersions: [v2]
+        resources: [horizontalpodautoscalers]
+        operations: [UPDATE]
         scope: Namespaced
     matchConditions:
       # A condition cannot see the Namespace's settings, so every update that lowers a count is looked at.

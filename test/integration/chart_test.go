@@ -139,7 +139,7 @@ func TestChartPassesItsValuesOn(t *testing.T) {
 func installChart(t *testing.T, bed *testbed.Bed, flags ...string) {
 	t.Helper()
 	bed.Kubectl("label", "namespace", bed.Namespace, "pod-security.kubernetes.io/warn=restricted").OK()
-	result := bed.Helm(append([]string{"upgrade", "--install", bed.Namespace, chartDir, "--set=prometheus.url=" + bed.Prometheus.URL}, flags...)...)
+	result := bed.Helm(append([]string{"upgrade", "--install", bed.Namespace, chartDir, "--no-hooks", "--set=prometheus.url=" + bed.Prometheus.URL}, flags...)...)
 	if strings.Contains(result.OK().Stderr, "PodSecurity") {
 		t.Error(result.Stderr)
 	}

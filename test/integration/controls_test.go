@@ -162,6 +162,6 @@ func TestAnOptOutWaitsForAPauseToEnd(t *testing.T) {
 	term.run("resume -n " + bed.Namespace + " web").says("cleared paused=true")
 	web.AwaitEvent("HandedBack", "to the default of 4")
 	term.await("status", "No opted-in workloads found")
-	term.run("pin web 3 --for 1h").ends(1, "not opted in; annotate it with tidetable.io/enabled=true")
+	term.run("pin web 3 --for 1h").ends(1, "not opted in; annotate it or its Namespace with tidetable.io/enabled=true")
 	term.run("show web").says("has 4 replicas", "NotOptedIn")
 }

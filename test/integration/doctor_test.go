@@ -60,7 +60,7 @@ func TestDoctorPassesASoundInstallAndMendsABrokenOne(t *testing.T) {
 	bed.Kubectl("patch", "cronjob", name("planner"), "--subresource=status",
 		"-p", fmt.Sprintf(`{"status":{"lastSuccessfulTime":%q}}`, time.Now().UTC().Format(time.RFC3339))).OK()
 	term.await("doctor --strict", "ok applier: 2 of 2 pods Ready", "ok lease: an applier leads", "it answered a dry run", "ok planner: the last good run",
-		"ok reach", "ok series", "retention: history reaches back", "Checked 1 Deployment", "0 errors and 0 warnings").says()
+		"ok reach", "ok series", "retention: history reaches back", "Checked 1 workload", "0 errors and 0 warnings").says()
 
 	webhook.Stop()
 	term.run("doctor").says("warning webhook: the API server does not reach the webhook")
@@ -109,8 +109,8 @@ func TestDoctorFindsWhatIsWrongWithEachDeployment(t *testing.T) {
 	if fix := fixes["no-request requests"]; !strings.Contains(fix, "resources.requests.cpu") {
 		t.Errorf("the fix for a missing request is %q", fix)
 	}
-	term.run("doctor").ends(2, "Checked 8 Deployments")
-	term.await("doctor sound", "Checked 1 Deployment").omits("/sound", "bad-value")
+	term.run("doctor").ends(2, "Checked 8 workloads")
+	term.await("doctor sound", "Checked 1 workload").omits("/sound", "bad-value")
 }
 
 func TestDoctorWarnsBeforeTheFirstFailedHelmUpgrade(t *testing.T) {

@@ -66,8 +66,8 @@ func rippled(at time.Time) float64 {
 func wantSamePlan(t *testing.T, want, got *schedule.Schedule) {
 	t.Helper()
 	got.Revision = want.Revision
-	if diff := cmp.Diff(want, got); diff != "" || !want.Trusted {
-		t.Errorf("want equal, trusted plans: %s\n%s", want.Why, diff)
+	if diff := cmp.Diff(want, got); diff != "" || !want.Trusted && !want.Outrun {
+		t.Errorf("want equal, followed plans: %s\n%s", want.Why, diff)
 	}
 }
 

@@ -124,7 +124,7 @@ func TestPluginControlsAFleetPastABadDeployment(t *testing.T) {
 	}
 	publishFlat(t, bed, far, 6, oneDay)
 
-	term.run("rollback --wait 1ms"+fleet).ends(1, "web rolled back to revision 1", "far rolled back to revision 1", "1 of 3 Deployments were left", "fresh: no earlier revision")
+	term.run("rollback --wait 1ms"+fleet).ends(1, "web rolled back to revision 1", "far rolled back to revision 1", "1 of 3 workloads were left", "fresh: no earlier revision")
 	wantControls(t, bed, "rollback-to=1", web, far)
 	result := term.run("rollback --to default --wait 1ms -o json"+fleet).ends(3, "has not taken up 3 of 3")
 	if items := fromJSON[struct {

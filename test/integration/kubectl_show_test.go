@@ -69,7 +69,7 @@ func TestShowSaysWhyItIsNotScaling(t *testing.T) {
 		{"settling", 3, 0.2, brisk("scale-down-delay", "1h"), []string{"> hold 3", "Not fewer: a hold ended or the applier started", "(1h); without that it would be 1, and a pin lowers it at once"}},
 		{"full", 2, 4, brisk("max-replicas", "2"), []string{"> maximum 2", "Not more: it is at the maximum of 2, and at least 6 are wanted; raise tidetable.io/max-replicas"}},
 		{"slow-up", 1, 4, brisk("scale-up-limit", "1/1h"), []string{"has 2 replicas", "Not more: live usage needs more, and scale-up-limit"}},
-		{"slow-down", 4, 0.2, brisk("scale-down-limit", "1/1h"), []string{"> hold 3", "Not fewer: scale-down-limit allows no faster fall"}},
+		{"slow-down", 4, 0.2, brisk("scale-down-limit", "1/1h"), []string{"> hold 3", "Not fewer: scale-down-limit allows no further fall"}},
 		{"new", 2, 0.2, brisk("default-replicas", "2"), []string{"> default 2", "not trusted:", "nothing rises ahead of the load, as the forecast is not trusted"}},
 		{"watched", 1, 1.8, brisk("mode", "observe"), []string{"No change: mode is observe", "the count would be 3"}},
 	}

@@ -20,6 +20,9 @@ func addHPA(t *testing.T, bed *testbed.Bed, app *testbed.App, least, most int32,
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: app.Kind.GroupVersion().String(), Kind: app.Kind.Kind, Name: app.Name},
 			MinReplicas:    &least, MaxReplicas: most,
+			Metrics: []autoscalingv2.MetricSpec{{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
+				Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(70))},
+			}}},
 		},
 	}, metav1.CreateOptions{})
 	bed.Must(err)

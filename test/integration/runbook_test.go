@@ -40,7 +40,7 @@ func runbookCommands(t *testing.T) (commands []string) {
 // installAsTheRunbookHasIt puts the chart in the namespace tidetable, where the plugin of a later test must not find it.
 func installAsTheRunbookHasIt(t *testing.T, bed *testbed.Bed) {
 	const home = "tidetable"
-	bed.Helm("install", home, testbed.Path("manifests/chart"), "--namespace", home, "--create-namespace",
+	bed.Helm("install", home, testbed.Path("manifests/chart"), "--namespace", home, "--create-namespace", "--no-hooks",
 		"--set=prometheus.url="+bed.Prometheus.URL+",warmUp=2s,webhook.enabled=false,namespaces={"+bed.Namespace+"}").OK()
 	t.Cleanup(func() {
 		ctx, options, all := context.Background(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, metav1.ListOptions{}
@@ -102,6 +102,7 @@ func TestEveryCommandOfTheRunbookDoesWhatItSays(t *testing.T) {
 		{command: "create job", prints: "created"},
 		{command: "max-replicas=200", prints: "annotated"},
 		{command: "get events", prints: "FailedScheduling"},
+		{command: "describe resourcequota"},
 		{command: "ignore=", prints: "annotated"},
 	}
 	commands := runbookCommands(t)

@@ -119,7 +119,7 @@ func TestPrometheus(t *testing.T) {
 func TestDeployment(t *testing.T) {
 	pausedFor := func(age time.Duration) func(*Workload) {
 		return func(d *Workload) {
-			d.Controls.Paused = &control.Written{Text: "true", Since: now.Add(-age)}
+			d.Controls.Paused = &control.Pause{Written: control.Written{Text: "true", Since: now.Add(-age)}}
 			d.Status.Controls = d.Controls
 		}
 	}

@@ -23,7 +23,7 @@ const maxReleaseBytes = 64 << 20
 // A Release is what a Helm release's manifest says of counts. Its values, which may be secret, are not kept.
 type Release struct {
 	Name string
-	// setting holds kind/name of each object that has replicas or minReplicas.
+	// setting holds kind/name of each object that has replicas.
 	setting []string
 }
 

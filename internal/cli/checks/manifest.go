@@ -13,23 +13,16 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
-// A counted object has a field that both a manifest and the applier may write.
+// A counted object has a count that both a manifest and the applier may write.
 type counted struct {
 	metav1.Object
-	kind, field string
+	kind string
 }
 
 // manifest looks for a count in whatever applies the Workload. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
 func (d Workload) manifest() []Finding {
-	findings := d.conflict(counted{d.Object, d.Kind.Kind, "replicas"})
-	if hpa := d.HPAs.First(); hpa != nil && hpa.Controller == "" {
-		findings = append(findings, d.conflict(counted{hpa, "HorizontalPodAutoscaler", "minReplicas"})...)
-	}
-	return findings
-}
-
-func (d Workload) conflict(c counted) []Finding {
+	c := counted{d.Object, d.Kind.Kind}
 	var applied, owning []metav1.ManagedFieldsEntry
 	for _, entry := range c.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.
@@ -50,13 +43,13 @@ func (d Workload) conflict(c counted) []Finding {
 		}
 		return c.setBy(c.manager("helm"), len(applied) > 0)
 	case release != "" && (len(applied) == 0 || workload.LastWriter(c.GetManagedFields()).Manager != ""):
-		return found(Note, fmt.Sprintf("Helm's record could not be read; if the chart sets %s, a Helm 4 upgrade will fail on it", c.field),
-			fmt.Sprintf("remove %s from the chart if it is in the output of helm -n %s get manifest %s", c.field, namespace, release))
+		return found(Note, "Helm's record could not be read; if the chart sets replicas, a Helm 4 upgrade will fail on it",
+			fmt.Sprintf("remove replicas from the chart if it is in the output of helm -n %s get manifest %s", namespace, release))
 	case c.lastAppliedSets():
 		return c.appliedClientSide()
 	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(c.GetManagedFields()).Manager != "":
-		return found(Note, fmt.Sprintf("it is applied server-side; if the manifest sets %s, the next apply will fail with a conflict", c.field),
-			"try kubectl apply --server-side --dry-run=server, and if it conflicts remove "+c.field+" from the manifest")
+		return found(Note, "it is applied server-side; if the manifest sets replicas, the next apply will fail with a conflict",
+			"try kubectl apply --server-side --dry-run=server, and if it conflicts remove replicas from the manifest")
 	}
 	return nil
 }
@@ -72,11 +65,11 @@ func (c counted) manager(word string) string {
 }
 
 func (c counted) setBy(manager string, serverSide bool) []Finding {
-	what, fix := fmt.Sprintf("%s of %s %s", c.field, c.kind, c.GetName()), workload.Fix(decide.Writer{Manager: manager}, c.field)
+	what, fix := fmt.Sprintf("replicas of %s %s", c.kind, c.GetName()), workload.Fix(decide.Writer{Manager: manager}, "replicas")
 	switch {
 	case manager == "helm" && serverSide:
 		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),
-			"remove "+c.field+" from the chart's template; until then, upgrade with --force-conflicts")
+			"remove replicas from the chart's template; until then, upgrade with --force-conflicts")
 	case manager == "helm":
 		return found(Warning, fmt.Sprintf("its chart sets %s, which each upgrade resets, and on which Helm 4's server-side apply conflicts", what), fix)
 	case manager == "kubectl":
@@ -89,8 +82,8 @@ func (c counted) appliedClientSide() []Finding {
 	if manager := c.manager("argocd"); manager != "argocd" {
 		return c.setBy(manager, false)
 	}
-	return found(Note, fmt.Sprintf("its manifest sets %s, which each kubectl apply tries to reset, and on which a server-side apply would conflict", c.field),
-		"remove "+c.field+" from the manifest")
+	return found(Note, "its manifest sets replicas, which each kubectl apply tries to reset, and on which a server-side apply would conflict",
+		"remove replicas from the manifest")
 }
 
 func (c counted) lastAppliedSets() bool {
@@ -105,9 +98,8 @@ type object struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
 	Spec struct {
-		Replicas    *int32 `json:"replicas"`
-		MinReplicas *int32 `json:"minReplicas"`
+		Replicas *int32 `json:"replicas"`
 	} `json:"spec"`
 }
 
-func (o object) setsCount() bool { return o.Spec.Replicas != nil || o.Spec.MinReplicas != nil }
+func (o object) setsCount() bool { return o.Spec.Replicas != nil }

@@ -58,7 +58,7 @@ func look(ctx context.Context, in *kube.Inspector, names []string, pending map[s
 		for key, written := range s.Status.Controls.Each() {
 			taken[key] = written.Text
 		}
-		if r != nil && s.Status.Format > 0 && holds(taken, r.Annotations) {
+		if r != nil && s.Status.Format > 0 && holds(taken, r.Annotations) && r.answeredBy(s) {
 			r.TakenUp, r.Decision, r.subject = true, s.Status.Decision, s
 			delete(pending, s.Key())
 		}
@@ -72,6 +72,11 @@ func look(ctx context.Context, in *kube.Inspector, names []string, pending map[s
 			see(s)
 		}
 	}
+}
+
+// answeredBy is false where a status may only happen to agree, as one that never saw a pause does with its removal.
+func (r *controlResult) answeredBy(s *inspect.Subject) bool {
+	return s.Applier.State == inspect.Running || s.Record.StatusText() != r.subject.Record.StatusText() || s.Applier.State == inspect.Unseen && !r.Changed
 }
 
 func describeUptake(results []*controlResult) string {

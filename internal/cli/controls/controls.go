@@ -69,11 +69,16 @@ func pinEnd(now time.Time, length, until string) (func(*time.Location) time.Time
 			return end
 		}, nil
 	}
+	end, err := endAfter(now, length)
+	return func(*time.Location) time.Time { return end }, err
+}
+
+func endAfter(now time.Time, length string) (time.Time, error) {
 	d, err := calendar.ParseDuration(length)
 	if err != nil || d < time.Second {
-		return nil, fmt.Errorf("--for %s: write a duration of 1s or more, such as 90m or 2h", length)
+		return now, fmt.Errorf("--for %s: write a duration of 1s or more, such as 90m or 2h", length)
 	}
-	return func(*time.Location) time.Time { return now.Add(d).Round(time.Second) }, nil
+	return now.Add(d).Round(time.Second), nil
 }
 
 func pinEdit(s *inspect.Subject, count int32, end time.Time) (edit, error) {
@@ -116,19 +121,34 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 // Pause returns the command pause.
 func Pause(env term.Env) *cobra.Command {
 	var flags controlFlags
+	var length, reason string
 	cmd := &cobra.Command{
 		Use:   "pause " + whichWorkloads,
-		Short: "Stop all scaling, until resume",
-		Long: `Stop all scaling, up as well as down, until resume. The count stays where it is,
-and kubectl scale moves it. An HPA goes on scaling, above its present minimum.`,
-		Example: term.Examples(env, "Take web over by hand", "pause web", "See what pausing a whole cluster would touch", "pause -A --dry-run"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.run(cmd.Context(), env, args, func(*inspect.Subject) (edit, error) {
-				return edit{values: map[string]string{control.PausedKey: "true"}, outcome: "paused"}, nil
+		Short: "Stop all scaling, until resume or for a while",
+		Long: `Stop all scaling, up as well as down, until resume or for a while. The count
+stays where it is, and kubectl scale moves it. An HPA goes on scaling, above its
+present minimum.`,
+		Example: term.Examples(env, "Take web over by hand", "pause web", "For two hours, and say why", `pause web --for 2h --reason "database migration"`,
+			"See what pausing a whole cluster would touch", "pause -A --dry-run"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			pause := control.Pause{Reason: reason}
+			if cmd.Flags().Changed("for") {
+				if pause.Until, err = endAfter(env.Now(), length); err != nil {
+					return err
+				}
+			}
+			value, err := control.PauseText(pause.Until, reason)
+			if err != nil {
+				return fmt.Errorf("--reason: %w", err)
+			}
+			return flags.run(cmd.Context(), env, args, func(s *inspect.Subject) (edit, error) {
+				return edit{values: map[string]string{control.PausedKey: value}, outcome: pause.Describe(s.Clock)}, nil
 			})
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringVar(&length, "for", "", "end the pause after this `DURATION`, such as 90m or 2h")
+	cmd.Flags().StringVar(&reason, "reason", "", "a `TEXT` that show, the Event and the timetable give")
 	return cmd
 }
 
@@ -184,11 +204,28 @@ func rollbackEdit(s *inspect.Subject, to string) (edit, error) {
 			e.warning = fmt.Sprintf("revision %d was not trusted, so default-replicas (%d) is the floor", number, s.Policy.Settings.DefaultReplicas)
 		}
 	}
+	if raise := raisesMinimum(s); raise != "" && (value == control.Default || e.warning != "") {
+		e.warning = strings.TrimPrefix(e.warning+"; "+raise, "; ")
+	}
 	if earlier != nil && earlier.Text == value && !earlier.InForce() {
 		return edit{}, fmt.Errorf("ConfigMap %s has this value already, from when it was refused; run resume --only rollback, then this again", store.Name(s.Ref))
 	}
 	e.values = map[string]string{control.RollbackKey: value}
 	return e.unlessHandsOff(s), nil
+}
+
+// raisesMinimum warns that default-replicas, which is often the count at opt-in, is about to hold an HPA up.
+func raisesMinimum(s *inspect.Subject) string {
+	set, floor := s.Policy.Settings, s.Status.Decision.Replicas
+	held := min(set.DefaultReplicas, set.MaxReplicas)
+	if s.Status.HPA == "" || held <= set.MinReplicas {
+		return ""
+	}
+	effect := fmt.Sprintf("keeps the minimum of HPA %s at %d or more", s.Status.HPA, held)
+	if held > floor {
+		effect = fmt.Sprintf("raises the minimum of HPA %s from %d to %d", s.Status.HPA, floor, held)
+	}
+	return fmt.Sprintf("this %s, which is default-replicas; for the HPA's own minimum of %d, use release instead", effect, set.MinReplicas)
 }
 
 // Resume returns the command resume.

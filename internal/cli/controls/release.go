@@ -52,7 +52,9 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 				return err
 			}
 			releaser := applier.Releaser{Kube: c.Client, Now: env.Now()}
-			releaser.Stopped, _, _ = strings.Cut(stopped, "/")
+			if releaser.Install, _, _ = strings.Cut(stopped, "/"); stopped == "" {
+				releaser.Pause = "true"
+			}
 			workloads, err := c.Workloads(ctx, args)
 			for _, w := range workloads {
 				switch outcome, failure := releaser.Release(ctx, w); {

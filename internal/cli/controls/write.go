@@ -74,7 +74,7 @@ func (f *controlFlags) register(cmd *cobra.Command) {
 // run edits every workload that was asked for. One that fails does not stop the others.
 func (f *controlFlags) run(ctx context.Context, env term.Env, names []string, plan func(*inspect.Subject) (edit, error)) error {
 	if many := f.all || f.AllNamespaces || f.Selector != ""; many == (len(names) > 0) {
-		return errors.New("say which Deployments: either by name, or with -l, --all or -A")
+		return errors.New("say which workloads: either by name, or with -l, --all or -A")
 	}
 	in, err := f.Inspect(ctx, env)
 	if err != nil {

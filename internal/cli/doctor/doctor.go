@@ -42,7 +42,7 @@ what is found. The exit code is 2 if there is an error among the findings.
 
 It changes nothing. It tries the webhook with a dry run, and reads a release's
 Secret to see whether a Helm chart sets replicas. A check that you lack the
-rights for becomes a note.`,
+rights for becomes a note. Like findings are grouped, but not with -o.`,
 		Example: term.Examples(env, "The install, and every namespace", "doctor -A", "As a gate before helm upgrade", "doctor web --strict",
 			"Through a port-forward to Prometheus", "doctor --prometheus-url http://localhost:9090"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -139,9 +139,11 @@ func (d diagnosis) tally() string {
 
 func (d diagnosis) text(namespace string) string {
 	var b strings.Builder
-	for i, finding := range d.Findings {
-		if i == 0 || finding.Subject != d.Findings[i-1].Subject {
-			fmt.Fprintf(&b, "\n%s\n", finding.Subject)
+	var heading string
+	for _, finding := range checks.Grouped(d.Findings) {
+		if finding.Heading() != heading {
+			heading = finding.Heading()
+			b.WriteString("\n" + term.Fill("", heading))
 		}
 		severity := string(finding.Severity)
 		if finding.Severity == checks.Error {

@@ -63,7 +63,7 @@ func whyUnmeasured(d *checks.Workload, query prom.Query, reading prom.Reading, w
 		return reading.Err.Error()
 	}
 	serving := d.States().Serving()
-	live := load.Sum(d.Now, serving, reading.ByPod(query), load.Timing{WarmUp: warmUp, Scrape: reading.Scrape})
+	live := load.Sum(d.Now, serving, reading.ByPod(query), load.Timing{WarmUp: warmUp, Scrape: reading.Scrape, Span: reading.Span})
 	if !settings.IsBuiltIn(query.Measure.Target) || live.Missing == 0 {
 		return ""
 	}

@@ -26,8 +26,6 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 		workloads = append(workloads, s.Workload)
 	}
 	podsErr := in.InScope(workloads, func(namespace string, own []*workload.Workload) error {
-		// HPAs that cannot be listed only make for fewer findings.
-		_ = workload.AddHPAs(ctx, in.Client, namespace, own)
 		return workload.AddPods(ctx, in.Client, namespace, own)
 	})
 	refusals := in.refusals(ctx)

@@ -28,6 +28,8 @@ type Applier struct {
 	// Namespace holds the Lease.
 	Namespace string    `json:"namespace,omitempty"`
 	LastSeen  time.Time `json:"lastSeen,omitzero"`
+	// Unserved is the workload's namespace, where every install is limited to others.
+	Unserved string `json:"unserved,omitempty"`
 }
 
 // ReadLease says whether an applier leads. A nil Lease is one that no applier has ever taken.
@@ -47,6 +49,9 @@ func ReadLease(now time.Time, namespace string, lease *coordinationv1.Lease) App
 
 // Absence says, of an applier that is absent, since when.
 func (a Applier) Absence(now time.Time) string {
+	if a.Unserved != "" {
+		return "no install serves namespace " + a.Unserved
+	}
 	if a.LastSeen.IsZero() {
 		return fmt.Sprintf("no applier has ever run in namespace %s", a.Namespace)
 	}

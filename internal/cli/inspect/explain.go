@@ -92,7 +92,7 @@ func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Ter
 func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
 	minimum := settings.Prefix + "min-replicas"
 	if s.Status.HPA != "" {
-		minimum = "the minReplicas that the owner of HPA " + s.Status.HPA + " set"
+		minimum = "the minReplicas that the owner of HPA " + s.Status.HPA + " set, or min-replicas if that is higher"
 	}
 	return []Term{{"minimum", low, reason == decide.AtMinimum, minimum}, {"maximum", high, reason == decide.AtMaximum, s.MaximumName()}}
 }
@@ -184,7 +184,7 @@ func (s *Subject) WhyNot() (more, fewer string) {
 	case decide.Observing, decide.Paused:
 		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
 		return both, both
-	case decide.TemplateOnly, decide.ScaledToZero, decide.Pinned, decide.Contested:
+	case decide.TemplateOnly, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested:
 		return reason.Meaning(), reason.Meaning()
 	}
 	return s.whyNotMore(), s.whyNotFewer()
@@ -210,6 +210,9 @@ func (s *Subject) whyNotMore() string {
 }
 
 func (s *Subject) whyNotFewer() string {
+	if floor := s.Status.Decision.Replicas; s.Status.HPA != "" && s.Replicas > floor {
+		return fmt.Sprintf("HPA %s keeps %d, and Tidetable asks only for %d", s.Status.HPA, s.Replicas, floor)
+	}
 	switch d := s.Status.Decision; d.Reason {
 	case decide.AtMinimum:
 		return fmt.Sprintf("it is at the minimum of %d", d.Min)

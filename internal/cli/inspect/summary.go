@@ -72,7 +72,7 @@ func (s *Subject) Summary() Summary {
 	if s.Policy.Schedule != nil {
 		sum.Schedule = new(s.Describe(s.Policy.Schedule))
 	}
-	if s.Policy.Settings.Enabled && !s.Policy.Paused && sum.Replicas > 0 && s.Manner.NoWrite == "" {
+	if s.Policy.Settings.Enabled && !s.Policy.Paused && sum.Replicas > 0 && s.Manner.NoWrite == "" && s.Applier.State != Absent {
 		sum.Next = s.Next()
 	}
 	if s.RecordErr != nil {
@@ -122,6 +122,11 @@ func (s *Subject) Overrides() []Override {
 func (s *Subject) describeControl(key string, o *Override) {
 	o.Brief, o.Effect = "paused", s.Controls.Describe(key)
 	switch pin := s.Controls.Pin; {
+	case key == control.PausedKey:
+		pause := s.Controls.Paused
+		if o.Until, o.Effect = pause.Until, pause.Describe(s.Clock)+", so nothing is changed"; !o.Until.IsZero() {
+			o.Brief = fmt.Sprintf("paused (%s)", Between(s.Now, o.Until))
+		}
 	case key == control.PinKey:
 		o.Until, o.Brief = pin.Until, fmt.Sprintf("pin %d (%s)", pin.Replicas, Between(s.Now, pin.Until))
 		o.Effect = fmt.Sprintf("pinned at %d until %s", pin.Replicas, s.Clock(pin.Until))

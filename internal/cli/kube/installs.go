@@ -108,16 +108,27 @@ func (c *Cluster) findAppliers(ctx context.Context, all Installs, now time.Time)
 	return found
 }
 
-// Of returns an install's applier. With no install to go by, a Lease in a likely place is taken for it.
-func (a appliers) Of(in Install, namespace string) inspect.Applier {
-	places := []string{namespace, usualNamespace}
-	if in.Home != nil {
-		places = []string{in.Home.Namespace}
+// ApplierOf returns an install's. With no install to go by, a Lease in a likely place is taken for that of a namespace.
+func (in *Inspector) ApplierOf(install Install, namespace string) inspect.Applier {
+	others, places := in.Installs.Found, []string{namespace, usualNamespace}
+	switch {
+	case install.Home != nil:
+		others, places = nil, []string{install.Home.Namespace}
+	case len(others) > 0 && in.Installs.Err == nil && !slices.ContainsFunc(others, func(other Install) bool { return other.Err != nil }):
+		// An applier that was started by hand has a Lease, and no install.
+		if _, byHand := in.appliers[namespace]; !byHand || isHome(others, namespace) {
+			return inspect.Applier{State: inspect.Absent, Unserved: namespace}
+		}
 	}
 	for _, place := range places {
-		if found, ok := a[place]; ok {
+		if found, ok := in.appliers[place]; ok && !isHome(others, place) {
 			return found
 		}
 	}
 	return inspect.Applier{State: inspect.Unseen}
+}
+
+// isHome reports whether an install whose configuration is known lives in a namespace.
+func isHome(installs []Install, namespace string) bool {
+	return slices.ContainsFunc(installs, func(in Install) bool { return in.Err == nil && in.Home.Namespace == namespace })
 }

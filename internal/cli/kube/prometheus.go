@@ -2,13 +2,11 @@ package kube
 
 import (
 	"cmp"
-	"net/http"
 	"net/url"
 	"os"
 	"regexp"
 	"strings"
 
-	promconfig "github.com/prometheus/common/config"
 	"k8s.io/client-go/rest"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
@@ -29,14 +27,10 @@ func (c *Cluster) Prometheus(cfg config.Config) (*prom.Client, error) {
 	}
 	cfg.Prometheus.URL = proxied
 	cfg.Prometheus.LiveURL, _ = c.throughProxy(cfg.Prometheus.LiveURL)
-	var transport http.RoundTripper
+	// The API server keeps the Authorization header for itself, but passes on others, such as a tenant's.
 	transport, err := rest.TransportFor(c.REST)
 	if err != nil {
 		return nil, err
-	}
-	// The API server keeps the Authorization header for itself, but passes on others, such as a tenant's.
-	if headers := cfg.Prometheus.HTTP.HTTPHeaders; headers != nil {
-		transport = promconfig.NewHeadersRoundTripper(headers, transport)
 	}
 	return prom.NewVia(cfg, transport)
 }

@@ -20,7 +20,7 @@ type Inspector struct {
 	*Cluster
 	Env      term.Env
 	Installs Installs
-	Appliers appliers
+	appliers appliers
 }
 
 // Inspect connects, and finds the installs and their appliers.
@@ -33,13 +33,13 @@ func (f *Flags) Inspect(ctx context.Context, env term.Env) (*Inspector, error) {
 	if _, answered := errors.AsType[*apierrors.StatusError](in.Installs.Err); in.Installs.Err != nil && !answered {
 		return nil, fmt.Errorf("reach the cluster: %w; check that kubectl works with the same --context", in.Installs.Err)
 	}
-	in.Appliers = c.findAppliers(ctx, in.Installs, env.Now())
+	in.appliers = c.findAppliers(ctx, in.Installs, env.Now())
 	return in, nil
 }
 
 func (in *Inspector) read(s *snapshot.Snapshot) *inspect.Subject {
 	serving := in.Serving(in.Installs, s.Namespace)
-	return inspect.Read(s, serving.Config.Install(), in.Appliers.Of(serving, s.Namespace))
+	return inspect.Read(s, serving.Config.Install(), in.ApplierOf(serving, s.Namespace))
 }
 
 // Fetch reads a workload's ConfigMap.

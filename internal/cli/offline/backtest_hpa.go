@@ -21,7 +21,7 @@ func (s *study) adoptHPA(hpa *workload.HPA, w *workload.Workload, wanted []wante
 		s.note("%s owns that HPA, so Tidetable would only export the minimum as a metric for it to follow.", hpa.Controller)
 	}
 	for _, metric := range hpa.Spec.Metrics {
-		target, container, ok := resourceTarget(metric)
+		target, container, ok := workload.ResourceTarget(metric)
 		if !ok {
 			s.note("The HPA's %s metric has no history here, and is left out.", metric.Type)
 			continue
@@ -44,23 +44,6 @@ func (s *study) adoptHPA(hpa *workload.HPA, w *workload.Workload, wanted []wante
 		s.note("None of the HPA's metrics can be replayed, so it is given Tidetable's targets.")
 	}
 	return wanted
-}
-
-func resourceTarget(metric autoscalingv2.MetricSpec) (target settings.Target, container string, ok bool) {
-	var value autoscalingv2.MetricTarget
-	switch {
-	case metric.Resource != nil:
-		target.Name, value = string(metric.Resource.Name), metric.Resource.Target
-	case metric.ContainerResource != nil:
-		target.Name, value, container = string(metric.ContainerResource.Name), metric.ContainerResource.Target, metric.ContainerResource.Container
-	}
-	switch {
-	case value.AverageValue != nil:
-		target.Amount = value.AverageValue.AsApproximateFloat64()
-	case value.AverageUtilization != nil:
-		target.Share = float64(*value.AverageUtilization) / 100
-	}
-	return target, container, target.Amount+target.Share > 0 && (target.Name == settings.CPU || target.Name == settings.Memory)
 }
 
 // autoscalerOf returns an HPA's bounds and behavior, as its owner set them.

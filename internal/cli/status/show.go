@@ -36,7 +36,9 @@ type showing struct {
 	// Preview is the planned count at the time of --at. Terms are then of that time.
 	Preview *inspect.Change `json:"preview,omitempty"`
 	// Estimate is set where the preview goes past the schedule, whose busiest day then stands in.
-	Estimate    bool                 `json:"estimate,omitempty"`
+	Estimate bool `json:"estimate,omitempty"`
+	// HPAReason is what the workload's HPA says of the count.
+	HPAReason   string               `json:"hpaReason,omitempty"`
 	Terms       []inspect.Term       `json:"terms"`
 	WhyNotMore  string               `json:"whyNotMore,omitempty"`
 	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
@@ -111,6 +113,9 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	v.from, v.to = v.at.Add(-span/3), v.at.Add(span-span/3)
 	v.Terms, v.Windows = s.Terms(), s.Windows(v.at)
 	v.WhyNotMore, v.WhyNotFewer = s.WhyNot()
+	if hpa := s.HPAs.First(); hpa != nil {
+		v.HPAReason = hpa.Wish()
+	}
 	if s.Policy.Settings.Enabled {
 		v.Timetable = slices.Collect(s.Timetable(v.at, v.to))
 	}

@@ -73,6 +73,8 @@ func (v *showing) headline() string {
 	}
 	text := fmt.Sprintf("%s has %s, %d Ready.", s.Key(), term.Counted(int(v.Replicas), "replica"), v.Ready)
 	switch {
+	case v.Reason != inspect.NoDecision && v.HPA != "" && v.Decision.Write:
+		return fmt.Sprintf("%s Tidetable's floor is %d. %s: %s.", text, v.Decision.Replicas, v.Reason, s.Meaning(v.Reason))
 	case v.Reason != inspect.NoDecision:
 		return fmt.Sprintf("%s %s: %s.", text, v.Reason, s.Meaning(v.Reason))
 	case v.Applier.State == inspect.Absent:
@@ -83,6 +85,9 @@ func (v *showing) headline() string {
 
 func (v *showing) facts() (facts []fact) {
 	s := v.subject
+	if v.HPAReason != "" {
+		facts = append(facts, fact{"HPA", v.HPAReason})
+	}
 	for _, o := range v.Overrides {
 		if v.Preview != nil && !o.Until.IsZero() && !o.Until.After(v.at) {
 			continue

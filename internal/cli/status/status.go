@@ -28,7 +28,8 @@ func Status(env term.Env) *cobra.Command {
 
 REASON is Unknown while no applier decides. ERROR is the forecast's WAPE. NEXT
 is the next change of the planned count, which live usage may exceed. An
-OVERRIDE that ends in ? has not been taken up by the applier.`,
+OVERRIDE that ends in ? has not been taken up by the applier. Under an HPA,
+REASON explains the floor, and the HPA may run more.`,
 		Example: term.Examples(env, "Every namespace", "status -A", "With the terms of each decision", "status -l team=shop -o wide"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, err := flags.Inspect(cmd.Context(), env)
@@ -86,7 +87,7 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 		}
 		overrides = append(overrides, o.Brief)
 	}
-	cells := []string{s.Arg(), fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), string(sum.Reason), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
+	cells := []string{s.Arg(), fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), reasonCell(sum), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
 	if !wide {
 		return statusRow{sum, cells}
 	}
@@ -99,6 +100,19 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 	}
 	return statusRow{sum, append(cells, term.CountOrDash(d.Planned), term.CountOrDash(d.Live), term.CountOrDash(d.Window), term.CountOrDash(d.Min), term.CountOrDash(d.Max),
 		cmp.Or(string(d.Hold), "-"), cmp.Or(sum.HPA, "-"), revision, age, nextAt, cmp.Or(strings.Join(slices.Compact(problems), ","), "-"))}
+}
+
+// reasonCell adds the decided count where that is not the one that runs.
+func reasonCell(sum inspect.Summary) string {
+	switch count := sum.Decision.Replicas; {
+	case sum.Reason == decide.Observing && sum.HPA != "":
+		return fmt.Sprintf("%s (floor would be %d)", sum.Reason, count)
+	case sum.Reason == decide.Observing:
+		return fmt.Sprintf("%s (would run %d)", sum.Reason, count)
+	case sum.Reason != inspect.NoDecision && sum.HPA != "" && sum.Decision.Write && count != sum.Replicas:
+		return fmt.Sprintf("%s (floor %d)", sum.Reason, count)
+	}
+	return string(sum.Reason)
 }
 
 func trustCell(r inspect.Revision) string {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -77,6 +78,16 @@ func Load(path string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return config, nil
+}
+
+// LoadWatched reads a file's namespaces alone, so that a bad value elsewhere cannot block the upgrade that mends it.
+func LoadWatched(path string) ([]string, error) {
+	var file struct{ Namespaces []string }
+	data, err := os.ReadFile(path)
+	if err = cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil {
+		return nil, fmt.Errorf("read the configuration in force: %w", err)
+	}
+	return Config{Namespaces: file.Namespaces}.Watched(), nil
 }
 
 // Parse reads a file's text, and refuses unknown fields.

@@ -29,9 +29,9 @@ type Client struct {
 	// Observe, if set before the first query, is told of each one.
 	Observe func(Request)
 
-	lock           sync.Mutex
-	scrape         time.Duration
-	scrapeMeasured time.Time
+	lock       sync.Mutex
+	measured   sampling
+	measuredAt time.Time
 }
 
 // A Request is a query that has ended.
@@ -43,7 +43,9 @@ type Request struct {
 
 // New returns a client that logs in as the configuration says.
 func New(c config.Config) (*Client, error) {
-	transport, err := promconfig.NewRoundTripperFromConfig(c.Prometheus.HTTP, "tidetable")
+	login := c.Prometheus.HTTP
+	login.HTTPHeaders = nil
+	transport, err := promconfig.NewRoundTripperFromConfig(login, "tidetable")
 	if err != nil {
 		return nil, fmt.Errorf("prometheus.http: %w", err)
 	}
@@ -56,9 +58,13 @@ func New(c config.Config) (*Client, error) {
 }
 
 // NewVia returns a client that sends its requests through a transport, such as the API server's.
+// The configured headers are added before that, so that a signature covers them.
 func NewVia(c config.Config, transport http.RoundTripper) (*Client, error) {
 	if c.Prometheus.URL == "" {
 		return nil, errors.New("no Prometheus is configured; give --prometheus-url, or the chart's prometheus.url")
+	}
+	if headers := c.Prometheus.HTTP.HTTPHeaders; headers != nil {
+		transport = promconfig.NewHeadersRoundTripper(headers, transport)
 	}
 	slots := make(chan struct{}, c.Prometheus.MaxConcurrentQueries)
 	history, err := newEndpoint(c.Prometheus.URL, c.Prometheus, transport, slots)
@@ -66,7 +72,12 @@ func NewVia(c config.Config, transport http.RoundTripper) (*Client, error) {
 		return nil, err
 	}
 	live, err := newEndpoint(cmp.Or(c.Prometheus.LiveURL, c.Prometheus.URL), c.Prometheus, transport, slots)
-	return &Client{config: c, history: history, live: live}, err
+	if err != nil {
+		return nil, err
+	}
+	// The matchers are often external labels, which a cluster's own Prometheus has on none of its series.
+	history.matchers, live.matchers = clusterMatchers(c.Prometheus.Matchers, false), clusterMatchers(c.Prometheus.Matchers, c.Prometheus.LiveURL != "")
+	return &Client{config: c, history: history, live: live}, nil
 }
 
 func newEndpoint(address string, c config.Prometheus, transport http.RoundTripper, slots chan struct{}) (*endpoint, error) {
@@ -91,10 +102,10 @@ func sameHost(request *http.Request, via []*http.Request) error {
 }
 
 // instant evaluates a query now. Prometheus's clock is used, since ours may be ahead of its samples.
-func (c *Client) instant(ctx context.Context, query string) (model.Value, error) {
+func (c *Client) instant(ctx context.Context, from *endpoint, query string) (model.Value, error) {
 	started := time.Now()
-	value, warnings, _, err := promv1.NewAPI(c.live).Query(ctx, query, time.Time{})
-	return value, c.finish(c.live, started, value, warnings, err)
+	value, warnings, _, err := promv1.NewAPI(from).Query(ctx, query, time.Time{})
+	return value, c.finish(from, started, value, warnings, err)
 }
 
 func (c *Client) between(ctx context.Context, query string, span promv1.Range) (model.Matrix, error) {

@@ -2,12 +2,12 @@ package prom
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -25,12 +25,6 @@ const (
 	longestWait  = 30 * time.Second
 )
 
-var (
-	errPartial = errors.New("the reply is partial")
-	// VictoriaMetrics marks a partial reply with a field that the client library does not read.
-	partialMark = regexp.MustCompile(`"isPartial"\s*:\s*true`)
-)
-
 // An endpoint is one URL, with what the client library lacks: a bound on queries, retries, whole
 // replies only, and errors that carry no secret.
 type endpoint struct {
@@ -39,6 +33,10 @@ type endpoint struct {
 	name   string
 	config config.Prometheus
 	slots  chan struct{}
+	// matchers pick this cluster's series.
+	matchers []string
+	// strict is set once the server has refused the hints, as Google's does any parameter that it does not know.
+	strict atomic.Bool
 }
 
 // Do implements api.Client.
@@ -49,17 +47,44 @@ func (e *endpoint) Do(ctx context.Context, request *http.Request) (*http.Respons
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
-	request.URL.RawQuery = e.withParams(request.URL.Query()).Encode()
-	response, body, err := e.Client.Do(ctx, request)
+	hinted := !e.strict.Load()
+	response, body, err := e.send(ctx, request, hinted)
+	if err == nil && hinted && response.StatusCode == http.StatusBadRequest {
+		if response, body, err = e.send(ctx, request, false); err == nil && response.StatusCode == http.StatusOK {
+			e.strict.Store(true)
+		}
+	}
 	// These two would print the URL's parameters, and whatever the token server echoes.
 	if login, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return nil, nil, fmt.Errorf("the OAuth2 server answered %d; check prometheus.http.oauth2", login.Response.StatusCode)
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, nil, fmt.Errorf("%w; check prometheus.url, and that it can be reached", failed.Err)
+		return nil, nil, fmt.Errorf("%w; check prometheus.url, and that no NetworkPolicy keeps Tidetable out", failed.Err)
 	} else if err != nil {
 		return nil, nil, err
 	}
-	return response, body, refusal(response.StatusCode, body)
+	return response, body, refusal(response, body)
+}
+
+// hints ask Thanos and VictoriaMetrics for whole, unshifted replies.
+var hints = map[string]string{"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
+
+func (e *endpoint) send(ctx context.Context, original *http.Request, hinted bool) (*http.Response, []byte, error) {
+	request, extra := original.Clone(ctx), map[string]string{}
+	if hinted {
+		maps.Copy(extra, hints)
+	}
+	maps.Copy(extra, e.config.Params)
+	params := request.URL.Query()
+	for name, value := range extra {
+		if value != "" {
+			params.Set(name, value)
+		}
+	}
+	if request.URL.RawQuery = params.Encode(); original.GetBody != nil {
+		// A form in memory can always be read again.
+		request.Body, _ = original.GetBody()
+	}
+	return e.Client.Do(ctx, request)
 }
 
 func busy(status int) bool {
@@ -77,35 +102,4 @@ func retrying(once *http.Client) *http.Client {
 			return min(wait.Jitter(retryablehttp.DefaultBackoff(least, most, attempt, response), 0.5), most)
 		},
 	}).StandardClient()
-}
-
-// withParams asks Thanos and VictoriaMetrics for whole, unshifted replies. Other servers ignore these.
-func (e *endpoint) withParams(params url.Values) url.Values {
-	params.Set("partial_response", "false")
-	params.Set("deny_partial_response", "1")
-	params.Set("nocache", "1")
-	for name, value := range e.config.Params {
-		params.Set(name, value)
-	}
-	return params
-}
-
-// refusal explains a reply that cannot be used. The rest, such as a bad query, the client library explains.
-func refusal(status int, body []byte) error {
-	// From outside the cluster, the API server stands in between, and may be the one that refuses.
-	var kube struct{ Kind, Message string }
-	switch {
-	case status >= 400 && json.Unmarshal(body, &kube) == nil && kube.Kind == "Status":
-		return fmt.Errorf("the API server's proxy answered %d: %s; check that the Service has that port and Ready pods, "+
-			"and that you may create services/proxy, or give --prometheus-url with a port-forward", status, kube.Message)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fmt.Errorf("it answered %d; check the credentials in prometheus.http", status)
-	case status == http.StatusNotFound:
-		return errors.New("it answered 404; check the Service, the port and the path in prometheus.url (the path of Mimir is /prometheus)")
-	case busy(status):
-		return fmt.Errorf("it kept answering %d; check its health and its limits", status)
-	case status == http.StatusOK && (partialMark.Match(body[:min(len(body), 256)]) || partialMark.Match(body[max(0, len(body)-256):])):
-		return errPartial
-	}
-	return nil
 }

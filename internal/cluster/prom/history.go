@@ -26,7 +26,7 @@ const (
 // podUnit lets one sum carry two numbers, which halves the work for Prometheus: each pod adds this
 // much to its usage, so the quotient counts pods and the remainder is their usage. It is far above
 // any workload's total, and leaves the remainder more precision than is kept.
-var podUnit = map[string]float64{settings.CPU: 1 << 20, settings.Memory: 1 << 47}
+var podUnit = map[string]float64{settings.CPU: 1 << 20, settings.Memory: 1 << 47, settings.NetworkIn: 1 << 44, settings.NetworkOut: 1 << 44}
 
 // A Span is the time to read, and the step to read it at.
 type Span struct {
@@ -51,7 +51,10 @@ type Past struct {
 
 // History answers many queries in few requests. A history is whole or absent, never partial.
 func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past {
-	scrape := c.ScrapeInterval(ctx, queries)
+	scrape := c.config.Prometheus.ScrapeInterval
+	if scrape == 0 {
+		scrape = c.sampling(ctx, queries).scrape
+	}
 	points := min(int(span.To.Sub(span.From)/span.Step), chunkPoints)
 	cost := func(q Query) int { return max(len(q.Pods), 1) * points }
 	pasts := make([]Past, len(queries))
@@ -76,9 +79,9 @@ func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past
 // Identity is text that differs whenever a query's history at a step would. Caches are stored under it.
 func (c *Client) Identity(query Query, step time.Duration) string {
 	if m, builtIn := metrics[query.Measure.Target]; builtIn {
-		return c.selector(m, []Query{query}, containerMatchers(query.Measure)...) + step.String()
+		return c.history.selector(m, []Query{query}, containerMatchers(query.Measure)...) + step.String()
 	}
-	text, _ := c.named(query)
+	text, _ := c.named(c.history, query)
 	return text + step.String()
 }
 
@@ -106,20 +109,26 @@ func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape t
 	all, warm, err := "", "", error(nil)
 	if builtIn {
 		all, warm = c.historyQueries(m, queries, window)
-	} else if all, err = c.named(queries[0]); err != nil {
+	} else if all, err = c.named(c.history, queries[0]); err != nil {
 		return nil, err
 	}
 	points, err := c.readGrid(ctx, all, queries, grid)
 	if err != nil {
 		return nil, err
 	}
-	if target == settings.CPU {
+	if builtIn {
 		warmPoints, err := c.readGrid(ctx, warm, queries, grid)
 		if err != nil {
 			return nil, err
 		}
 		for i := range points {
-			points[i] = load.WithoutStartUp(points[i], warmPoints[i])
+			// In a cycle of minutes, a rise and the next fall are as close as a rollout's.
+			if span.Step >= time.Minute {
+				load.DropRollouts(points[i], warmPoints[i], int((window+span.Step-1)/span.Step))
+			}
+			if m.counter {
+				points[i] = load.WithoutStartUp(points[i], warmPoints[i])
+			}
 		}
 	}
 	histories := make([]load.History, len(queries))
@@ -132,21 +141,24 @@ func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape t
 
 // historyQueries returns the total by workload of all containers, and of those past their start-up.
 func (c *Client) historyQueries(m metric, queries []Query, window time.Duration) (all, warm string) {
-	selector := c.selector(m, queries, containerMatchers(queries[0].Measure)...)
-	function := "last_over_time"
+	selector := c.history.selector(m, queries, containerMatchers(queries[0].Measure)...)
+	rate := fmt.Sprintf("last_over_time(%s[%s])", selector, seconds(window))
+	used, per := rate, ""
 	if m.counter {
-		function = "rate"
+		// In Prometheus these two are one. VictoriaMetrics' rate counts a pod in full for any part of the window, and its
+		// increase puts all that a gap hid into one point. Each errs upward, and WithoutStartUp takes the lower.
+		rate = fmt.Sprintf("rate(%s[%s])", selector, seconds(window))
+		used, per = fmt.Sprintf("increase(%s[%s])", selector, seconds(window)), " / "+strings.TrimSuffix(seconds(window), "s")
 	}
-	total := func(series string) string {
-		pods := fmt.Sprintf("sum by (namespace,pod) (max by (namespace,pod,%s) (%s)) + %.0f", m.part, series, podUnit[queries[0].Measure.Target])
+	total := func(series, per string) string {
+		pods := fmt.Sprintf("sum by (namespace,pod) (%s)%s + %.0f", m.once(series), per, podUnit[queries[0].Measure.Target])
 		if len(queries) == 1 {
 			return "sum(" + pods + ")"
 		}
 		return fmt.Sprintf(`sum by (namespace,deployment) (label_replace(%s, "deployment", "$1", "pod", %s))`, pods, strconv.Quote("(.+)"+queries[0].Kind.PodSuffix))
 	}
-	series := fmt.Sprintf("%s(%s[%s])", function, selector, seconds(window))
 	// A restarted container is a new series, so it is young again.
-	return total(series), total(fmt.Sprintf("%s and %s offset %s", series, selector, seconds(c.config.WarmUp+window)))
+	return total(used, per), total(fmt.Sprintf("%s and %s offset %s", rate, selector, seconds(c.config.WarmUp+window)), "")
 }
 
 // readGrid evaluates a query in chunks, and returns each workload's points.

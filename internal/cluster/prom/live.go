@@ -22,8 +22,8 @@ type Reading struct {
 	Pods map[string]map[string]float64
 	// Total is a named query's value.
 	Total float64
-	// Scrape is the time between the samples behind it.
-	Scrape time.Duration
+	// Scrape is the time between the samples behind it, and Span the time that it is the mean of.
+	Scrape, Span time.Duration
 	// Err says why there is no answer.
 	Err error
 	// Instead is set where the metrics API answered, and says why Prometheus did not.
@@ -32,7 +32,7 @@ type Reading struct {
 
 // Live answers many queries in few requests. A failure spoils only the readings of its own request.
 func (c *Client) Live(ctx context.Context, queries []Query) []Reading {
-	scrape := c.ScrapeInterval(ctx, queries)
+	sampling := c.sampling(ctx, queries)
 	readings := make([]Reading, len(queries))
 	kind := func(q Query) string { return metrics[q.Measure.Target].name }
 	var group sync.WaitGroup
@@ -41,12 +41,17 @@ func (c *Client) Live(ctx context.Context, queries []Query) []Reading {
 			m, builtIn := metrics[queries[batch[0]].Measure.Target]
 			if !builtIn {
 				total, err := c.liveNamed(ctx, queries[batch[0]])
-				readings[batch[0]] = Reading{Total: total, Scrape: scrape, Err: err}
+				readings[batch[0]] = Reading{Total: total, Scrape: sampling.scrape, Err: err}
 				return
 			}
-			namespaces, err := c.livePods(ctx, m, pick(queries, batch), scrape)
+			function, window, span := sampling.liveRate()
+			if !m.counter {
+				// A bare gauge would outlive its scrapes by five minutes.
+				function, span = "last_over_time", sampling.scrape
+			}
+			namespaces, err := c.livePods(ctx, m, fmt.Sprintf("%s(%s[%s])", function, c.live.selector(m, pick(queries, batch)), seconds(window)))
 			for _, i := range batch {
-				readings[i] = Reading{Pods: namespaces[queries[i].Namespace], Scrape: scrape, Err: err}
+				readings[i] = Reading{Pods: namespaces[queries[i].Namespace], Scrape: sampling.scrape, Span: span, Err: err}
 			}
 		})
 	}
@@ -66,15 +71,8 @@ func (n byNamespace) add(namespace, pod, part string, value float64) {
 	n[namespace][pod][part] = value
 }
 
-func (c *Client) livePods(ctx context.Context, m metric, queries []Query, scrape time.Duration) (byNamespace, error) {
-	// irate reads the last two samples. rate would be late by half its window, and a bare gauge
-	// would outlive its scrapes by five minutes.
-	function := "last_over_time"
-	if m.counter {
-		function = "irate"
-	}
-	window := max(scrapesPerWindow*scrape, 10*time.Second)
-	value, err := c.instant(ctx, fmt.Sprintf("max by (namespace,pod,%s) (%s(%s[%s]))", m.part, function, c.selector(m, queries), seconds(window)))
+func (c *Client) livePods(ctx context.Context, m metric, series string) (byNamespace, error) {
+	value, err := c.instant(ctx, c.live, m.once(series))
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +86,11 @@ func (c *Client) livePods(ctx context.Context, m metric, queries []Query, scrape
 }
 
 func (c *Client) liveNamed(ctx context.Context, query Query) (float64, error) {
-	text, err := c.named(query)
+	text, err := c.named(c.live, query)
 	if err != nil {
 		return 0, err
 	}
-	value, err := c.instant(ctx, text)
+	value, err := c.instant(ctx, c.live, text)
 	if err != nil {
 		return 0, err
 	}
@@ -119,7 +117,7 @@ func usable(value float64) bool { return value >= 0 && !math.IsInf(value, 1) }
 
 // Of returns the samples of a query that was answered at a time.
 func (r Reading) Of(query Query, at time.Time) *load.Reading {
-	return &load.Reading{At: at, Scrape: r.Scrape, Pods: r.ByPod(query), Total: r.Total, Failed: r.Err != nil}
+	return &load.Reading{At: at, Scrape: r.Scrape, Span: r.Span, Pods: r.ByPod(query), Total: r.Total, Failed: r.Err != nil}
 }
 
 // ByPod adds up the containers that count. A pod is partial if one of them has no usable value.

@@ -51,20 +51,27 @@ func (c *Client) Probe(ctx context.Context, queries []Query, now time.Time) (Pro
 	if len(patterns) > 0 {
 		matchers = append(matchers, match("namespace", "=~", anyOf(patterns)))
 	}
-	series := c.series(metrics[settings.CPU], matchers...)
-	value, err := c.instant(ctx, fmt.Sprintf("count by (%s) (%s)", clusterLabels, series))
-	if err != nil {
-		return p, err
-	}
-	vector, _ := value.(model.Vector)
-	for _, sample := range vector {
-		p.Series += int(sample.Value)
-		if len(sample.Metric) > 0 {
-			p.Clusters = append(p.Clusters, strings.Trim(sample.Metric.String(), "{}"))
+	// Live usage needs the series, and it is a long-term store that may hold other clusters' too.
+	for _, from := range []*endpoint{c.live, c.history} {
+		value, err := c.instant(ctx, from, fmt.Sprintf("count by (%s) (%s)", clusterLabels, from.series(metrics[settings.CPU], matchers...)))
+		if err != nil {
+			return p, err
+		}
+		vector, _ := value.(model.Vector)
+		p.Series, p.Clusters = 0, nil
+		for _, sample := range vector {
+			p.Series += int(sample.Value)
+			if len(sample.Metric) > 0 {
+				p.Clusters = append(p.Clusters, strings.Trim(sample.Metric.String(), "{}"))
+			}
+		}
+		if p.Series == 0 || c.config.Prometheus.LiveURL == "" {
+			break
 		}
 	}
 	slices.Sort(p.Clusters)
-	p.Scrape = c.measureScrape(ctx, queries)
+	p.Scrape = c.measureSampling(ctx, queries).scrape
+	series := c.history.series(metrics[settings.CPU], matchers...)
 	var matrix model.Matrix
 	matrix, p.ReachErr = c.between(ctx, "count("+series+")", promv1.Range{Start: now.Add(-ProbeSpan), End: now, Step: probeStep})
 	if len(matrix) > 0 && len(matrix[0].Values) > 0 {

@@ -55,7 +55,7 @@ var metrics = map[string]metric{
 
 // selector picks the series of some workloads' pods. It may pick a namesake's in another of
 // the namespaces, so results are always keyed by namespace.
-func (c *Client) selector(m metric, queries []Query, extra ...string) string {
+func (e *endpoint) selector(m metric, queries []Query, extra ...string) string {
 	var namespaces, pods []string
 	bySuffix := map[string][]string{}
 	for _, query := range queries {
@@ -69,23 +69,36 @@ func (c *Client) selector(m metric, queries []Query, extra ...string) string {
 	for suffix, names := range bySuffix {
 		pods = append(pods, "(?:"+anyOf(names)+")"+suffix)
 	}
-	return c.series(m, append(extra, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))...)
+	return e.series(m, append(extra, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))...)
 }
 
-func (c *Client) series(m metric, matchers ...string) string {
+func (e *endpoint) series(m metric, matchers ...string) string {
 	if m.part == "container" {
 		// The pod's own total and its sandbox have no container, or under Docker the name POD.
 		matchers = append(matchers, `container!=""`, `container!="POD"`)
 	}
-	return m.name + "{" + strings.Join(append(matchers, c.clusterMatchers()...), ",") + "}"
+	return m.name + "{" + strings.Join(append(matchers, e.matchers...), ",") + "}"
 }
 
-func (c *Client) clusterMatchers() []string {
-	var matchers []string
-	for _, label := range slices.Sorted(maps.Keys(c.config.Prometheus.Matchers)) {
-		matchers = append(matchers, match(label, "=", c.config.Prometheus.Matchers[label]))
+// clusterMatchers with orAbsent also take series that lack the label.
+func clusterMatchers(labels map[string]string, orAbsent bool) (matchers []string) {
+	for _, label := range slices.Sorted(maps.Keys(labels)) {
+		if orAbsent {
+			matchers = append(matchers, match(label, "=~", regexp.QuoteMeta(labels[label])+"|"))
+		} else {
+			matchers = append(matchers, match(label, "=", labels[label]))
+		}
 	}
 	return matchers
+}
+
+// once counts each container once. Within a source, several series are a container's restarts, of which the dead are flat.
+// Between sources, a counter takes the mean, since the highest of several noisy rates is too high.
+func (m metric) once(series string) string {
+	if !m.counter {
+		return fmt.Sprintf("max by (namespace,pod,%s) (%s)", m.part, series)
+	}
+	return fmt.Sprintf("avg by (namespace,pod,%s) (max without (id,name) (%s))", m.part, series)
 }
 
 func containerMatchers(m workload.Measure) []string {
@@ -100,7 +113,7 @@ func containerMatchers(m workload.Measure) []string {
 }
 
 // named fills in one of the administrator's templates. Each placeholder but ${matchers} stands inside double quotes.
-func (c *Client) named(query Query) (string, error) {
+func (c *Client) named(from *endpoint, query Query) (string, error) {
 	template, ok := c.config.Queries[query.Measure.Target]
 	if !ok {
 		return "", fmt.Errorf("no query is named %q; add it to the chart's queries", query.Measure.Target)
@@ -114,7 +127,7 @@ func (c *Client) named(query Query) (string, error) {
 		"${deployment}", escape(query.Name),
 		"${kind}", query.Kind.Kind,
 		"${pods}", escape(query.PodPattern()),
-		"${matchers}", strings.Join(c.clusterMatchers(), ","),
+		"${matchers}", strings.Join(from.matchers, ","),
 	).Replace(template), nil
 }
 

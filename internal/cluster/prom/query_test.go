@@ -12,10 +12,13 @@ import (
 )
 
 func TestValuesStayTextInAQuery(t *testing.T) {
-	c := &Client{config: config.Config{
-		Prometheus: config.Prometheus{Matchers: map[string]string{"cluster": `a"b`}},
+	c, err := New(config.Config{
+		Prometheus: config.Prometheus{URL: "http://127.0.0.1", Matchers: map[string]string{"cluster": `a"b`}},
 		Queries:    map[string]string{"rps": `sum(hits{namespace="${namespace}",job="${deployment}",pod=~"${pods}",${matchers}})`},
-	}}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	query := Query{Ref: workload.Ref{Kind: workload.Deployment, Namespace: `${pods}"}`, Name: "a.b"}, Measure: workload.Measure{Target: "rps"}}
 	want := `sum(hits{namespace="${pods}\"}",job="a.b",pod=~"a\\.b` + workload.Deployment.PodSuffix + `",cluster="a\"b"})`
 	if got := c.Identity(query, time.Minute); got != want+"1m0s" {
@@ -37,7 +40,7 @@ func TestBatchesAreFewAndBounded(t *testing.T) {
 	for _, group := range groups {
 		total += len(group)
 		if m, ok := metrics[queries[group[0]].Measure.Target]; ok {
-			if _, warm := new(Client).historyQueries(m, pick(queries, group), 0); len(warm) > 16<<10 {
+			if _, warm := (&Client{history: &endpoint{}}).historyQueries(m, pick(queries, group), 0); len(warm) > 16<<10 {
 				t.Errorf("a query has %d bytes", len(warm))
 			}
 		}

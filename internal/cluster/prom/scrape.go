@@ -18,24 +18,47 @@ const (
 	remeasure     = 10 * time.Minute
 	// scrapesPerWindow leaves two samples in a window when one is late and another is lost.
 	scrapesPerWindow = 4
+	restampedSpan    = 2 * time.Minute
+	// idleWindow holds two samples of an idle container, which cAdvisor may refresh only once a minute.
+	idleWindow = 150 * time.Second
+	// fastestCadvisor is half of its shortest refresh. Samples that come faster are from a source with none of its habits.
+	fastestCadvisor = 5 * time.Second
 )
 
-// ScrapeInterval returns the time between cAdvisor's samples, as configured or as a few of the pods show it.
-func (c *Client) ScrapeInterval(ctx context.Context, queries []Query) time.Duration {
-	if c.config.Prometheus.ScrapeInterval > 0 {
-		return c.config.Prometheus.ScrapeInterval
-	}
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if time.Since(c.scrapeMeasured) > remeasure {
-		if measured := c.measureScrape(ctx, queries); measured > 0 {
-			c.scrape, c.scrapeMeasured = measured, time.Now()
-		}
-	}
-	return cmp.Or(c.scrape, slowestScrape)
+// sampling is how cAdvisor's samples reach the store.
+type sampling struct {
+	scrape time.Duration
+	// restamped is set where a sample has the time of its scrape, and not the earlier one at which cAdvisor took it.
+	restamped bool
 }
 
-func (c *Client) measureScrape(ctx context.Context, queries []Query) time.Duration {
+// sampling returns what a few of the pods show. A configured interval stands in for the measured one.
+func (c *Client) sampling(ctx context.Context, queries []Query) sampling {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if time.Since(c.measuredAt) > remeasure {
+		if measured := c.measureSampling(ctx, queries); measured.scrape > 0 {
+			c.measured, c.measuredAt = measured, time.Now()
+		}
+	}
+	return sampling{cmp.Or(c.config.Prometheus.ScrapeInterval, c.measured.scrape, slowestScrape), c.measured.restamped}
+}
+
+// liveRate returns how to read a counter now: the function, its window, and the time that its result is the mean of.
+func (s sampling) liveRate() (function string, window, span time.Duration) {
+	window = max(scrapesPerWindow*s.scrape, 10*time.Second)
+	switch {
+	case s.restamped:
+		// Each sample is up to 20 s older than it says, which only a long span evens out.
+		return "rate", max(window, restampedSpan), max(window, restampedSpan)
+	case s.scrape >= fastestCadvisor:
+		window = max(window, idleWindow)
+	}
+	// irate reads the last two samples, however long the window.
+	return "irate", window, s.scrape
+}
+
+func (c *Client) measureSampling(ctx context.Context, queries []Query) sampling {
 	const enoughPods = 5
 	var namespaces, pods []string
 	for _, query := range queries {
@@ -44,11 +67,11 @@ func (c *Client) measureScrape(ctx context.Context, queries []Query) time.Durati
 		}
 	}
 	if len(pods) == 0 {
-		return 0
+		return sampling{}
 	}
-	selector := c.series(metric{name: cpuMetric, part: "container"}, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))
+	selector := c.live.series(metric{name: cpuMetric, part: "container"}, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))
 	// A failure shows in the query that follows.
-	value, _ := c.instant(ctx, selector+"[5m]")
+	value, _ := c.instant(ctx, c.live, selector+"[5m]")
 	matrix, _ := value.(model.Matrix)
 	var gaps []time.Duration
 	for _, series := range matrix {
@@ -57,10 +80,12 @@ func (c *Client) measureScrape(ctx context.Context, queries []Query) time.Durati
 		}
 	}
 	if len(gaps) == 0 {
-		return 0
+		return sampling{}
 	}
 	slices.Sort(gaps)
-	return max(gaps[len(gaps)/2].Round(time.Second), time.Second)
+	// Scrapes come by the clock, and cAdvisor's own times do not.
+	median, regular := gaps[len(gaps)/2], gaps[len(gaps)*3/4]-gaps[len(gaps)/4] < time.Second
+	return sampling{max(median.Round(time.Second), time.Second), regular && len(gaps) >= 4 && median >= fastestCadvisor}
 }
 
 func byStart(a, b load.Pod) int { return a.Started.Compare(b.Started) }

@@ -119,6 +119,7 @@ func (s *Snapshot) Keepsake() *Snapshot {
 
 // Settings returns those in force. A bad value gives way to the last valid one.
 func (s *Snapshot) Settings(install settings.Install) settings.Settings {
+	install.HPA = s.HPAs.First().Settings()
 	return settings.Reparse(s.Object.GetAnnotations(), s.Status.Settings, s.Home.Beneath(install, s.Status.Settings)).OptedInWith(s.OptInReplicas())
 }
 

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -88,13 +89,13 @@ func Get(ctx context.Context, c client.Reader, owner client.Object) (Record, err
 	return Of(object, owner)
 }
 
-// Of returns a ConfigMap as a workload's record, or ErrNotOurs.
+// Of returns a ConfigMap as a workload's record, or ErrNotOurs. An owner with no UID is known by its name alone.
 func Of(object *corev1.ConfigMap, owner client.Object) (Record, error) {
 	if object.Labels[ManagedByKey] != ManagedBy {
 		return Record{}, fmt.Errorf("ConfigMap %s %w, so no schedule can be kept; rename it, or if it is Tidetable's label it %s=%s",
 			object.Name, ErrNotOurs, ManagedByKey, ManagedBy)
 	}
-	if owners := object.OwnerReferences; len(owners) > 0 && owners[0].UID != owner.GetUID() {
+	if owners := object.OwnerReferences; len(owners) > 0 && owners[0].UID != cmp.Or(owner.GetUID(), owners[0].UID) {
 		return Record{}, fmt.Errorf("ConfigMap %s %w, an earlier %s %s; delete it if it is not collected within a minute",
 			object.Name, ErrNotOurs, owners[0].Kind, owners[0].Name)
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // Claimants are the kinds whose objects can make a workload's count their own.
-var Claimants = []*Kind{Rollout}
+var Claimants = []*Kind{Rollout, scaledObject}
 
 // Claimed returns the workload that an object of a claimant lays claim to, which has no Kind if there is none.
 func (k *Kind) Claimed(object client.Object) Ref {
@@ -16,10 +18,12 @@ func (k *Kind) Claimed(object client.Object) Ref {
 	return Ref{KindOf(target.APIVersion, target.Kind), object.GetNamespace(), target.Name}
 }
 
-// Yield takes note of an object that has claimed the workload.
+// Yield takes note of an object that has claimed the workload, whose HPAs must be known. The first claim stands.
 func (w *Workload) Yield(kind *Kind, claimant client.Object) {
-	_, w.Manner.NoWrite = kind.claims(claimant)
-	w.Claimant = Ref{kind, w.Namespace, claimant.GetName()}
+	// While KEDA has its HPA, it is given a floor.
+	if _, reason := kind.claims(claimant); w.Claimant.Kind == nil && (reason != decide.LeftToKEDA || len(w.HPAs) == 0) {
+		w.Manner.NoWrite, w.Claimant = reason, Ref{kind, w.Namespace, claimant.GetName()}
+	}
 }
 
 // AddClaims finds the claims on some workloads, from one list of each claimant.

@@ -1,24 +1,14 @@
 package workload
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/tidetable/tidetable/internal/core/settings"
-)
-
-// The owner's minimum is saved on the HPA, beside the one that Tidetable set.
-const (
-	originalMinKey = settings.Prefix + "original-min-replicas"
-	appliedMinKey  = settings.Prefix + "applied-min-replicas"
 )
 
 // An HPA is the HorizontalPodAutoscaler of a workload.
@@ -69,63 +59,4 @@ func (hpas HPAs) First() *HPA {
 		return nil
 	}
 	return hpas[0]
-}
-
-// Floor returns minReplicas as it is now.
-func (h *HPA) Floor() int32 {
-	if h.Spec.MinReplicas == nil {
-		return 1
-	}
-	return *h.Spec.MinReplicas
-}
-
-// OriginalMin returns the minimum that the HPA's owner last set.
-func (h *HPA) OriginalMin() int32 {
-	original, err := strconv.ParseInt(h.Annotations[originalMinKey], 10, 32)
-	if err != nil || original < 0 || h.Reclaimed() {
-		return h.Floor()
-	}
-	return min(int32(original), h.Spec.MaxReplicas)
-}
-
-// Reclaimed reports whether the owner has set minReplicas since Tidetable did, even to the same value.
-func (h *HPA) Reclaimed() bool {
-	// A restored backup has a new manager too, but that one also wrote the saved minimum.
-	return h.Annotations[appliedMinKey] != strconv.Itoa(int(h.Floor())) || slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return ownsCount(entry) && !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(appliedMinKey))
-	})
-}
-
-// Marked reports whether the HPA carries a saved minimum.
-func (h *HPA) Marked() bool {
-	_, ok := h.Annotations[originalMinKey]
-	return ok
-}
-
-// SetFloor writes minReplicas, and saves the original in the same patch, so that no crash can lose it.
-// Setting the original leaves no trace.
-func (h *HPA) SetFloor(ctx context.Context, c client.Writer, floor int32) error {
-	changed := h.DeepCopy()
-	changed.Spec.MinReplicas = &floor
-	if original := h.OriginalMin(); floor == original {
-		delete(changed.Annotations, originalMinKey)
-		delete(changed.Annotations, appliedMinKey)
-	} else {
-		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, originalMinKey, strconv.Itoa(int(original)))
-		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, appliedMinKey, strconv.Itoa(int(floor)))
-	}
-	return c.Patch(ctx, changed, client.MergeFromWithOptions(h.HorizontalPodAutoscaler, client.MergeFromWithOptimisticLock{}))
-}
-
-// GiveBack restores the owner's minimum, if one is saved.
-func (h *HPA) GiveBack(ctx context.Context, c client.Writer) error {
-	if !h.Marked() {
-		return nil
-	}
-	return client.IgnoreNotFound(h.SetFloor(ctx, c, h.OriginalMin()))
-}
-
-// GivenBack says what GiveBack leaves.
-func (h *HPA) GivenBack() string {
-	return fmt.Sprintf("HPA %s has its own minimum of %d", h.Name, h.OriginalMin())
 }

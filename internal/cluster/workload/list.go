@@ -34,7 +34,7 @@ func Unserved(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }
 
-// List returns the workloads that are wanted of a namespace, or of all for "", with their Homes and claims.
+// List returns the workloads that are wanted of a namespace, or of all for "", with their Homes, HPAs and claims.
 // A kind that is Unserved has none, unless all are.
 func List(ctx context.Context, c client.Reader, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
 	homes, err := ReadHomes(ctx, c, namespace)
@@ -63,6 +63,9 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 	}
 	for _, w := range found {
 		w.Indistinct = checkDistinct(neighbourOf(w), neighbours[w.Namespace])
+	}
+	if err := AddHPAs(ctx, c, namespace, found); err != nil && !Unserved(err) {
+		return nil, err
 	}
 	return found, AddClaims(ctx, c, namespace, found)
 }
@@ -94,10 +97,12 @@ func AddPods(ctx context.Context, c client.Reader, namespace string, workloads [
 // AddHPAs gives each workload its HPAs, from one list.
 func AddHPAs(ctx context.Context, c client.Reader, namespace string, workloads []*Workload) error {
 	all, err := ListHPAs(ctx, c, namespace)
+	byTarget := map[Ref]HPAs{}
+	for _, hpa := range all {
+		byTarget[hpa.Target] = append(byTarget[hpa.Target], hpa)
+	}
 	for _, w := range workloads {
-		if namespace == "" || namespace == w.Namespace {
-			w.HPAs = all.Of(w.Ref)
-		}
+		w.HPAs = byTarget[w.Ref]
 	}
 	return err
 }

@@ -103,7 +103,7 @@ func newTick(now time.Time, p Policy, s State, o Observation) tick {
 	t := tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
 	t.Min, t.Max = p.Settings.MinReplicas, p.Settings.MaxReplicas
 	if o.HPA != nil {
-		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, o.HPA.Min, o.HPA.Max
+		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, min(max(t.Min, o.HPA.Min), o.HPA.Max), o.HPA.Max
 		return t
 	}
 	if o.Applied && t.found > 0 {

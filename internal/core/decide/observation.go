@@ -22,6 +22,8 @@ type Observation struct {
 type HPA struct {
 	// Min is its owner's minimum, and Floor its minReplicas now.
 	Min, Floor, Max int32
+	// Exported is set where another controller owns it, so that Floor is only a metric.
+	Exported bool
 }
 
 // A Writer is a field manager that owns a count.

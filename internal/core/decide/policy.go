@@ -38,7 +38,8 @@ func (p Policy) handsOff(o Observation) Reason {
 		return Observing
 	case p.Manner.NoWrite != "":
 		return p.Manner.NoWrite
-	case o.Replicas <= 0:
+	// KEDA sleeps and wakes by its triggers, and the floor is one of them.
+	case o.Replicas <= 0 && (o.HPA == nil || !o.HPA.Exported):
 		return ScaledToZero
 	case p.Paused:
 		return Paused

@@ -10,6 +10,7 @@ const (
 	NotOptedIn   Reason = "NotOptedIn"
 	Observing    Reason = "Observing"
 	TemplateOnly Reason = "TemplateOnly"
+	LeftToKEDA   Reason = "LeftToKEDA"
 	ScaledToZero Reason = "ScaledToZero"
 	Paused       Reason = "Paused"
 
@@ -49,6 +50,7 @@ var meanings = map[Reason]string{
 	NotOptedIn:         "it is not opted in",
 	Observing:          "mode is observe, so nothing is changed",
 	TemplateOnly:       "a Rollout takes its pod template from it, so that Rollout is to be scaled and this never",
+	LeftToKEDA:         "a KEDA ScaledObject targets it and has no HPA, as while it is paused, so nothing is changed",
 	ScaledToZero:       "it was scaled to 0 by hand, and stays there until it is scaled up",
 	Paused:             "it is paused, so nothing is changed",
 	KeepsVolumes:       "a scale-down would delete its volumes (whenScaled is Delete), so the count does not fall",

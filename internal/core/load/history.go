@@ -67,6 +67,24 @@ func (h History) Load(fixedPart float64) []forecast.Sample {
 	return samples
 }
 
+// DropRollouts makes gaps of the points whose window, of so many steps, may have seen pods replaced. A new pod has no
+// rate until its second sample, and a dead one's memory lingers, so those points are not the load. The last
+// points go too, since only later ones can clear them.
+func DropRollouts(all, warm []Point, window int) {
+	// Less than this moves a total by no more than its noise.
+	const leastShare = 0.1
+	for i := range all {
+		var young, gone int32
+		for j := i; j <= i+window && j < len(all); j++ {
+			young = max(young, all[j].Pods-warm[j].Pods)
+			gone = max(gone, warm[i].Pods-warm[j].Pods)
+		}
+		if i+window >= len(all) || float64(min(young, gone)) > leastShare*float64(all[i].Pods) {
+			all[i] = Point{}
+		}
+	}
+}
+
 // burnRatio is how much more than their warm peers young pods must use to be doing start-up work.
 const burnRatio = 1.25
 
@@ -75,15 +93,22 @@ const burnRatio = 1.25
 // stay as it was, within what the warm pods' usage allows.
 func WithoutStartUp(all, warm []Point) []Point {
 	clean := make([]Point, len(all))
+	evenShare := func(i int) float64 {
+		return warm[i].Total / float64(warm[i].Pods) * float64(max(all[i].Pods-warm[i].Pods, 0))
+	}
+	burns := func(i int) bool {
+		return i >= 0 && i < len(all) && all[i].Known && warm[i].Pods > 0 && all[i].Total-warm[i].Total > burnRatio*evenShare(i)
+	}
+	youngBurn := func(i int) bool { return burns(i) && all[i].Pods > warm[i].Pods }
 	var last float64
 	for i, point := range all {
 		peers := warm[i]
 		if !point.Known || !peers.Known || peers.Pods == 0 {
 			continue
 		}
-		even := peers.Total / float64(peers.Pods) * float64(max(point.Pods-peers.Pods, 0))
-		if point.Total-peers.Total > burnRatio*even {
-			point.Total = min(max(last, peers.Total), peers.Total+even)
+		// A rate shows only part of a burn that began, or ended, within its window.
+		if burns(i) || youngBurn(i-1) || youngBurn(i+1) {
+			point.Total = min(max(last, peers.Total), peers.Total+evenShare(i))
 		}
 		clean[i], last = point, point.Total
 	}

@@ -17,12 +17,16 @@ type PodUsage struct {
 type Timing struct {
 	// WarmUp is how long start-up work may last, and Scrape the time between samples.
 	WarmUp, Scrape time.Duration
+	// Span is the time that a reading is the mean of, where that is longer than Scrape.
+	Span time.Duration
 }
+
+func (t Timing) span() time.Duration { return max(t.Span, t.Scrape) }
 
 // shown is how much of a pod's arrival or departure its peers' samples are sure to show, from 0 to 1.
 // Samples are up to a scrape and a half old, and a pod's times are cut to whole seconds.
 func (t Timing) shown(at, change time.Time) float64 {
-	return min(max(float64(at.Sub(change)-time.Second)/float64(t.Scrape)-1.5, 0), 1)
+	return min(max(float64(at.Sub(change)-time.Second-t.Scrape*3/2)/float64(t.span()), 0), 1)
 }
 
 // Live is the usage of the serving pods.
@@ -45,8 +49,8 @@ func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live
 	var live Live
 	var young []Pod
 	for _, pod := range pods {
-		// The last two samples must both come after the start-up, and after traffic arrived.
-		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+2*timing.Scrape || timing.shown(at, pod.servesSince()) < 1 {
+		// The samples that are read must all come after the start-up, and after traffic arrived.
+		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+timing.Scrape+timing.span() || timing.shown(at, pod.servesSince()) < 1 {
 			young = append(young, pod)
 			continue
 		}

@@ -12,8 +12,8 @@ const doubtZerosFor = 5 * time.Minute
 // A Reading is the samples of one target.
 type Reading struct {
 	At time.Time
-	// Scrape is the time between samples.
-	Scrape time.Duration
+	// Scrape and Span are as in Timing.
+	Scrape, Span time.Duration
 	// Pods holds a built-in measure by pod, and Total is a named query's value.
 	Pods  map[string]PodUsage
 	Total float64
@@ -67,7 +67,7 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 		o.blindAt = now
 		return u
 	case settings.IsBuiltIn(u.Target):
-		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape}
+		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape, Span: r.Span}
 		live := Sum(r.At, serving, r.Pods, timing)
 		if o.Doubles {
 			live = live.undoubled(r.At, serving, r.Pods, timing)

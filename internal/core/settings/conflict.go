@@ -71,5 +71,8 @@ func (s Settings) warnings(install Install) (warnings []Problem) {
 	if doubt := s.Period.cron.Doubt(); doubt != "" {
 		warn(doubt)
 	}
+	if gap := calendar.HolidayGap(s.text[keyHolidays]); gap != "" {
+		warnings = append(warnings, warningAt(s.placeOf(keyHolidays), gap+"; give those days a dated window, or list past ones in ignore"))
+	}
 	return warnings
 }

@@ -14,6 +14,8 @@ type Install struct {
 	Defaults map[string]string
 	// Namespace holds the annotations of the workload's Namespace.
 	Namespace map[string]string
+	// HPA holds the targets of the workload's HPA, by key.
+	HPA map[string]string
 	// Queries names the queries that a target may use.
 	Queries []string
 	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
@@ -36,10 +38,11 @@ type Source string
 const (
 	FromWorkload  Source = "workload"
 	FromNamespace Source = "namespace"
+	FromHPA       Source = "HPA"
 	FromInstall   Source = "install"
 )
 
-var sources = []Source{FromWorkload, FromNamespace, FromInstall}
+var sources = []Source{FromWorkload, FromNamespace, FromHPA, FromInstall}
 
 // A place is a key in a layer. Its text is stored, and a workload's own keys have no prefix.
 func place(source Source, key string) string {

@@ -84,3 +84,15 @@ func TestACronWithTwoKindsOfDayIsWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func TestAnHPAsTargetsYieldToAnnotationsAndOutrankTheInstall(t *testing.T) {
+	hpa := TargetsLayer([]Target{{Name: CPU, Share: 0.85}, {Name: CPU, Amount: 1}, {Name: Memory, Amount: 400 << 20}}, "app")
+	install := Install{Defaults: map[string]string{"targets": "cpu=50%"}, HPA: hpa}
+	if s := Parse(nil, install); s.text[keyTargets] != "cpu=85%,memory=400Mi" || s.Container != "app" || s.Invalid() {
+		t.Errorf("inherited %+v, with %v", s.Set, s.Problems)
+	}
+	install.Namespace = map[string]string{Prefix + keyTargets: "cpu=60%"}
+	if s := Parse(nil, install); s.text[keyTargets] != "cpu=60%" || s.Container != "" {
+		t.Errorf("under a Namespace's targets: %+v", s.Set)
+	}
+}

@@ -42,6 +42,10 @@ func Reparse(annotations, lastValid map[string]string, install Install) Settings
 	values := map[string]string{}
 	collect(values, FromInstall, prefixed(install.Defaults))
 	problems := append(collect(values, FromNamespace, install.Namespace), collect(values, FromWorkload, annotations)...)
+	// The HPA's container goes with its targets.
+	if !slices.ContainsFunc(placesOf(keyTargets, values), annotated) {
+		collect(values, FromHPA, prefixed(install.HPA))
+	}
 	// Each round settles the keys of one problem for good, on the last valid value or else on none.
 	for {
 		s, bad := build(values, install)

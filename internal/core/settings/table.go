@@ -15,6 +15,8 @@ const (
 	keyMinReplicas     = "min-replicas"
 	keyMaxReplicas     = "max-replicas"
 	keyTargets         = "targets"
+	keyContainer       = "container"
+	keyHolidays        = "holidays"
 	keyPeriod          = "train-evaluate-period"
 	keyHistory         = "history"
 	keyHorizon         = "horizon"
@@ -41,15 +43,16 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Observe, err = parseChoice(v, "observe", "active"); return }},
 	{KeyDefaultReplicas, "", "the count at opt-in, or the install's default if higher", "The floor while no forecast is trusted.",
 		func(s *Settings, v string) (err error) { s.DefaultReplicas, err = ParseCount(v); return }},
-	{keyMinReplicas, "1", "", "A hard bound, at least 1. Under an HPA, the HPA's own applies.",
+	{keyMinReplicas, "1", "", "A hard bound, at least 1. Under an HPA, the higher of this and the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MinReplicas, err = ParseCount(v); return }},
 	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
 		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
 	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
-		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica.",
+		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica. " +
+		"Under an HPA, the default is that HPA's CPU and memory targets.",
 		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
-	{"container", "", "all", "Measure the usage and the request of this container alone.",
+	{keyContainer, "", "all", "Measure the usage and the request of this container alone.",
 		func(s *Settings, v string) (err error) { s.Container, err = parseContainer(v); return }},
 	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +
 		"plus 5 s to reach the Service; at most 15m, and 1m until a pod has started.",
@@ -92,7 +95,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Step, err = parseStep(v); return }},
 	{"model", "auto", "", "Or one model by name. `prophet` is Prophet with its defaults and no correction.",
 		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
-	{"holidays", "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
+	{keyHolidays, "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
 		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
 	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3`. `windows.NAME` holds more.",
 		func(s *Settings, v string) error {

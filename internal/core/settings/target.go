@@ -94,3 +94,27 @@ func parseTarget(text string) (Target, error) {
 	}
 	return Target{Name: name, Amount: amount}, nil
 }
+
+// TargetsLayer writes targets and their container as settings. It leaves out what no annotation could hold.
+func TargetsLayer(targets []Target, container string) map[string]string {
+	var texts []string
+	for _, t := range targets {
+		text := fmt.Sprintf("%s=%.6g%%", t.Name, 100*t.Share)
+		if t.Share == 0 && t.Name == CPU {
+			text = fmt.Sprintf("%s=%.0fm", t.Name, 1000*t.Amount)
+		} else if t.Share == 0 {
+			text = t.Name + "=" + resource.NewQuantity(int64(t.Amount), resource.BinarySI).String()
+		}
+		if _, err := parseTargets(strings.Join(append(texts, text), ",")); err == nil {
+			texts = append(texts, text)
+		}
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	layer := map[string]string{keyTargets: strings.Join(texts, ",")}
+	if container != "" {
+		layer[keyContainer] = container
+	}
+	return layer
+}

@@ -4,6 +4,7 @@
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [list]}
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
@@ -16,7 +17,11 @@
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+{{- if dig "scaledObjects" true (.Values.kinds | default dict) }}
+- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
+{{- end }}
+{{- /* On OpenShift, giving an orphaned ConfigMap its owner takes the right to delete it. */}}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- end }}

@@ -86,12 +86,17 @@ webhooks:
         operations: [CREATE, UPDATE]
         scope: Namespaced
       {{- end }}
-    {{- with .Values.namespaces }}
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
-    {{- end }}
+      - apiGroups: [autoscaling]
+        apiVersions: [v2]
+        resources: [horizontalpodautoscalers]
+        operations: [UPDATE]
+        scope: Namespaced
     matchConditions:
+      {{- with .Values.namespaces }}
+      # AKS edits a namespaceSelector, on which Helm 4 then conflicts.
+      - name: is-served
+        expression: {{ printf "request.namespace in %s" (toJson .) | quote }}
+      {{- end }}
       # A condition cannot see the Namespace's settings, so every update that lowers a count is looked at.
       - name: has-a-setting-or-shrinks
         expression: >-

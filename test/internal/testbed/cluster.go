@@ -31,6 +31,7 @@ type cluster struct {
 	objects    client.Client
 	node       *node
 	prometheus string
+	cadvisor   string // The node's address.
 	chart      string // Rendered for a release, and a namespace, named placeholder.
 
 	apiPort, etcdPort port
@@ -173,20 +174,25 @@ func (c *cluster) startControllers() error {
 
 func (c *cluster) startPrometheus() error {
 	cadvisor := httptest.NewServer(http.HandlerFunc(c.node.serveCadvisor))
+	c.cadvisor = cadvisor.Listener.Addr().String()
 	config := fmt.Sprintf(`{global: {scrape_interval: 1s},
   scrape_configs: [{job_name: kubelet, static_configs: [{targets: [%q], labels: {instance: %s}}]}]}`,
-		cadvisor.Listener.Addr(), nodeName)
+		c.cadvisor, nodeName)
 	if err := os.WriteFile(c.path("prometheus.yaml"), []byte(config), 0o600); err != nil {
 		return err
 	}
 	address := freePort().String()
 	c.prometheus = "http://" + address
+	return c.startDaemon(c.prometheus+"/-/ready", "prometheus", prometheusFlags(c.path("prometheus.yaml"), address, c.path("prometheus"))...)
+}
+
+func prometheusFlags(config, address, dir string) []string {
 	// Prometheus takes samples up to half a block old, so long blocks let history be written while it runs.
 	block := fmt.Sprintf("%.0fh", 2*(longestHistory.Hours()+24))
-	return c.startDaemon(c.prometheus+"/-/ready", "prometheus", "--config.file="+c.path("prometheus.yaml"),
-		"--web.listen-address="+address, "--web.enable-remote-write-receiver",
-		"--storage.tsdb.path="+c.path("prometheus"), "--storage.tsdb.retention.time="+block,
-		"--storage.tsdb.min-block-duration="+block, "--storage.tsdb.max-block-duration="+block)
+	return []string{
+		"--config.file=" + config, "--web.listen-address=" + address, "--web.enable-remote-write-receiver", "--storage.tsdb.path=" + dir,
+		"--storage.tsdb.retention.time=" + block, "--storage.tsdb.min-block-duration=" + block, "--storage.tsdb.max-block-duration=" + block,
+	}
 }
 
 func (c *cluster) startNode() error {

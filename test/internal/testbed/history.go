@@ -2,9 +2,10 @@ package testbed
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
-	"sort"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,56 +31,79 @@ type History struct {
 	Replicas func(time.Time) int
 	// Missing tells when nothing was scraped.
 	Missing func(time.Time) bool
+	// Replaced returns when the pod in a place, counted from 0, gives way to a new one.
+	Replaced func(place int) time.Time
+	// Repeated adds a second scrape of the same counters, half an interval later, as of /metrics/resource.
+	Repeated bool
+	// Stores are where it is written. The default is the shared Prometheus.
+	Stores []string
 }
 
-// Backfill writes a history to Prometheus, as the pods of an earlier rollout. Each call is a further rollout.
-func (a *App) Backfill(h History) {
+// Backfill writes a history, as the pods of an earlier rollout, and returns the names of the last. Each call is a further rollout.
+func (a *App) Backfill(h History) (names []string) {
 	a.bed.t.Helper()
 	model, spec := shared.node.model(a.Ref), *a.Workload().Template
 	end := cmp.Or(h.End, a.created)
 	every := cmp.Or(h.Every, min(max((h.Span/40_000).Truncate(time.Second), time.Second), 30*time.Second))
-	start, prefix := end.Add(-h.Span), podPrefix(a.Name)
-
+	start, prefix, sources := end.Add(-h.Span), podPrefix(a.Name), 1
+	if h.Repeated {
+		every, sources = every/2, 2
+	}
+	if h.Stores == nil {
+		h.Stores = []string{shared.prometheus}
+	}
 	var pods []*pastPod
+	newPod := func(place int, now time.Time) *pastPod {
+		name := prefix + rand.String(5)
+		if a.Kind == workload.StatefulSet {
+			name = fmt.Sprint(a.Name, "-", place)
+		}
+		pod := &pastPod{meter: newMeter(a.Namespace, name, &spec, now, uint64(place))}
+		if now.Sub(start) < every {
+			pod.started = now.Add(-24 * time.Hour) // The first pods are long past starting.
+		}
+		return pod
+	}
 	shrinkTo := func(count int, at time.Time) {
 		for ; len(pods) > count; pods = pods[:len(pods)-1] {
-			for _, s := range pods[len(pods)-1].series {
-				s.add(at, staleMarker)
-				a.bed.Must(s.write())
-			}
+			a.bed.Must(pods[len(pods)-1].end(at, h.Stores))
 		}
 	}
-	for now := end.Add(-h.Span.Truncate(every)); !now.After(end); now = now.Add(every) {
+	for tick, now := 0, end.Add(-h.Span.Truncate(every)); !now.After(end); tick, now = tick+1, now.Add(every) {
 		count := 1
 		if h.Replicas != nil {
 			count = h.Replicas(now)
 		}
 		shrinkTo(count, now)
 		for len(pods) < count {
-			name := prefix + rand.String(5)
-			if a.Kind == workload.StatefulSet {
-				name = fmt.Sprint(a.Name, "-", len(pods))
-			}
-			pod := &pastPod{meter: newMeter(a.Namespace, name, &spec, now)}
-			if now.Sub(start) < every {
-				pod.started = now.Add(-24 * time.Hour) // The first pods are long past starting.
-			}
-			pods = append(pods, pod)
+			pods = append(pods, newPod(len(pods), now))
 		}
-		// The oldest come first.
-		ready := sort.Search(len(pods), func(i int) bool { return now.Add(-every/2).Sub(pods[i].started) < model.StartTime })
+		ready := 0.0
 		for i, pod := range pods {
+			if h.Replaced != nil && !h.Replaced(i).After(now) && pod.started.Before(h.Replaced(i)) {
+				a.bed.Must(pod.end(now, h.Stores))
+				pods[i] = newPod(i, h.Replaced(i))
+			}
+			if pods[i].serving = now.Add(-every/2).Sub(pods[i].started) >= model.StartTime || pods[i] != pod; pods[i].serving {
+				ready++
+			}
+		}
+		for _, pod := range pods {
 			share := 0.0
-			if i < ready {
-				share = 1 / float64(ready)
+			if pod.serving {
+				share = 1 / ready
 			}
 			pod.advance(now, model, share)
 			if h.Missing == nil || !h.Missing(now) {
-				pod.record()
+				pod.record(tick % sources)
 			}
 		}
 	}
+	for _, pod := range pods {
+		names = append(names, pod.pod)
+	}
 	shrinkTo(0, end.Add(time.Millisecond))
+	return names
 }
 
 // podPrefix names a new ReplicaSet's pods as Kubernetes does, but for their last five characters.
@@ -90,16 +114,32 @@ func podPrefix(deployment string) string {
 
 type pastPod struct {
 	*meter
-	series []*series
+	serving bool
+	// series are by source, and then in the order of readings.
+	series [2][]*series
 }
 
-func (p *pastPod) record() {
+func (p *pastPod) record(source int) {
 	for i, r := range p.readings() {
-		if i == len(p.series) {
+		if i == len(p.series[source]) {
 			labels := p.labels(r)
-			labels["job"], labels["instance"] = "kubelet", nodeName
-			p.series = append(p.series, newSeries(r.metric, labels))
+			if labels["job"], labels["instance"] = "kubelet", nodeName; source > 0 {
+				labels["metrics_path"] = "/metrics/resource"
+			}
+			p.series[source] = append(p.series[source], newSeries(r.metric, labels))
 		}
-		p.series[i].add(p.read, r.value)
+		value, at := p.scraped(r)
+		p.series[source][i].add(at, value)
 	}
+}
+
+func (p *pastPod) end(at time.Time, stores []string) (err error) {
+	all := slices.Concat(p.series[:]...)
+	for _, s := range all {
+		s.add(at, staleMarker)
+	}
+	for _, store := range stores {
+		err = errors.Join(err, remoteWrite(store, all...))
+	}
+	return err
 }

@@ -60,6 +60,7 @@ type Model struct {
 	IdleImage string
 	// MetricsAPI has the pods' usage served at metrics.k8s.io too, for an HPA or in place of Prometheus.
 	MetricsAPI bool
+	Stamping   Stamping
 }
 
 // An Overhead is what a container uses apart from the Deployment's demand.
@@ -89,6 +90,7 @@ type meter struct {
 	started, read      time.Time
 	containers         []containerMeter
 	received, sent     float64
+	stamping           Stamping
 }
 
 type containerMeter struct {
@@ -97,12 +99,15 @@ type containerMeter struct {
 	cores, memory      float64
 	seconds            float64
 	periods, throttled float64
+	cadvisor           refresher
 }
 
-func newMeter(namespace, pod string, spec *corev1.PodSpec, started time.Time) *meter {
+func newMeter(namespace, pod string, spec *corev1.PodSpec, started time.Time, seed uint64) *meter {
 	m := &meter{namespace: namespace, pod: pod, id: rand.String(8), started: started, read: started}
-	for _, c := range slices.Concat(spec.Containers, sidecars(spec)) {
-		m.containers = append(m.containers, containerMeter{name: c.Name, limit: c.Resources.Limits.Cpu().AsApproximateFloat64()})
+	for i, c := range slices.Concat(spec.Containers, sidecars(spec)) {
+		m.containers = append(m.containers, containerMeter{
+			name: c.Name, limit: c.Resources.Limits.Cpu().AsApproximateFloat64(), cadvisor: newRefresher(seed<<8+uint64(i), started),
+		})
 	}
 	return m
 }
@@ -117,7 +122,7 @@ func (m *meter) advance(now time.Time, model Model, share float64) {
 	const cfsPeriodsPerSecond = 10
 	elapsed := now.Sub(m.read).Seconds()
 	middle := m.read.Add(now.Sub(m.read) / 2)
-	m.read = now
+	m.read, m.stamping = now, model.Stamping
 	m.received += elapsed * share * model.NetworkIn.at(middle)
 	m.sent += elapsed * share * model.NetworkOut.at(middle)
 	demand := share * model.CPU.at(middle)
@@ -138,8 +143,11 @@ func (m *meter) advance(now time.Time, model Model, share float64) {
 			c.throttled += elapsed * cfsPeriodsPerSecond
 		}
 		c.seconds += elapsed * c.cores
+		c.cadvisor.catchUp(now, c.seconds, c.cores)
 	}
 }
+
+const cpuMetric = "container_cpu_usage_seconds_total"
 
 // A reading is the value of one of a pod's series.
 type reading struct {
@@ -151,7 +159,7 @@ type reading struct {
 // and no image, and the sandbox has an image and no container.
 func (m *meter) readings() []reading {
 	const (
-		cpu, memory = "container_cpu_usage_seconds_total", "container_memory_working_set_bytes"
+		cpu, memory = cpuMetric, "container_memory_working_set_bytes"
 		app, pause  = "app:1", "pause:1"
 	)
 	totalCPU, totalMemory := reading{metric: cpu}, reading{metric: memory}
@@ -175,6 +183,18 @@ func (m *meter) readings() []reading {
 		}
 	}
 	return append(readings, totalCPU, totalMemory)
+}
+
+// scraped returns a reading as a scrape finds it, with the time that the store gives it.
+func (m *meter) scraped(r reading) (float64, time.Time) {
+	i := slices.IndexFunc(m.containers, func(c containerMeter) bool { return c.name == r.container })
+	switch {
+	case m.stamping == Exact || i < 0 || r.metric != cpuMetric:
+		return r.value, m.read
+	case m.stamping == Kept:
+		return m.containers[i].cadvisor.seconds, m.containers[i].cadvisor.at
+	}
+	return m.containers[i].cadvisor.seconds, m.read
 }
 
 func (m *meter) labels(r reading) map[string]string {

@@ -79,7 +79,7 @@ func (n *node) sync(ctx context.Context) {
 			if before := n.running[pod.UID]; before != nil {
 				running[pod.UID].meter = before.meter
 			} else {
-				running[pod.UID].meter = newMeter(pod.Namespace, pod.Name, &pod.Spec, time.Now())
+				running[pod.UID].meter = newMeter(pod.Namespace, pod.Name, &pod.Spec, time.Now(), uint64(len(running)))
 			}
 		}
 	}

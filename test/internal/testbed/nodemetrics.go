@@ -20,19 +20,24 @@ const metricsAPI = "metrics.k8s.io/v1beta1"
 
 // serveCadvisor gives each sample its own timestamp, so that a late scrape on a busy machine does not bend a rate.
 // Prometheus does not mark such a series stale when it ends, which is true of the real cAdvisor's too.
-func (n *node) serveCadvisor(w http.ResponseWriter, _ *http.Request) {
+// The parameter namespace limits it to one.
+func (n *node) serveCadvisor(w http.ResponseWriter, request *http.Request) {
 	n.scraped.Store(true)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.advance()
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 	for _, pod := range n.running {
+		if only := request.FormValue("namespace"); only != "" && only != pod.namespace {
+			continue
+		}
 		for _, r := range pod.readings() {
 			fmt.Fprint(w, r.metric, "{")
 			for name, value := range pod.meter.labels(r) {
 				fmt.Fprintf(w, "%s=%q,", name, value)
 			}
-			fmt.Fprintf(w, "} %g %d\n", r.value, pod.read.UnixMilli())
+			value, at := pod.scraped(r)
+			fmt.Fprintf(w, "} %g %d\n", value, at.UnixMilli())
 		}
 	}
 }

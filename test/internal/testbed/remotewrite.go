@@ -47,7 +47,10 @@ func (b *Bed) FeedSeries(metric string, labels map[string]string, value Curve) {
 
 // A series is a TimeSeries message of Prometheus' remote-write protocol. It is encoded by hand, because the generated
 // types would make all of Prometheus a dependency.
-type series struct{ message []byte }
+type series struct {
+	message []byte
+	last    time.Time
+}
 
 func newSeries(metric string, labels map[string]string) *series {
 	all := map[string]string{"__name__": metric}
@@ -62,6 +65,11 @@ func newSeries(metric string, labels map[string]string) *series {
 }
 
 func (s *series) add(at time.Time, value float64) {
+	// A store drops a sample that it has already.
+	if !at.After(s.last) {
+		return
+	}
+	s.last = at
 	sample := make([]byte, 0, 20)
 	sample = protowire.AppendFixed64(protowire.AppendTag(sample, 1, protowire.Fixed64Type), math.Float64bits(value))
 	sample = protowire.AppendVarint(protowire.AppendTag(sample, 2, protowire.VarintType), uint64(at.UnixMilli()))

@@ -18,8 +18,15 @@ func Path(name string) string {
 	return filepath.Join(filepath.Dir(self), "..", "..", "..", name)
 }
 
-// Tool returns the path of a program that `make tools` installs.
-func Tool(name string) string { return Path(".tools/bin/" + name) }
+// Tool returns the path of a program that `make tools` installs, unless the folder in TOOLS_FIRST has one too.
+func Tool(name string) string {
+	if first := os.Getenv("TOOLS_FIRST"); first != "" {
+		if path, err := exec.LookPath(filepath.Join(first, name)); err == nil {
+			return path
+		}
+	}
+	return Path(".tools/bin/" + name)
+}
 
 func checkTools() error {
 	if _, err := os.Stat(Path(".tools/installed")); err != nil {

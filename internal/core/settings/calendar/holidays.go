@@ -108,3 +108,19 @@ func holidaysByDay(holidays []*cal.Holiday, year int) map[int]string {
 	}
 	return names
 }
+
+// gaps are what the library is known to get wrong.
+var gaps = map[string]string{
+	"MX": "has Constitution Day and Juárez's birthday on 5 February and 21 March, and not on the first and the third Monday, and moves holidays off weekends",
+	"ID": "lacks Idul Fitri and the other Islamic holidays, Nyepi, Vesak and the Chinese New Year",
+	"TH": "lacks the Buddhist holidays that follow the moon",
+	"RU": "lacks most of 2 to 8 January, and the days off that are moved by decree",
+}
+
+// HolidayGap says what is wrong with a country's calendar, or gives "".
+func HolidayGap(code string) string {
+	if code = strings.ToUpper(code); gaps[code] == "" {
+		return ""
+	}
+	return "the calendar of " + code + " " + gaps[code]
+}

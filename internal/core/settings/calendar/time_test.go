@@ -58,7 +58,7 @@ func TestParseZoneRefusesWhatDependsOnTheMachine(t *testing.T) {
 }
 
 func TestBadCronExpressionsAreErrorsAndNotPanics(t *testing.T) {
-	for _, text := range []string{"CRON_TZ=UTC", "TZ=UTC", "CRON_TZ=", "TZ=UTC TZ=UTC", "TZ=Mars 0 0 * * *", "", "* * * *", "0 0 * * 7", "@every 5m"} {
+	for _, text := range []string{"CRON_TZ=UTC", "TZ=UTC", "CRON_TZ=", "TZ=UTC TZ=UTC", "TZ=Mars 0 0 * * *", "", "* * * *", "0 0 * * 8", "@every 5m"} {
 		if _, err := ParseCron(text, time.UTC); err == nil {
 			t.Errorf("%q is taken for a cron expression", text)
 		}

@@ -34,7 +34,7 @@ func IsKey(key string) bool { return strings.HasPrefix(key, settings.Prefix) }
 // Controls are the annotations with their relative values resolved. They are stored, so that a
 // restart does not extend a pin, nor a new plan move a rollback.
 type Controls struct {
-	Paused   *Written  `json:"paused,omitempty"`
+	Paused   *Pause    `json:"paused,omitempty"`
 	Pin      *Pin      `json:"pin,omitempty"`
 	Rollback *Rollback `json:"rollback,omitempty"`
 	// Unknown holds, by key, the annotations that have Tidetable's prefix and are no control.
@@ -63,12 +63,7 @@ func Resolve(now time.Time, annotations map[string]string, earlier Controls, rev
 		return Written{Text: strings.TrimSpace(annotations[key]), Since: now.UTC().Truncate(time.Second)}
 	}
 	if w := written(PausedKey); w.Text != "" && !strings.EqualFold(w.Text, "false") {
-		if !strings.EqualFold(w.Text, "true") {
-			w.Problem = fmt.Sprintf(`%.40q is not valid; write "true", or remove the annotation`, w.Text)
-		}
-		if c.Paused = &w; earlier.Paused != nil && earlier.Paused.Text == w.Text {
-			c.Paused = earlier.Paused
-		}
+		c.Paused = resolvePause(now, w, earlier.Paused)
 	}
 	if w := written(PinKey); w.Text != "" {
 		c.Pin = resolvePin(now, w, earlier.Pin)
@@ -100,11 +95,12 @@ func noSuchControl(key string) string {
 
 // Notes says what the controls do to a schedule's rows, with times in a zone.
 func (c Controls) Notes(zone *time.Location) (notes []string) {
+	clock := func(t time.Time) string { return t.In(zone).Format("Mon 2 Jan 2006 15:04 MST") }
 	if c.IsPaused() {
-		notes = append(notes, "paused, so the rows below are not followed")
+		notes = append(notes, c.Paused.Describe(clock)+", so the rows below are not followed")
 	}
 	if c.Pinned() > 0 {
-		notes = append(notes, fmt.Sprintf("pinned at %d until %s, whatever the rows below say", c.Pin.Replicas, c.Pin.Until.In(zone).Format("Mon 2 Jan 2006 15:04 MST")))
+		notes = append(notes, fmt.Sprintf("pinned at %d until %s, whatever the rows below say", c.Pin.Replicas, clock(c.Pin.Until)))
 	}
 	if c.RolledBack() {
 		notes = append(notes, c.Describe(RollbackKey)+", in place of the rows below")
@@ -131,7 +127,7 @@ func (c Controls) Each() map[string]Written {
 	each := map[string]Written{}
 	maps.Copy(each, c.Unknown)
 	if c.Paused != nil {
-		each[PausedKey] = *c.Paused
+		each[PausedKey] = c.Paused.Written
 	}
 	if c.Pin != nil {
 		each[PinKey] = c.Pin.Written
@@ -152,7 +148,7 @@ func (c Controls) Describe(key string) string {
 	case key == RollbackKey:
 		return fmt.Sprintf("rolled back to revision %d", c.Rollback.Revision)
 	}
-	return "paused, so nothing is changed"
+	return c.Paused.Describe(func(t time.Time) string { return t.Format(time.RFC3339) }) + ", so nothing is changed"
 }
 
 // Malformed reports whether any control makes no sense.

@@ -145,3 +145,17 @@ func TestPreviousSkipsRevisionsThatAreAlike(t *testing.T) {
 		t.Errorf("with no revisions: got %+v", got)
 	}
 }
+
+func TestAPauseEndsWhenItWasFirstMeantTo(t *testing.T) {
+	annotations := map[string]string{PausedKey: "for 2h: moving\nthe database: again"}
+	c := Resolve(noon, annotations, Controls{}, stored())
+	if c = Resolve(noon.Add(time.Hour), annotations, afterRestart(t, c), stored()); !c.IsPaused() || c.Paused.Reason != "moving the database: again" {
+		t.Errorf("after an hour: %+v", c.Paused)
+	}
+	if c = Resolve(noon.Add(2*time.Hour), annotations, afterRestart(t, c), stored()); c.IsPaused() || c.Malformed() {
+		t.Errorf("at its end: %+v", c.Paused)
+	}
+	if _, err := PauseText(noon, strings.Repeat("x", maxReason+1)); err == nil {
+		t.Error("a reason past the limit was taken")
+	}
+}

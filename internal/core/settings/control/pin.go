@@ -27,18 +27,27 @@ func ParsePin(text string, now time.Time) (replicas int32, until time.Time, err 
 	if replicas, err = settings.ParseCount(fields[0]); err != nil {
 		return 0, time.Time{}, bad
 	}
-	switch end := strings.Join(fields[2:], " "); strings.ToLower(fields[1]) {
-	case "for":
-		if length, err := calendar.ParseDuration(end); err == nil && length > 0 {
-			return replicas, now.Add(length).UTC().Round(time.Second), nil
-		}
-	case "until":
-		// The stored form has four digits for the year.
-		if until, err := time.Parse(time.RFC3339, end); err == nil && until.UTC().Year() >= 1 && until.UTC().Year() <= 9999 {
-			return replicas, until.UTC(), nil
-		}
+	if until, ok := parseEnd(fields[1:], now); ok {
+		return replicas, until, nil
 	}
 	return 0, time.Time{}, bad
+}
+
+// parseEnd reads the words of "for 2h" or "until <RFC 3339>".
+func parseEnd(words []string, now time.Time) (time.Time, bool) {
+	if len(words) < 2 {
+		return time.Time{}, false
+	}
+	switch end := strings.Join(words[1:], " "); strings.ToLower(words[0]) {
+	case "for":
+		length, err := calendar.ParseDuration(end)
+		return now.Add(length).UTC().Round(time.Second), err == nil && length > 0
+	case "until":
+		// The stored form has four digits for the year, and its zero means no end.
+		until, err := time.Parse(time.RFC3339, end)
+		return until.UTC(), err == nil && until.After(time.Time{}) && until.UTC().Year() <= 9999
+	}
+	return time.Time{}, false
 }
 
 func resolvePin(now time.Time, w Written, earlier *Pin) *Pin {
