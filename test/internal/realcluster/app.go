@@ -31,12 +31,10 @@ func PrometheusProxy(flags ...string) App {
 	return App{Name: "prometheus", Args: append([]string{"proxy", "-to=" + *prometheusURL}, flags...), Request: "10m", Limit: "1"}
 }
 
-// Deploy creates or changes an App, and waits for its rollout.
-func (c *Cluster) Deploy(app App) {
-	c.t.Helper()
-	args, err := json.Marshal(app.Args)
-	c.Must(err)
-	c.Apply(fmt.Sprintf(`
+// Manifest returns the Deployment and the Service.
+func (app App) Manifest() string {
+	args, _ := json.Marshal(app.Args) // Strings cannot fail.
+	return fmt.Sprintf(`
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: %[1]s}
@@ -59,7 +57,13 @@ apiVersion: v1
 kind: Service
 metadata: {name: %[1]s}
 spec: {selector: {app: %[1]s}, ports: [{port: 8080}]}
-`, app.Name, *AppImage, args, app.Request, app.Limit, restricted))
+`, app.Name, *AppImage, args, app.Request, app.Limit, restricted)
+}
+
+// Deploy creates or changes an App, and waits for its rollout.
+func (c *Cluster) Deploy(app App) {
+	c.t.Helper()
+	c.Apply(app.Manifest())
 	c.Kubectl("rollout", "status", "deployment/"+app.Name, "--timeout=2m")
 }
 

@@ -16,6 +16,14 @@ import (
 // series as the Prometheus Operator would.
 func (b *Bed) Scrape(honorLabels bool, jobs map[string]*Server) promv1.API {
 	b.t.Helper()
+	client, err := api.NewClient(api.Config{Address: b.StartScraper(honorLabels, jobs)})
+	b.Must(err)
+	return promv1.NewAPI(client)
+}
+
+// StartScraper is Scrape, but returns the Prometheus' URL.
+func (b *Bed) StartScraper(honorLabels bool, jobs map[string]*Server) string {
+	b.t.Helper()
 	config := "global: {scrape_interval: 1s}\nscrape_configs:\n"
 	for job, server := range jobs {
 		target, err := url.Parse(server.MetricsURL)
@@ -29,9 +37,7 @@ func (b *Bed) Scrape(honorLabels bool, jobs map[string]*Server) promv1.API {
 	b.Must(err)
 	b.t.Cleanup(process.Kill)
 	b.Must(process.awaitReady(http.DefaultClient, "http://"+address+"/-/ready"))
-	client, err := api.NewClient(api.Config{Address: "http://" + address})
-	b.Must(err)
-	return promv1.NewAPI(client)
+	return "http://" + address
 }
 
 // Query asks the real Prometheus, past the proxy, for an instant vector.
