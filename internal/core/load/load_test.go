@@ -62,9 +62,10 @@ func totals(points []Point) (values []float64) {
 
 func TestWithoutStartUp(t *testing.T) {
 	// Two warm pods throughout. Two more burn before they are Ready, burn while they serve, and then share a real rise.
-	all := []Point{{1, 2, true}, {3, 4, true}, {3, 4, true}, {4, 4, true}, {4, 4, true}}
-	warm := []Point{{1, 2, true}, {1, 2, true}, {0.5, 2, true}, {2, 2, true}, {}}
-	if got := WithoutStartUp(all, warm); !slices.Equal(totals(got), []float64{1, 1, 1, 4, 0}) || got[4].Known {
+	// That shows in full one point late, since the point beside a burn may hold the rest of it.
+	all := []Point{{1, 2, true}, {3, 4, true}, {3, 4, true}, {4, 4, true}, {4, 4, true}, {4, 4, true}}
+	warm := []Point{{1, 2, true}, {1, 2, true}, {0.5, 2, true}, {2, 2, true}, {2, 2, true}, {}}
+	if got := WithoutStartUp(all, warm); !slices.Equal(totals(got), []float64{1, 1, 1, 2, 4, 0}) || got[5].Known {
 		t.Errorf("got %v", got)
 	}
 }
