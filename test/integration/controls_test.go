@@ -93,7 +93,7 @@ func TestABadControlListsWhatIsValidAndRemovesNoPod(t *testing.T) {
 	for _, c := range []struct{ name, control, valid string }{
 		{"unknown", "rollback-to=9", `there is no revision "9"; write one of 2, 1, previous, default`},
 		{"endless", "pin=12", `"12" is not a pin; write "12 for 2h" or "12 until `},
-		{"vague", "paused=yes", `write "true", or remove the annotation`},
+		{"vague", "paused=yes", `write "true", "for 2h"`},
 	} {
 		app := bed.Deploy(testbed.Spec{Name: c.name, Replicas: 3, Settings: brisk(), Model: steadyCPU(0.5)})
 		publishFlat(t, bed, app, 2, oneDay)

@@ -141,7 +141,7 @@ func TestWhatAnEarlierReleaseOwnedIsGivenUp(t *testing.T) {
 func TestTheHPAsTargetSizesTheScheduleAndShowGivesItsReason(t *testing.T) {
 	bed := testbed.New(t)
 	term := terminal{t, bed}
-	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 10, Settings: brisk("default-replicas", ""), Model: testbed.Model{CPU: testbed.Flat(6.5), MetricsAPI: true}})
+	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 10, Settings: brisk("default-replicas", "10"), Model: testbed.Model{CPU: testbed.Flat(6.5), MetricsAPI: true}})
 	web.Backfill(threeDays)
 	bed.Apply(hpaManifest(2, 20, 85)).OK()
 	bed.Plan().OK()

@@ -70,6 +70,10 @@ var hints = map[string]string{"partial_response": "false", "deny_partial_respons
 
 func (e *endpoint) send(ctx context.Context, original *http.Request, hinted bool) (*http.Response, []byte, error) {
 	request, extra := original.Clone(ctx), map[string]string{}
+	if e.config.SigV4 != nil {
+		// The library's mark for retries is never sent, and yet the signature would cover it.
+		request.Header.Del("Idempotency-Key")
+	}
 	if hinted {
 		maps.Copy(extra, hints)
 	}

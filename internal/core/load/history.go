@@ -74,10 +74,13 @@ func DropRollouts(all, warm []Point, window int) {
 	// Less than this moves a total by no more than its noise.
 	const leastShare = 0.1
 	for i := range all {
-		var young, gone int32
+		var young, gone, before int32
+		for _, point := range warm[max(0, i-window) : i+1] {
+			before = max(before, point.Pods)
+		}
 		for j := i; j <= i+window && j < len(all); j++ {
 			young = max(young, all[j].Pods-warm[j].Pods)
-			gone = max(gone, warm[i].Pods-warm[j].Pods)
+			gone = max(gone, before-warm[j].Pods)
 		}
 		if i+window >= len(all) || float64(min(young, gone)) > leastShare*float64(all[i].Pods) {
 			all[i] = Point{}
