@@ -22,6 +22,8 @@ type Target struct {
 	FixedPart float64
 	// History is the total load of all pods, sorted by time.
 	History []forecast.Sample
+	// Auto, if set, asks for the headroom to be chosen. Amount then holds only while no forecast is trusted.
+	Auto *Auto
 }
 
 // Input is all that a plan depends on.
@@ -37,8 +39,9 @@ type Input struct {
 	Previous *schedule.Schedule
 	// TimeToStart is how long a pod takes to become Ready.
 	TimeToStart time.Duration
-	// LearnDelay asks for a scale-down delay picked from the history.
-	LearnDelay bool
+	// ScaleDownDelay is how long a count stays, unless LearnDelay asks for one picked from the history.
+	ScaleDownDelay time.Duration
+	LearnDelay     bool
 }
 
 // A fitted target has its forecast, unless the history is too short for one.
@@ -71,7 +74,7 @@ func Plan(in Input) (schedule.Schedule, error) {
 			return schedule.Schedule{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 		}
 		fit, described := fitted{target, f}, describe(target, f)
-		if described.Discount = fit.discount(described, in); described.Discount > 0 {
+		if described.Discount = fit.discount(described, in); described.Discount > 0 && target.Auto == nil {
 			out.Notes = append(out.Notes, fmt.Sprintf("bursts of %s come at random, so the slots leave out %.0f%% of the upper bound's margin; "+
 				"a lower target absorbs such bursts for fewer pods", target.Name, 100*described.Discount))
 		}
@@ -80,9 +83,18 @@ func Plan(in Input) (schedule.Schedule, error) {
 	v := judge(in, fits)
 	out.Trusted, out.Outrun, out.Why = v.trusted, v.outrun, v.why
 	lay(&out, fits)
-	sizing.Size(&out, in.Previous)
 	if in.LearnDelay {
 		out.ScaleDownDelay.Duration = learnDelay(in, fits)
+		in.ScaleDownDelay = cmp.Or(out.ScaleDownDelay.Duration, reactionHold)
+	}
+	for i, fit := range fits {
+		if fit.Auto != nil && (out.Trusted || out.Outrun) {
+			out.Targets[i].Auto = fit.automate(in, &out, out.Targets[i])
+		}
+	}
+	sizing.Size(&out, in.Previous)
+	if note := farAboveHistory(&out, fits); note != "" {
+		out.Notes = append(out.Notes, note)
 	}
 	return out, nil
 }
@@ -93,6 +105,31 @@ func (t Target) check() error {
 			t.Name, t.Amount, t.Request, t.FixedPart)
 	}
 	return nil
+}
+
+// farAboveHistory warns of a schedule whose peak no load so far would explain.
+func farAboveHistory(s *schedule.Schedule, fits []fitted) string {
+	var most float64
+	for _, fit := range fits {
+		amount := fit.Amount
+		if fit.Auto != nil {
+			amount = min(amount, fit.Auto.Utilization*fit.Request)
+		}
+		most = max(most, math.Ceil(fit.highest()/(amount-fit.FixedPart)))
+	}
+	if peak, _ := s.Peak(s.Start, s.End()); most > 0 && float64(peak) > 2*most+1 {
+		return fmt.Sprintf("%s: it peaks at %d replicas, and the highest load ever seen needed %.0f; check it, and set max-replicas", schedule.FarAbove, peak, most)
+	}
+	return ""
+}
+
+func (t Target) highest() (highest float64) {
+	for _, sample := range t.History {
+		if sample.Value > highest && !math.IsInf(sample.Value, 1) {
+			highest = sample.Value
+		}
+	}
+	return highest
 }
 
 func describe(t Target, f forecast.Forecast) schedule.Target {

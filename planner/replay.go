@@ -19,6 +19,7 @@ const (
 // A replay is the load over the span of a hindcast, tick by tick.
 type replay struct {
 	hindcast forecast.Hindcast
+	every    time.Duration
 	ticks    []tick
 	total    float64
 }
@@ -41,7 +42,7 @@ func newReplay(f fitted, in Input, delay time.Duration) replay {
 	loads := interpolate(history, h.Start.Add(skipped), every, int((span-skipped)/every), 3*step)
 	hold, lag := int(delay/every), max(1, int((in.TimeToStart+every-1)/every))
 
-	r := replay{hindcast: h, ticks: make([]tick, 0, len(loads))}
+	r := replay{hindcast: h, every: every, ticks: make([]tick, 0, len(loads))}
 	asked := make([]float64, len(loads))
 	for i, load := range loads {
 		asked[i] = slices.Max(loads[max(0, i-hold) : i+1])

@@ -50,12 +50,14 @@ func (f fitted) judge(in Input) verdict {
 	switch {
 	case !ok:
 		return verdict{why: "there is no history yet"}
-	case age > max(min(staleAfter, cmp.Or(v.Needed, staleAfter)), 3*f.forecast.Step):
+	case forecast.Overdue(f.History, in.Now) > max(min(staleAfter, cmp.Or(v.Needed, staleAfter)), 3*f.forecast.Step):
 		return verdict{why: fmt.Sprintf("the history ends %s ago", rough(age))}
 	case len(f.forecast.Expected) == 0:
 		return verdict{why: "there is too little history to forecast from"}
 	case v.Observed.Seconds() < (1-gapAllowance)*v.Needed.Seconds():
 		return verdict{why: fmt.Sprintf("the history covers %s, and a forecast needs %s", rough(v.Observed), rough(v.Needed))}
+	case v.Coverage == 0 && v.WAPE == 0:
+		return verdict{why: "there is too little history to test a forecast on"}
 	case in.Confidence > 0 && v.MAPE >= in.Confidence:
 		return verdict{why: fmt.Sprintf("the validation MAPE of %.1f%% is not below the confidence of %.4g%%", 100*v.MAPE, 100*in.Confidence)}
 	case v.RecentCoverage < lowest:

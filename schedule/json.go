@@ -36,7 +36,11 @@ func (s *Schedule) Marshal() ([]byte, error) {
 	for i := range out.Targets {
 		t := &out.Targets[i]
 		t.MAPE, t.WAPE, t.Coverage = round(t.MAPE), round(t.WAPE), round(t.Coverage)
-		t.Expected, t.Upper = abridge(t.Expected), abridge(t.Upper)
+		t.Expected, t.Upper = abridge(t.Expected, storedForecast), abridge(t.Upper, storedForecast)
+		if t.Auto != nil {
+			t.Auto = new(*t.Auto)
+			t.Auto.Headroom, t.Auto.Floor = abridge(t.Auto.Headroom, MaxSlots), abridge(t.Auto.Floor, storedForecast)
+		}
 	}
 	return json.Marshal(out)
 }
@@ -83,6 +87,8 @@ func (s *Schedule) check() error {
 		return fmt.Errorf("it has %d drivers for %d slots", len(s.Drivers), slots)
 	case len(s.Drivers) != 0 && (slices.Min(s.Drivers) < 0 || slices.Max(s.Drivers) >= len(s.Targets)):
 		return errors.New("a driver names no target")
+	case slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Auto != nil && !t.Auto.sound() }):
+		return errors.New("its automatic headroom is negative, or its utilization is outside 0.1 to 1")
 	}
 	for _, learnt := range []Duration{s.TimeToStart, s.ScaleDownDelay} {
 		if learnt.Duration < 0 || learnt.Duration > maxLearnt {
@@ -92,8 +98,8 @@ func (s *Schedule) check() error {
 	return nil
 }
 
-func abridge(values []float64) []float64 {
-	out := make([]float64, min(len(values), storedForecast))
+func abridge(values []float64, most int) []float64 {
+	out := make([]float64, min(len(values), most))
 	for i := range out {
 		out[i] = round(values[i])
 	}

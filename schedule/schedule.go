@@ -10,6 +10,9 @@ import (
 // MaxSlots is the most slots that a schedule may have, which keeps it far below a ConfigMap's 1 MiB.
 const MaxSlots = 10080
 
+// FarAbove begins the note on a schedule that no load so far would explain.
+const FarAbove = "the schedule is far above its history"
+
 // A Schedule gives a replica count for each of a row of equal slots.
 type Schedule struct {
 	// Revision counts a workload's schedules from 1.
@@ -69,11 +72,16 @@ type Target struct {
 	// Discount is the share of the margin from Expected to Upper that the slots leave out, because
 	// pods bought for it would not have paid.
 	Discount float64 `json:"discount,omitempty"`
+	// Auto is set where the headroom was chosen for a service level. It then sizes the slots in place of Amount.
+	Auto *Auto `json:"auto,omitempty"`
 	// Expected and Upper are the total load forecast for each slot, without the fixed part.
 	// They are for display, and a stored schedule may hold only the first slots.
 	Expected []float64 `json:"expected,omitempty"`
 	Upper    []float64 `json:"upper,omitempty"`
 }
+
+// Validated is false where there was no forecast, or too little history to test one on.
+func (t Target) Validated() bool { return t.Coverage > 0 || t.WAPE > 0 }
 
 // End returns the time at which the last slot ends.
 func (s *Schedule) End() time.Time {

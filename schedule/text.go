@@ -29,7 +29,9 @@ func (s *Schedule) Text() string {
 	}
 	field(&b, "Trusted", verdict+": "+s.Why)
 	for _, target := range s.Targets {
-		field(&b, "Target", target.describe())
+		if field(&b, "Target", target.describe()); target.Auto != nil {
+			field(&b, "Auto", target.Choice())
+		}
 	}
 	if s.TimeToStart.Duration > 0 {
 		field(&b, "Learnt", "pods take "+s.TimeToStart.String()+" to start and serve, so each rise begins that early")
@@ -67,6 +69,9 @@ func (s *Schedule) writeRows(b *strings.Builder, zone *time.Location) {
 
 func (t Target) describe() string {
 	text := fmt.Sprintf("%s at %s of %s a replica", t.Name, t.Format(t.Amount), t.Format(t.Request))
+	if t.Auto != nil {
+		text = fmt.Sprintf("%s at auto, of %s a replica", t.Name, t.Format(t.Request))
+	}
 	if t.FixedPart > 0 {
 		text += fmt.Sprintf(", %s of it fixed", t.Format(t.FixedPart))
 	}
@@ -82,6 +87,9 @@ func (t Target) describe() string {
 			text += "; cycles"
 		}
 		text += " " + cycle.String()
+	}
+	if !t.Validated() {
+		return text + "; not validated, as the history is too short"
 	}
 	return text + fmt.Sprintf("; error %.1f%% WAPE, %.1f%% MAPE; upper bound held %.0f%%", 100*t.WAPE, 100*t.MAPE, 100*t.Coverage)
 }

@@ -57,6 +57,7 @@ func (t *tick) diagnose() {
 	}
 	t.diagnoseSchedule()
 	t.diagnoseUsage()
+	t.diagnoseAuto()
 	t.diagnosePods()
 	t.diagnoseNeighbours()
 	d, controls := t.next.Decision, t.next.Controls.Each()
@@ -121,6 +122,8 @@ func (t *tick) diagnoseStore() {
 	for _, note := range t.Newest.Notes {
 		if strings.HasPrefix(note, store.NotCached) {
 			t.warn("HistoryNotStored", "", "forecasts reach back only as far as Prometheus does, as "+note)
+		} else if strings.HasPrefix(note, schedule.FarAbove) && t.Newest.Trusted {
+			t.warn("FarAboveHistory", "", note)
 		}
 	}
 }
@@ -159,8 +162,9 @@ func (t *tick) diagnoseSchedule() {
 
 // diagnoseUsage also puts usage in the status.
 func (t *tick) diagnoseUsage() {
-	t.next.Usage, t.next.SeenLive = nil, t.state.Parts.SeenLive()
+	t.next.Usage, t.next.SeenLive, t.next.Broke = nil, t.state.Parts.SeenLive(), t.state.Broke
 	for _, u := range t.observation.Usage {
+		u = t.Policy.Aim(t.Now, t.state.Broke, u)
 		status := store.StatusOf(u)
 		if u.Missing > 0 {
 			t.warnUnknown("missing", u.Target, fmt.Sprintf("Prometheus has no fresh number for %d of %d pods; check that it scrapes cAdvisor on every node", u.Missing, len(t.Pods)))

@@ -165,7 +165,7 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	// A hand-edited schedule may name a target twice, which would fail the whole scrape.
 	seen := map[string]bool{}
 	for _, target := range s.newest.Targets {
-		if target.Model != "" && !seen[target.Name] {
+		if target.Validated() && !seen[target.Name] {
 			set(errorGauge, target.WAPE, target.Name)
 			set(coverageGauge, target.Coverage, target.Name)
 		}

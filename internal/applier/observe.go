@@ -31,7 +31,8 @@ func (a *Applier) observe(t *tick) {
 			queries = append(queries, prom.NewQuery(t.Workload, measure))
 		}
 	}
-	readings := a.exchange(t.tracker, queries)
+	readings := a.exchange(t.tracker, slices.Concat(queries, t.guardQueries()))
+	a.observeGuard(t, readings)
 	for _, query := range queries {
 		r, ok := readings[query.Measure.Target]
 		if t.unmeasured = t.unmeasured || !ok; ok {
@@ -54,7 +55,7 @@ func (t *tick) observeHPA() {
 	}
 	// The count that was remembered was of the other kind.
 	if t.hpaName != t.next.HPA {
-		t.hpaName, t.state = t.next.HPA, decide.State{}
+		t.hpaName, t.state = t.next.HPA, decide.State{Broke: t.state.Broke}
 	}
 }
 
@@ -64,7 +65,7 @@ func (a *Applier) vet(t *tick, query prom.Query, r reading) *load.Reading {
 	case r.Err != nil:
 		t.warnUnknown("error", query.Measure.Target, r.Err.Error())
 		return &load.Reading{Failed: true}
-	case t.Now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval):
+	case a.isStale(t, r):
 		t.warnUnknown("stale", query.Measure.Target, "Prometheus is slow to answer; check its load")
 		return &load.Reading{Failed: true}
 	case r.Instead != nil:
@@ -72,6 +73,10 @@ func (a *Applier) vet(t *tick, query prom.Query, r reading) *load.Reading {
 	}
 	t.compareContainers(query, r.Reading)
 	return r.Of(query, r.at)
+}
+
+func (a *Applier) isStale(t *tick, r reading) bool {
+	return t.Now.Sub(r.at) > 2*a.Interval+queryTimeout(a.Interval)
 }
 
 func (t *tick) warnUnknown(kind, target, message string) {

@@ -115,6 +115,7 @@ func (a *Applier) begin(t *tick) {
 			count = was.Decision.Replicas
 		}
 		t.state = decide.Resume(count, was.SeenLive)
+		t.state.Broke = was.Broke
 	}
 	t.started, t.Policy.Interval = true, a.Interval
 	replicas := t.Status.OptInReplicas

@@ -28,7 +28,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
-	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn}
+	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, GuardCeiling: t.broke.Ceiling(now, t.settings)}
 	next, cause := t.forecast(step)
 	if cause != nil {
 		if t.unplannable == nil && last != nil && len(last.Replicas) > 0 && !last.Expired(now) {

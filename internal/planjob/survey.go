@@ -53,7 +53,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	var ours []*workload.Workload
 	install := j.Config.Install()
 	err = snapshot.Each(ctx, j.Kube, j.Now(), namespace, listed, func(s *snapshot.Snapshot) {
-		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive}, s.Status.Install
+		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
 		if t.settings.Enabled && s.Manner.NoWrite != decide.TemplateOnly && (owner == "" || j.Install == "" || owner == j.Install) {
 			last, _ := s.Record.Schedule()
 			t.last, tasks, ours = plan.Recall(last), append(tasks, t), append(ours, s.Workload)

@@ -7,6 +7,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
@@ -22,6 +23,7 @@ type task struct {
 	podsStartIn time.Duration
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
+	broke    decide.Break
 	last     plan.Memo
 
 	// unplannable says why no forecast can be made until a person acts.

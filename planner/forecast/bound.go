@@ -7,6 +7,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+const (
+	// signsReach is how many slots ahead the last few samples count in full.
+	signsReach = 16
+	// beyondRecord is how far a bound may lie above both the highest peak ever and the usual one.
+	beyondRecord = 1.1
+)
+
 // A predictor returns the load expected in the slot target, from what was known at the slot origin.
 type predictor func(origin, target int) float64
 
@@ -18,7 +25,9 @@ type bound struct {
 	// earlier holds peaks by target slot. Lately holds peaks, and unrest errors, by origin from the slot from on.
 	earlier, lately, unrest [][]float64
 	// crest is how far each slot's peak usually lies above its mean, as where a job starts mid-slot.
-	crest   []float64
+	crest []float64
+	// record is the highest peak up to each slot.
+	record  []float64
 	from    int
 	scale   float64
 	weights ladder
@@ -30,20 +39,23 @@ func newBound(f frame, predict predictor) *bound {
 	b := &bound{predict: predict, from: from, scale: mean(f.mean[from:])}
 	reach := max(1, f.period/96)
 	near := widened(f.peak, reach)
-	highest := f.similar.profile(f.peak, f.validFrom, 7, slices.Max)
+	// The first day of its kind goes by the days before it.
+	similar := f.similar.orElse(f.recent)
+	highest := similar.profile(f.peak, f.validFrom, 7, slices.Max)
 	b.earlier = [][]float64{
 		f.recent.profile(f.peak, f.validFrom, 7, secondHighest),
 		f.similar.profile(near, f.validFrom, 5, median),
 		smoothed(highest, 2*reach),
 		f.weekly.profile(near, f.validFrom, 3, median),
 	}
-	b.crest = orElse(f.similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
+	b.crest = orElse(similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
+	b.record = trailingMax(f.peak, f.len())
 	peaks := f.peak[from:]
 	b.lately = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
 	misses := unknowns(len(peaks))
 	for i := max(f.validFrom, from+1); i < f.len(); i++ {
 		if known(f.mean[i-1]) {
-			misses[i-from] = math.Abs(f.peak[i] - predict(i-1, i))
+			misses[i-from] = max(0, f.peak[i]-predict(i-1, i))
 		}
 	}
 	b.unrest = [][]float64{trailingMean(misses, 12), trailingMean(misses, 144)}
@@ -78,29 +90,31 @@ func (b *bound) signs(origin, target int, expected float64) []float64 {
 	for _, peaks := range b.earlier {
 		row = append(row, positive(peaks[target]-expected))
 	}
+	fresh := fading(target-origin, signsReach)
 	for _, peaks := range b.lately {
-		row = append(row, positive(peaks[origin-b.from]-expected))
+		row = append(row, fresh*positive(peaks[origin-b.from]-expected))
 	}
-	for _, misses := range b.unrest {
-		row = append(row, positive(misses[origin-b.from]))
-	}
-	return row
+	return append(row, fresh*positive(b.unrest[0][origin-b.from]), fading(target-origin, 4*signsReach)*positive(b.unrest[1][origin-b.from]))
 }
 
 func (b *bound) fit(f frame, coverage float64) {
-	origins := f.sample(2500)
-	recency := make([]float64, len(origins))
-	for k, origin := range origins {
-		recency[k] = f.recency(origin, 7)
+	targets := f.sample(2500)
+	// The first working day, or day off, had none like it to go by. Its errors will not come again.
+	if taught := slices.DeleteFunc(slices.Clone(targets), func(i int) bool { return !known(b.earlier[1][i]) }); float64(len(taught)) > 0.55*float64(len(targets)) {
+		targets = taught
 	}
-	t := newTable(len(b.row), len(origins))
+	recency := make([]float64, len(targets))
+	for k, target := range targets {
+		recency[k] = f.recency(target, 7)
+	}
+	t := newTable(len(b.row), len(targets))
 	weights := make([]float64, len(b.row))
 	floats.AddConst(0.1, weights)
 	b.weights.distances = rungs(2, f.farthest(), 8)
 	for _, distance := range b.weights.distances {
 		t.reset()
-		for k, origin := range origins {
-			if target := origin + distance; target < f.len() && known(f.peak[target]) {
+		for k, target := range targets {
+			if origin, ok := f.origin(target, distance); ok {
 				usual := b.usualPeak(target, b.predict(origin, target))
 				t.add(b.signs(origin, target, usual), f.peak[target]-usual, recency[k])
 			}
@@ -134,5 +148,7 @@ func (t *table) calibrate(weights []float64, q float64) {
 func (b *bound) at(origin, target int) (expected, upper float64) {
 	expected = b.predict(origin, target)
 	usual := b.usualPeak(target, expected)
-	return expected, usual + b.weights.apply(b.signs(origin, target, usual), target-origin)
+	margin := b.weights.apply(b.signs(origin, target, usual), target-origin)
+	// A few days of errors can weigh a sign far beyond anything that it has been seen to mean.
+	return expected, min(usual+margin, beyondRecord*max(usual, b.record[origin]))
 }

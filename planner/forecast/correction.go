@@ -37,15 +37,28 @@ func (l ladder) apply(row []float64, distance int) float64 {
 	return (1-share)*dot(k-1) + share*dot(k)
 }
 
+// fading returns how much a sign still counts at a distance: all of it within its reach, and none at twice that.
+func fading(distance, reach int) float64 {
+	return min(1, max(0, 2-float64(distance)/float64(reach)))
+}
+
 // A correction bends a base forecast towards what the load has just been doing. Its rivals are
 // the base itself, the base shifted or scaled by recent errors, and recent levels held flat. Their
 // shares are fitted for each distance ahead, so an error fades as fast as such errors have faded before.
 type correction struct {
 	base                   []float64
-	shifts, scales, levels [][]float64
-	from                   int
-	shares                 ladder
-	row                    []float64
+	shifts, scales, levels []recent
+	// lowest and highest are what the load has been at each slot's time in earlier cycles.
+	lowest, highest []float64
+	from            int
+	shares          ladder
+	row             []float64
+}
+
+// A recent is a summary of the slots up to each origin. One that a few samples can move has a reach, in slots.
+type recent struct {
+	values []float64
+	reach  int
 }
 
 // newCorrection takes a nil base for load with no cycle, which leaves only the levels.
@@ -54,21 +67,23 @@ func newCorrection(f frame, base []float64) *correction {
 	from := f.warmFrom()
 	c := &correction{base: base, from: from}
 	actual := f.mean[from:]
-	c.levels = [][]float64{actual, trailingMedian(actual, short), trailingMedian(actual, medium), trailingMedian(actual, f.period)}
+	c.levels = []recent{{actual, 2}, {trailingMedian(actual, short), 24}, {trailingMedian(actual, medium), 0}, {trailingMedian(actual, f.period), 0}}
 	if base == nil {
 		c.row = make([]float64, len(c.levels))
 		return c
 	}
 	errs := minus(actual, base[from:])
-	c.shifts = [][]float64{errs, trailingMean(errs, 4), trailingMedian(errs, medium), trailingMedian(errs, f.period)}
+	c.shifts = []recent{{errs, 4}, {trailingMean(errs, 4), 16}, {trailingMedian(errs, medium), 0}, {trailingMedian(errs, f.period), 0}}
 	cushion := 0.1*mean(actual) + minValue
-	for _, span := range []int{2, 24, f.period} {
-		scales, loads := trailingMean(errs, span), trailingMean(actual, span)
+	for _, memory := range []struct{ span, reach int }{{2, 8}, {24, 64}, {f.period, 0}} {
+		scales, loads := trailingMean(errs, memory.span), trailingMean(actual, memory.span)
 		for i, e := range scales {
 			scales[i] = min((loads[i]+cushion)/(max(0, loads[i]-e)+cushion), 3)
 		}
-		c.scales = append(c.scales, scales)
+		c.scales = append(c.scales, recent{scales, memory.reach})
 	}
+	c.lowest = orElse(f.recent.profile(f.mean, f.validFrom, 7, slices.Min), base)
+	c.highest = orElse(f.recent.profile(f.mean, f.validFrom, 7, slices.Max), base)
 	c.row = make([]float64, 1+len(c.shifts)+len(c.scales)+len(c.levels))
 	return c
 }
@@ -76,41 +91,50 @@ func newCorrection(f frame, base []float64) *correction {
 // rivals returns each rival's forecast of the slot target, as made at the slot origin.
 func (c *correction) rivals(origin, target int) []float64 {
 	row, at := c.row[:0], origin-c.from
+	steady := c.levels[len(c.levels)-1].values[at]
+	faded := func(r recent, value float64) float64 {
+		if r.reach == 0 {
+			return value
+		}
+		return steady + fading(target-origin, r.reach)*(value-steady)
+	}
 	if c.base != nil {
-		base := c.base[target]
-		row = append(row, base)
+		base, now, lasting := c.base[target], c.levels[0].values[at], c.shifts[len(c.shifts)-1].values[at]
+		// A rise or a fall that has come early is not to be added to the usual one.
+		low, high := min(now, base, c.lowest[target]+min(0, lasting)), max(now, base, c.highest[target]+max(0, lasting))
+		steady, row = base, append(row, base)
 		for _, shift := range c.shifts {
-			row = append(row, max(0, base+shift[at]))
+			row = append(row, faded(shift, max(0, low, min(base+shift.values[at], high))))
 		}
 		for _, scale := range c.scales {
-			row = append(row, base*scale[at])
+			row = append(row, faded(scale, max(low, min(base*scale.values[at], high))))
 		}
 	}
 	for _, level := range c.levels {
-		row = append(row, level[at])
+		row = append(row, faded(level, level.values[at]))
 	}
 	return row
 }
 
 func (c *correction) fit(f frame) {
-	origins := f.sample(1500)
-	if c.untested(f, origins) {
+	targets := f.sample(1500)
+	if c.untested(f, targets) {
 		shares := make([]float64, len(c.row))
 		shares[c.steadiest()] = 1
 		c.shares = ladder{distances: []int{1}, weights: [][]float64{shares}}
 		return
 	}
-	weights := make([]float64, len(origins))
-	for k, origin := range origins {
-		weights[k] = f.recency(origin, 7)
+	weights := make([]float64, len(targets))
+	for k, target := range targets {
+		weights[k] = f.recency(target, 7)
 	}
-	t := newTable(len(c.row), len(origins))
+	t := newTable(len(c.row), len(targets))
 	shares := equalShares(len(c.row))
 	c.shares.distances = rungs(1, f.farthest(), 2)
 	for _, distance := range c.shares.distances {
 		t.reset()
-		for k, origin := range origins {
-			if target := origin + distance; target < f.len() && known(f.mean[target]) {
+		for k, target := range targets {
+			if origin, ok := f.origin(target, distance); ok {
 				t.add(c.rivals(origin, target), f.mean[target], weights[k])
 			}
 		}
@@ -145,4 +169,11 @@ func (c *correction) predict(origin, target int) float64 {
 // farthest returns the longest distance ahead that the validation slots can judge.
 func (f frame) farthest() int {
 	return max(1, min(f.period*3/4, (f.len()-f.validFrom)/3))
+}
+
+// origin returns the validation slot from which a target would have been forecast, a distance before it.
+// That may lie before a gap, so that the hours after a nightly one are tested too.
+func (f frame) origin(target, distance int) (int, bool) {
+	origin := f.before(target - distance + 1)
+	return origin, origin >= f.validFrom
 }

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -46,6 +47,17 @@ func (l lookback) profile(values []float64, start, count int, summary func([]flo
 		}
 	}
 	return out
+}
+
+// orElse lets another lookback over the same stretches stand in where this one has nowhere to look.
+func (l lookback) orElse(other lookback) lookback {
+	l.stretches = slices.Clone(l.stretches)
+	for i, s := range l.stretches {
+		if len(s.lags) == 0 {
+			l.stretches[i] = other.stretches[i]
+		}
+	}
+	return l
 }
 
 // everyCycle looks back by whole periods, given in slots, from each of total slots. Those past

@@ -6,6 +6,7 @@ import (
 )
 
 // Validation says how the model did on past slots, each forecast from earlier ones alone.
+// Its errors and its Coverage are all zero where the history is too short for that.
 type Validation struct {
 	// Observed is how much history the model learnt from, and Needed how much its main cycle takes.
 	Observed, Needed time.Duration
@@ -68,7 +69,7 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 	return Validation{
 		Observed: f.observed(), Needed: f.cycles.needed(),
 		MAPE: fraction(all.relativeError, all.busy), WAPE: fraction(all.absoluteError, all.load),
-		Coverage: 1 - fraction(all.exceeded, all.slots), RecentCoverage: 1 - fraction(recent.exceeded, recent.slots),
+		Coverage: fraction(all.slots-all.exceeded, all.slots), RecentCoverage: 1 - fraction(recent.exceeded, recent.slots),
 	}, lowerShare
 }
 

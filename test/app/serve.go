@@ -5,8 +5,10 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +24,13 @@ func serve(ctx context.Context, args []string) error {
 	time.Sleep(*start)
 
 	mux, server := http.NewServeMux(), &worker{cost: *work}
+	var answered, waited atomic.Int64
+	mux.HandleFunc("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+		fmt.Fprintf(w, "work_seconds_count %d\nwork_seconds_sum %g\n", answered.Load(), time.Duration(waited.Load()).Seconds())
+	})
 	mux.HandleFunc("/work", func(w http.ResponseWriter, _ *http.Request) {
+		defer func(began time.Time) { answered.Add(1); waited.Add(int64(time.Since(began))) }(time.Now())
 		if err := server.work(); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}

@@ -1,4 +1,4 @@
-// Command bench measures forecast error and scaling on a folder of history files, and prints the
+// Command bench measures forecast error, scaling and saving on a folder of history files, and prints the
 // tables of docs/benchmarks.md. That page gives the method.
 package main
 
@@ -34,6 +34,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	}
 	var accuracies []accuracy
 	var scalings []scaling
+	var savings []saving
 	for _, entry := range entries {
 		name, ok := strings.CutSuffix(entry.Name(), ".csv")
 		if !ok {
@@ -52,11 +53,16 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		accuracies, scalings = append(accuracies, a), append(scalings, s)
+		auto, err := measureSaving(ctx, s, samples)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		accuracies, scalings, savings = append(accuracies, a), append(scalings, s), append(savings, auto)
 	}
 	if len(scalings) == 0 {
 		return fmt.Errorf("%s holds no .csv file", args[0])
 	}
+	writeSaving(out, savings)
 	writeAccuracy(out, accuracies)
 	writeScaling(out, scalings)
 	return nil

@@ -17,20 +17,27 @@ type scaling struct {
 	name             string
 	ours, hpa, paper backtest.Figures
 	sameCost, tuned  backtest.SameCost
+	// rivals are all the HPAs that were tried.
+	rivals []backtest.Trial
 	// coverage is the share of slot peaks that the upper bound in force held.
 	coverage float64
 	took     time.Duration
 }
 
-func measureScaling(ctx context.Context, name string, samples []forecast.Sample) (scaling, error) {
-	s, err := settings.FromPairs([]string{"application-time-to-start=3m", "default-replicas=20", "max-replicas=1000"})
-	if err != nil {
-		return scaling{}, err
-	}
+func scenarioOf(samples []forecast.Sample, pairs ...string) (backtest.Scenario, error) {
+	s, err := settings.FromPairs(append(pairs, "application-time-to-start=3m", "default-replicas=20", "max-replicas=1000"))
 	m := backtest.Measure{Name: settings.CPU, Samples: samples}
 	m.Request = m.HighLoad(samples[len(samples)-1].Time) / 20
 	m.Limit = 1.25 * m.Request
-	scenario, start := backtest.Scenario{Settings: s, Measures: []backtest.Measure{m}, Last: week}, time.Now()
+	return backtest.Scenario{Settings: s, Measures: []backtest.Measure{m}, Last: week}, err
+}
+
+func measureScaling(ctx context.Context, name string, samples []forecast.Sample) (scaling, error) {
+	scenario, err := scenarioOf(samples)
+	if err != nil {
+		return scaling{}, err
+	}
+	start := time.Now()
 	r, err := backtest.Run(ctx, scenario, nil)
 	if err != nil {
 		return scaling{}, err
@@ -39,8 +46,12 @@ func measureScaling(ctx context.Context, name string, samples []forecast.Sample)
 		name: name, took: time.Since(start), sameCost: r.SameCost, coverage: coverageInForce(r, samples),
 		ours: r.Outcome(backtest.Tidetable).Figures, hpa: r.Outcome(backtest.HPA).Figures, paper: r.Outcome(backtest.Paper).Figures,
 	}
-	result.tuned, err = scenario.AgainstBestOf(ctx, r, tunings(s.MaxReplicas))
-	return result, err
+	if result.rivals, err = scenario.Try(ctx, tunings(scenario.Settings.MaxReplicas)); err != nil {
+		return scaling{}, err
+	}
+	result.rivals = append(result.rivals, r.HPATrials...)
+	result.tuned = backtest.Compare(result.ours, result.rivals)
+	return result, nil
 }
 
 // tunings are the HPAs that a patient operator might try.

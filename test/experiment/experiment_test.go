@@ -50,6 +50,9 @@ func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 	wave := load.Wave{Shape: a.shape, Low: trough, High: peak, Period: period, Origin: time.Now().Add(-period / 2).Unix()}
 	web := c.Watch("web", wave)
 	c.Await("the pods", 2*time.Minute, func() bool { return web.Now().Ready == fixedPods })
+	if a.targets != "" {
+		c.Kubectl("annotate", "deployment/web", "tidetable.io/targets="+a.targets)
+	}
 	if a.tidetable {
 		c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/scale-down-delay=0s")
 	}

@@ -31,6 +31,8 @@ type policy struct {
 	name, title string
 	hpaTarget   int
 	tidetable   bool
+	// targets is the setting, where it is not the default.
+	targets string
 	// stepped policies also meet an unforeseen step.
 	stepped bool
 }
@@ -41,6 +43,7 @@ var (
 		{name: "hpa100", title: "HPA at 100%", hpaTarget: 100},
 		{name: "hpa70", title: "HPA at 70%", hpaTarget: 70, stepped: true},
 		{name: "tidetable", title: "Tidetable", tidetable: true, stepped: true},
+		{name: "auto", title: "Tidetable at cpu=auto", tidetable: true, targets: "cpu=auto"},
 	}
 	shapes = []load.Shape{load.Sine, load.Square}
 )

@@ -26,6 +26,8 @@ import (
 
 const historyDays = 28
 
+var targets = flag.String("targets", "cpu=70%", "the setting of every Deployment, such as cpu=auto")
+
 type bench struct {
 	count, cold int
 	watch       time.Duration

@@ -92,7 +92,7 @@ func (s *service) deployment(template *appsv1.Deployment) *appsv1.Deployment {
 	d, replicas := template.DeepCopy(), int32(len(s.pods))
 	d.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
 	d.Namespace, d.Name, d.UID, d.ResourceVersion = s.namespace, s.name, uuid.NewUUID(), ""
-	d.Annotations["tidetable.io/enabled"] = "true"
+	d.Annotations["tidetable.io/enabled"], d.Annotations["tidetable.io/targets"] = "true", *targets
 	d.Spec.Replicas, d.Spec.Selector.MatchLabels["app"], d.Spec.Template.Labels["app"] = &replicas, s.name, s.name
 	d.Status = appsv1.DeploymentStatus{
 		ObservedGeneration: d.Generation, Replicas: replicas, UpdatedReplicas: replicas, ReadyReplicas: replicas, AvailableReplicas: replicas,

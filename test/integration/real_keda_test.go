@@ -54,7 +54,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: external
 subjects: [{kind: User, name: 'system:anonymous'}]
 `
 
-func startKEDA(t *testing.T, bed *testbed.Bed) {
+func startKEDA(bed *testbed.Bed) (stop func()) {
 	bed.InstallCRDs("-f", testbed.Neighbour("keda.src/config/crd/bases/"))
 	certificates, operator, probe := kedaCertificates(bed), testbed.FreeAddress(), testbed.FreeAddress()
 	env := []string{"WATCH_NAMESPACE=" + bed.Namespace, "POD_NAMESPACE=" + bed.Namespace, "KEDA_CLUSTER_OBJECT_NAMESPACE=" + bed.Namespace}
@@ -67,13 +67,13 @@ func startKEDA(t *testing.T, bed *testbed.Bed) {
 		"--authentication-skip-lookup")
 	api := bed.WriteFile("api.yaml", fmt.Sprintf(externalMetricsAPI, port))
 	bed.Kubectl("apply", "-f", api).OK()
-	t.Cleanup(func() { bed.Kubectl("delete", "-f", api) })
+	return func() { bed.Kubectl("delete", "-f", api) }
 }
 
 func TestRealKEDAFollowsTheDocumentedTrigger(t *testing.T) {
 	bed := testbed.NewAlone(t)
 	term := terminal{t, bed}
-	startKEDA(t, bed)
+	defer startKEDA(bed)()
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 2, Settings: brisk("default-replicas", "1", "windows", "daily, at least 6"), Model: steadyCPU(0.1)})
 	applier := startInstall(bed)
 

@@ -138,6 +138,9 @@ func DescribeUsage(u store.UsageStatus) string {
 		return u.Target + " is unknown"
 	}
 	text := fmt.Sprintf("%s %s a pod against a target of %s", u.Target, unit.Format(u.Total/u.Pods), unit.Format(u.Amount))
+	if u.Headroom > 0 {
+		text += fmt.Sprintf(", with room for %s more in all", unit.Format(u.Headroom))
+	}
 	if u.LeftOutAt > 0 {
 		text += ", left out as its fixed part nearly fills that"
 	}
@@ -220,4 +223,17 @@ func (s *Subject) whyNotFewer() string {
 		return "more is wanted than it has"
 	}
 	return s.Outcome()
+}
+
+// Auto says what an automatic target has chosen. It is empty for a fixed one.
+func (s *Subject) Auto() string {
+	if !s.Policy.Settings.IsAuto() {
+		return ""
+	}
+	if inForce := s.Policy.Schedule; inForce != nil && !inForce.Expired(s.Now) {
+		if target, _ := inForce.Target(settings.CPU); target.Auto != nil {
+			return target.Choice()
+		}
+	}
+	return "no headroom has been chosen from a trusted forecast, so cpu has a fixed target for now"
 }

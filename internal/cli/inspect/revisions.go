@@ -41,7 +41,7 @@ func (s *Subject) Describe(revision *schedule.Schedule) Revision {
 	}
 	r.InForce = !r.Expired && s.Policy.Schedule != nil && s.Policy.Schedule.Revision == revision.Revision
 	for _, target := range revision.Targets {
-		if target.Model != "" && target.WAPE >= r.WAPE {
+		if target.Validated() && target.WAPE >= r.WAPE {
 			r.Model, r.WAPE, r.MAPE = target.Model, target.WAPE, target.MAPE
 		}
 	}

@@ -139,8 +139,16 @@ func (s *study) assumeTimeToStart() {
 
 func (s *study) run(ctx context.Context, env term.Env, label string) (err error) {
 	s.Targets = backtest.TargetsText(s.scenario.Settings.Targets)
-	s.Result, err = backtest.Run(ctx, s.scenario, backtestProgress(env.Err, env.Now, label))
-	return err
+	if s.Result, err = backtest.Run(ctx, s.scenario, backtestProgress(env.Err, env.Now, label)); err != nil {
+		return err
+	}
+	if target, _ := s.Plans[len(s.Plans)-1].Target(settings.CPU); target.Auto != nil {
+		s.note("The last plan's choice: %s", target.Choice())
+	}
+	if s.scenario.Settings.Guard.Query != "" {
+		s.note("The guard is not replayed, since the simulated pods have no latency.")
+	}
+	return nil
 }
 
 // backtestProgress says nothing of a run that ends soon, and then a line every few seconds.

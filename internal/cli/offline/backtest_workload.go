@@ -88,6 +88,9 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	}
 	if hpa := w.HPAs.First(); hpa != nil {
 		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
+		if s.IsAuto() {
+			st.note("%s.", hpa.Replacement(w.Ref))
+		}
 	}
 	if read.Status.Active {
 		st.scenario.Today = backtest.Tidetable

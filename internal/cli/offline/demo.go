@@ -3,6 +3,7 @@ package offline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -26,26 +27,31 @@ const (
 // Demo returns the command demo.
 func Demo(env term.Env) *cobra.Command {
 	var path string
+	var pairs []string
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Plan and follow a synthetic load, with no cluster",
 		Long: `Run the real planner and deciding code on a day of synthetic load, beside a
 simulated HPA. It prints the schedule and the comparison, and draws a chart.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), env, path) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), env, path, pairs) },
 	}
 	cmd.Flags().StringVar(&path, "chart", "tidetable-demo.png", "the `file` to draw the chart in, ending in .png or .svg")
+	cmd.Flags().StringArrayVar(&pairs, "set", nil, "a setting as `key=value`, such as targets=cpu=auto")
 	return cmd
 }
 
-func runDemo(ctx context.Context, env term.Env, path string) error {
+func runDemo(ctx context.Context, env term.Env, path string, pairs []string) error {
 	format := strings.ToLower(filepath.Ext(path))
 	if format != ".png" && format != ".svg" {
 		return fmt.Errorf("--chart is %q: end it in .png or .svg", path)
 	}
-	s, err := settings.FromPairs([]string{"application-time-to-start=3m", "default-replicas=20"})
+	s, err := settings.FromPairs(append([]string{"application-time-to-start=3m", "default-replicas=20"}, pairs...))
 	if err != nil {
 		return err
+	}
+	if len(s.Targets) != 1 || s.Targets[0].Name != settings.CPU {
+		return errors.New("--set targets: the demo's load is CPU alone; give such as cpu=auto or cpu=80%")
 	}
 	demo := &study{scenario: backtest.Scenario{Settings: s, Last: 24 * time.Hour, Measures: []backtest.Measure{
 		{Name: settings.CPU, Samples: demoLoad(), Request: demoRequest, Limit: assumedLimit * demoRequest},
@@ -70,6 +76,9 @@ func runDemo(ctx context.Context, env term.Env, path string) error {
 	}
 	if err := term.SaveAs(path, write); err != nil {
 		return fmt.Errorf("%w; name another place with --chart", err)
+	}
+	if len(pairs) == 0 {
+		fmt.Fprintf(env.Out, "To have the headroom chosen for you: %s demo --set targets=cpu=auto\n", env.Program)
 	}
 	fmt.Fprintf(env.Out, "The chart is in %s. Try your own load: %s backtest --help\n", path, env.Program)
 	return nil

@@ -38,7 +38,9 @@ type showing struct {
 	// Estimate is set where the preview goes past the schedule, whose busiest day then stands in.
 	Estimate bool `json:"estimate,omitempty"`
 	// HPAReason is what the workload's HPA says of the count.
-	HPAReason   string               `json:"hpaReason,omitempty"`
+	HPAReason string `json:"hpaReason,omitempty"`
+	// Auto says what headroom an automatic target has, and why.
+	Auto        string               `json:"auto,omitempty"`
 	Terms       []inspect.Term       `json:"terms"`
 	WhyNotMore  string               `json:"whyNotMore,omitempty"`
 	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
@@ -106,7 +108,7 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, subject: s, at: s.Now.Truncate(time.Second)}
+	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), subject: s, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		return v, v.preview(at, span)
 	}
@@ -189,7 +191,7 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 	defer cancel()
 	for i, reading := range prometheus.Live(ctx, queries) {
 		if err = cmp.Or(err, reading.Err); reading.Err == nil {
-			v.Usage = append(v.Usage, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))
+			v.Usage = append(v.Usage, store.StatusOf(s.Policy.Aim(s.Now, s.Status.Broke, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))))
 		}
 	}
 	if len(v.Usage) == 0 {
@@ -205,7 +207,7 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 }
 
 // liveUsage sums a reading up as the applier does.
-func liveUsage(now time.Time, w *workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) store.UsageStatus {
+func liveUsage(now time.Time, w *workload.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) load.Usage {
 	observer, measured := load.Observer{WarmUp: warmUp, Doubles: w.Doubles}, load.Measured{Usage: query.Measure.Usage(), Reading: reading.Of(query, now)}
-	return store.StatusOf(observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0])
+	return observer.Observe(now, 0, w.States(), 0, []load.Measured{measured}).Usage[0]
 }

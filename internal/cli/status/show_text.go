@@ -100,6 +100,9 @@ func (v *showing) facts() (facts []fact) {
 	if r := v.Schedule; r != nil {
 		facts = append(facts, fact{"Schedule", fmt.Sprintf("revision %d, %s", r.Revision, describeTrust(s, *r))})
 	}
+	if v.Auto != "" {
+		facts = append(facts, fact{"Auto", v.Auto})
+	}
 	if v.Estimate {
 		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, its busiest day stands in for the forecast"})
 	}

@@ -159,6 +159,10 @@ func withoutForecasts(s schedule.Schedule) ([]byte, error) {
 	s.Targets = slices.Clone(s.Targets)
 	for i := range s.Targets {
 		s.Targets[i].Expected, s.Targets[i].Upper = nil, nil
+		if auto := s.Targets[i].Auto; auto != nil {
+			s.Targets[i].Auto = new(*auto)
+			s.Targets[i].Auto.Floor = nil
+		}
 	}
 	return s.Marshal()
 }

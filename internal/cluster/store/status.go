@@ -36,6 +36,8 @@ type Status struct {
 	Controls control.Controls  `json:"controls,omitzero"`
 	// SeenLive holds, by target, the fixed parts that added pods have shown.
 	SeenLive map[string]float64 `json:"seenLive,omitempty"`
+	// Broke is where the guard last broke.
+	Broke decide.Break `json:"guardBroke,omitzero"`
 	// Revision is the newest that the applier has seen.
 	Revision int `json:"revision,omitempty"`
 
@@ -68,13 +70,15 @@ type UsageStatus struct {
 	Pods    float64 `json:"pods"`
 	Amount  float64 `json:"amount"`
 	Request float64 `json:"request"`
+	// Headroom is what an automatic target keeps free on top of Total.
+	Headroom float64 `json:"headroom,omitempty"`
 	// LeftOutAt is the fixed part of a target that it nearly fills.
 	LeftOutAt float64 `json:"leftOutAt,omitempty"`
 }
 
 // StatusOf returns what is stored of a target's usage.
 func StatusOf(u load.Usage) UsageStatus {
-	return UsageStatus{Target: u.Target, Known: u.Known, Total: u.Total, Pods: u.Pods, Amount: u.Amount, Request: u.Request}
+	return UsageStatus{Target: u.Target, Known: u.Known, Total: u.Total, Pods: u.Pods, Amount: u.Amount, Request: u.Request, Headroom: u.Headroom}
 }
 
 // A Problem is something wrong, as its Warning Event puts it: with the cause and the fix.

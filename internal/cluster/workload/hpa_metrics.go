@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -41,6 +42,29 @@ func (h *HPA) Settings() map[string]string {
 		}
 	}
 	return settings.TargetsLayer(targets, chosen)
+}
+
+// Replacement says why an automatic target saves nothing under the HPA, and gives the commands that replace that.
+func (h *HPA) Replacement(ref Ref) string {
+	text := fmt.Sprintf("cpu=auto cannot save under HPA %s, which keeps its own count above any floor", h.Name)
+	if h.Controller != "" {
+		return fmt.Sprintf("%s; to save, turn the triggers of %s into named queries, and delete it", text, h.Controller)
+	}
+	layer, targets := h.Settings(), "cpu=auto"
+	for target := range strings.SplitSeq(layer["targets"], ",") {
+		if strings.HasPrefix(target, settings.Memory) {
+			targets += "," + target
+		}
+	}
+	annotations := []string{"targets=" + targets, fmt.Sprint("min-replicas=", max(1, h.OriginalMin())), fmt.Sprint("max-replicas=", h.Spec.MaxReplicas)}
+	if container := layer["container"]; container != "" {
+		annotations = append(annotations, "container="+container)
+	}
+	if slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Resource == nil && m.ContainerResource == nil }) {
+		text += "; its metrics other than CPU and memory would need named queries in targets"
+	}
+	return fmt.Sprintf("%s; to replace it, run kubectl annotate --overwrite -n %s %s/%s %s%s, and then kubectl delete -n %[2]s hpa/%[7]s",
+		text, ref.Namespace, ref.Kind.Words[0], ref.Name, settings.Prefix, strings.Join(annotations, " "+settings.Prefix), h.Name)
 }
 
 // Wish says what count the HPA wants and why, from its own status.

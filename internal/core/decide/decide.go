@@ -42,6 +42,8 @@ type Terms struct {
 // State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
 type State struct {
 	Parts load.FixedParts
+	Broke Break
+	peak  peak
 	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
 	idle  bool
@@ -69,6 +71,8 @@ type tick struct {
 	// found is the count that is written, and current the one to go on from, which differs if an apply has lowered it.
 	found, current int32
 	overloaded     bool
+	// aimed is Usage as an automatic target has it now.
+	aimed []load.Usage
 }
 
 // Step decides one tick. It changes none of its arguments.
@@ -82,7 +86,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 
 	s = t.state
 	s.holds.report(now, t.current, d)
-	s.Parts = s.Parts.Learn(p.Schedule, o.Usage, o.Replicas, o.RollingOut)
+	s.Parts = s.Parts.Learn(p.Schedule, t.aimed, o.Replicas, o.RollingOut)
 	if s.idle = !d.Write; s.idle {
 		d.Reason, s.count, s.contest = handsOff, 0, contest{}
 		return d, s
@@ -102,6 +106,13 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 func newTick(now time.Time, p Policy, s State, o Observation) tick {
 	t := tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
 	t.Min, t.Max = p.Settings.MinReplicas, p.Settings.MaxReplicas
+	if t.aimed = o.Usage; p.Settings.IsAuto() {
+		t.watchGuard()
+		t.aimed = make([]load.Usage, len(o.Usage))
+		for i, u := range o.Usage {
+			t.aimed[i] = p.Aim(now, t.state.Broke, u)
+		}
+	}
 	if o.HPA != nil {
 		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, min(max(t.Min, o.HPA.Min), o.HPA.Max), o.HPA.Max
 		return t
@@ -112,7 +123,7 @@ func newTick(now time.Time, p Policy, s State, o Observation) tick {
 	if !p.Settings.MaxIsChosen() {
 		t.Max = max(t.Max, t.current)
 	}
-	t.overloaded = slices.ContainsFunc(o.Usage, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) })
+	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) })
 	return t
 }
 

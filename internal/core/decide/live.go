@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // usageLag is how long usage may go on showing a load that has fallen.
@@ -14,23 +15,37 @@ const usageLag = time.Minute
 func (t *tick) live() (int32, Reason, string) {
 	var need float64
 	var target string
-	for _, u := range t.Usage {
+	// least is what an automatic target's usage and headroom fill. No tolerance eats into that.
+	var least float64
+	for _, u := range t.aimed {
 		if own := t.need(u); own > need {
 			need, target = own, u.Target
+		}
+		if u.Target == settings.CPU && t.Settings.IsAuto() && u.Sound() {
+			least = (u.Total + u.Headroom) / u.Request
 		}
 	}
 	if target == "" {
 		return 0, "", ""
 	}
 	count, tolerance := RoundUp(need), t.Settings.Tolerance
+	// Near a full request there is less room to tolerate, and the scale-down delay alone damps falls.
+	tight := target == settings.CPU && t.Settings.IsAuto()
+	if tight {
+		tolerance /= 2
+	}
+	tolerates := func(pods int32) bool {
+		excess := need - float64(pods)
+		return math.Abs(excess) <= tolerance*float64(pods) && least <= float64(pods) && (!tight || excess > 0)
+	}
 	// Usage is late, so it must not put off a scheduled fall for an excess that would not undo that fall.
 	justFell := t.PlannedBy == Scheduled && t.now.Sub(t.state.plannedFellAt) < usageLag
-	if justFell && count > t.Planned && need <= (1+tolerance)*float64(t.Planned) {
+	if justFell && count > t.Planned && tolerates(t.Planned) {
 		return t.Planned, WithinTolerance, target
 	}
 	// Tolerance damps live usage, and must not keep the count above a schedule that covers that usage.
 	covered, capacity := t.PlannedBy == Scheduled && count <= t.Planned, t.current-t.Lost
-	if !covered && count != capacity && math.Abs(need-float64(capacity)) <= tolerance*float64(capacity) {
+	if !covered && count != capacity && tolerates(capacity) {
 		return capacity, WithinTolerance, target
 	}
 	if ceiling := riseCeiling(t.now, t.Policy, t.state.moves, t.current); count > ceiling {
@@ -42,7 +57,7 @@ func (t *tick) live() (int32, Reason, string) {
 // mayNeed is the count that usage needs if the pods that have just come or gone use as much as the others. Without it,
 // each change would look like less load, and bring a fall.
 func (t *tick) mayNeed() (count int32) {
-	for _, u := range t.Usage {
+	for _, u := range t.aimed {
 		if u.Unshown > 0 && u.Pods > 0 {
 			u.Total, u.Pods = u.Total*(1+u.Unshown/u.Pods), u.Pods+u.Unshown
 			count = max(count, RoundUp(t.need(u)))

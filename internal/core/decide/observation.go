@@ -14,6 +14,8 @@ type Observation struct {
 	Writer Writer
 	load.Seen
 	RollingOut bool
+	// GuardBroken is set while the guard's query is past its limit.
+	GuardBroken bool
 	// HPA is set when one scales the workload. The decision is then its minReplicas.
 	HPA *HPA
 }

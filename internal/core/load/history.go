@@ -67,6 +67,19 @@ func (h History) Load(fixedPart float64) []forecast.Sample {
 	return samples
 }
 
+// Short returns the usage above the pods' requests from a time on, times the seconds for which it lasted.
+func (h History) Short(from time.Time, request float64) (short float64) {
+	if len(h.Points) == 0 {
+		return 0
+	}
+	for _, point := range h.Points[min(max(0, int(from.Sub(h.Start)/h.Step)), len(h.Points)):] {
+		if point.Pods > 0 {
+			short += max(0, point.Total-request*float64(point.Pods)) * h.Step.Seconds()
+		}
+	}
+	return short
+}
+
 // DropRollouts makes gaps of the points whose window, of so many steps, may have seen pods replaced. A new pod has no
 // rate until its second sample, and a dead one's memory lingers, so those points are not the load. The last
 // points go too, since only later ones can clear them.

@@ -18,6 +18,8 @@ type Usage struct {
 	Amount, Request, Limit float64
 	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
 	Total, Pods float64
+	// Headroom must fit in the requests on top of Total.
+	Headroom float64
 	// Lapsed is the part of Pods that have lost their readiness, and LapsedTotal their part of Total.
 	Lapsed, LapsedTotal float64
 	// Mixed is set while the serving pods differ in size, so that Request moves with their count.
@@ -50,7 +52,7 @@ func (u Usage) need(fixed float64) float64 {
 		need = load / (u.room(fixed) - fixed)
 	default:
 		// Usage has to fit in the requests even if the fixed part is overestimated.
-		need = max(load/(u.Amount-fixed), u.Total/u.Request)
+		need = max(load/(u.Amount-fixed), (u.Total+u.Headroom)/u.Request)
 	}
 	return max(need, throttledGrowth*u.throttled())
 }

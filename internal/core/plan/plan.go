@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
@@ -23,6 +24,8 @@ type Step struct {
 	Last *schedule.Schedule
 	// PodsStartIn is how long the live pods took to start, or zero.
 	PodsStartIn time.Duration
+	// GuardCeiling is the utilisation that the guard allows, or zero.
+	GuardCeiling float64
 }
 
 // A Series is what the pods used of one target.
@@ -40,6 +43,8 @@ type Series struct {
 type Load struct {
 	Target  schedule.Target
 	Samples []forecast.Sample
+	// Used is what the pods used, and how many they were. It shows what really went unserved.
+	Used load.History
 }
 
 // Next plans from what the pods used. On an error, the last schedule is the better one.
@@ -56,12 +61,12 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 		if closely && one.Close != nil {
 			history = one.Close.Trimmed()
 		}
+		target := one.History.WithFixedPart(one.Target, one.SeenLive)
+		loads[i] = Load{target, history.Load(target.FixedPart), history}
 		// A Prometheus that comes back empty says nothing against a schedule.
-		if silence := max(15*time.Minute, 3*history.Step); followed && s.Now.Sub(history.End()) > silence {
+		if followed && forecast.Overdue(loads[i].Samples, s.Now) > max(15*time.Minute, 3*history.Step)+history.Step {
 			return schedule.Schedule{}, fmt.Errorf("there is no recent %s usage in Prometheus; check that it scrapes cAdvisor", one.Target.Name)
 		}
-		target := one.History.WithFixedPart(one.Target, one.SeenLive)
-		loads[i] = Load{target, history.Load(target.FixedPart)}
 	}
 	return s.From(loads)
 }
@@ -87,14 +92,34 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 func (s Step) Input(loads []Load) planner.Input {
 	in := planner.Input{
 		Now: s.Now, Forecast: s.Settings.ForecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last,
-		TimeToStart: s.Settings.Lookahead(s.timeToStart()), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
+		TimeToStart: s.Settings.Lookahead(s.timeToStart()), ScaleDownDelay: s.Settings.Delay(0), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
 	}
 	for _, load := range loads {
 		if t := load.Target; !t.LeftOut {
-			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples})
+			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load)})
 		}
 	}
 	return in
+}
+
+// auto is nil for a fixed target.
+func (s Step) auto(l Load) *planner.Auto {
+	if l.Target.Name != settings.CPU || !s.Settings.IsAuto() {
+		return nil
+	}
+	auto := &planner.Auto{ServiceLevel: s.Settings.ServiceLevel, Utilization: s.Settings.MaxUtilization, Since: s.Now}
+	if auto.Guarded = s.GuardCeiling > 0 && s.GuardCeiling < auto.Utilization; auto.Guarded {
+		auto.Utilization = s.GuardCeiling
+	}
+	if s.Last == nil || s.Settings.Observe {
+		return auto
+	}
+	// What went unserved under other settings, or in pods of another size, says nothing of this headroom.
+	if last, _ := s.Last.Target(settings.CPU); last.Auto != nil && last.Request == l.Target.Request && s.Last.SettingsHash == s.Settings.Hash() {
+		auto.Since = last.Auto.Since
+		auto.Short = l.Used.Short(slices.MaxFunc([]time.Time{auto.Since, s.Now.Add(-7 * calendar.Day)}, time.Time.Compare), l.Target.Request)
+	}
+	return auto
 }
 
 // Without returns a schedule that has no slots, and says why.

@@ -51,6 +51,9 @@ func (s Settings) conflict(install Install) *fault {
 	case s.Step > s.Horizon:
 		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
 	}
+	if s.Guard.Query != "" && !slices.Contains(install.Queries, s.Guard.Query) {
+		return faultOf(fmt.Sprintf("this install has no named query %q; have it added to the chart's queries", s.Guard.Query), keyGuard)
+	}
 	known := slices.Concat(builtIn, install.Queries)
 	for _, target := range s.Targets {
 		if !slices.Contains(known, target.Name) {
@@ -70,6 +73,11 @@ func (s Settings) warnings(install Install) (warnings []Problem) {
 	}
 	if doubt := s.Period.cron.Doubt(); doubt != "" {
 		warn(doubt)
+	}
+	for _, key := range []string{keyServiceLevel, keyMaxUtilization, keyGuard} {
+		if s.SourceOf(key) == FromWorkload && !s.IsAuto() {
+			warnings = append(warnings, warningAt(s.placeOf(key), "it has no effect on a fixed target; set targets to cpu=auto, or remove it"))
+		}
 	}
 	if gap := calendar.HolidayGap(s.text[keyHolidays]); gap != "" {
 		warnings = append(warnings, warningAt(s.placeOf(keyHolidays), gap+"; give those days a dated window, or list past ones in ignore"))

@@ -149,6 +149,7 @@ func build(values map[string]string, install Install) (Settings, *fault) {
 		}
 	}
 	s.fitToStep()
+	s.fitToMaxUtilization()
 	s.leastDefault = s.DefaultReplicas
 	return s, s.conflict(install)
 }

@@ -38,6 +38,9 @@ type Settings struct {
 	DefaultReplicas, MinReplicas, MaxReplicas int32
 	Targets                                   []Target
 	Container                                 string
+	// ServiceLevel and MaxUtilization are fractions. They and Guard apply to a target that is auto.
+	ServiceLevel, MaxUtilization float64
+	Guard                        Guard
 	// TimeToStart and ScaleDownDelay may be Auto: read them through Lookahead and Delay.
 	TimeToStart, ScaleDownDelay  time.Duration
 	Tolerance                    float64

@@ -15,6 +15,9 @@ const (
 	keyMinReplicas     = "min-replicas"
 	keyMaxReplicas     = "max-replicas"
 	keyTargets         = "targets"
+	keyServiceLevel    = "service-level"
+	keyMaxUtilization  = "max-utilization"
+	keyGuard           = "guard"
 	keyContainer       = "container"
 	keyHolidays        = "holidays"
 	keyPeriod          = "train-evaluate-period"
@@ -48,10 +51,16 @@ var table = []key{
 	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
 		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
-	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
+	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity, and `cpu` also [`auto`](saving.md). " +
 		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica. " +
 		"Under an HPA, the default is that HPA's CPU and memory targets.",
 		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
+	{keyServiceLevel, "99.9%", "", "With `cpu=auto`: the share of a week's demand that must fit in the Ready pods' requests, from 90% to 99.999%.",
+		func(s *Settings, v string) (err error) { s.ServiceLevel, err = parsePercent(v, 90, 99.999); return }},
+	{keyMaxUtilization, "90%", "", "With `cpu=auto`: the highest share of the request that is ever planned, from 30% to 100%.",
+		func(s *Settings, v string) (err error) { s.MaxUtilization, err = parsePercent(v, 30, 100); return }},
+	{keyGuard, "", "none", "With `cpu=auto`: a named query and its limit, such as `latency<0.25`. Headroom grows while it is broken.",
+		func(s *Settings, v string) (err error) { s.Guard, err = parseGuard(v); return }},
 	{keyContainer, "", "all", "Measure the usage and the request of this container alone.",
 		func(s *Settings, v string) (err error) { s.Container, err = parseContainer(v); return }},
 	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +

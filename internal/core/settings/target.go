@@ -23,6 +23,7 @@ var builtIn = []string{CPU, Memory, NetworkIn, NetworkOut}
 func IsBuiltIn(target string) bool { return slices.Contains(builtIn, target) }
 
 // standInShare is the share of a replica's capacity that an amount is taken to be, where no request says.
+// It also stands in for auto.
 const standInShare = 0.7
 
 // A Target is the usage of one measure to aim at. Exactly one of Share and Amount is set.
@@ -32,6 +33,8 @@ type Target struct {
 	Share float64
 	// Amount is per replica.
 	Amount float64
+	// Auto asks the planner to choose the headroom. Share then holds until a forecast is trusted.
+	Auto bool
 }
 
 // Size returns the usage to aim at per replica, and the capacity that the upper bound must fit in.
@@ -71,6 +74,12 @@ func parseTarget(text string) (Target, error) {
 		return Target{}, fmt.Errorf("%q is not a target; write such as cpu=70%% or memory=400Mi", text)
 	}
 	name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if strings.EqualFold(value, "auto") {
+		if name != CPU {
+			return Target{}, fmt.Errorf("only cpu can be auto; give %s a share or an amount", name)
+		}
+		return Target{Name: name, Share: standInShare, Auto: true}, nil
+	}
 	if strings.HasSuffix(value, "%") {
 		if name != CPU && name != Memory {
 			return Target{}, fmt.Errorf("%q has no request to take a share of; give an amount per replica", name)

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,8 @@ func parsePercent(text string, lowest, highest float64) (float64, error) {
 	if within := percent >= lowest && percent <= highest; err != nil || !within {
 		return 0, fmt.Errorf("%q is out of range; write a percentage from %g%% to %g%%", text, lowest, highest)
 	}
-	return percent / 100, nil
+	// Dividing by 100 would make 99.9% a hair more than 0.999.
+	return math.Round(percent*1e6) / 1e8, nil
 }
 
 func parseBetween(text string, shortest, longest time.Duration) (time.Duration, error) {

@@ -91,6 +91,17 @@ func draw(seed uint64) story {
 	return s
 }
 
+// automatic is the story with cpu=auto, beside an HPA at the default max-utilization.
+func (s story) automatic() story {
+	s.Settings["targets"], s.HPA.Targets[0].Share = "cpu=auto", 0.9
+	for i, act := range s.Acts {
+		if act.Key == "targets" && act.Value == "" {
+			s.Acts[i].Value = "cpu=auto"
+		}
+	}
+	return s
+}
+
 func (d dice) load() (string, func(time.Duration) float64) {
 	peak, shift := oneOf(d, 2.0, 6.8, 13.5, 18, 18, 90), d.time(0, day)
 	shapes := []struct {

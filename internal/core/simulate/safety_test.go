@@ -22,16 +22,23 @@ func TestASickCluster(t *testing.T) {
 		*stories = 4
 	}
 	for seed := range *stories {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			s := draw(seed)
-			run := Run(s.Scenario)
-			if err := errors.Join(s.everyFallIsSafe(run), s.forgetsTheSurge(run), s.servesAsAnHPADoes(run)); err != nil {
-				t.Errorf("%v\n%s", err, s)
-			}
-		})
+		check := func(name string, s story) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				run := Run(s.Scenario)
+				if err := errors.Join(s.everyFallIsSafe(run), s.forgetsTheSurge(run), s.servesAsAnHPADoes(run)); err != nil {
+					t.Errorf("%v\n%s", err, s)
+				}
+			})
+		}
+		if check(fmt.Sprint(seed), draw(seed)); seed%3 == 0 {
+			check(fmt.Sprint(seed, "-auto"), draw(seed).automatic())
+		}
 	}
 }
+
+// target is the highest share of the request that is aimed at, by Tidetable and by the HPA that it is judged against.
+func (sc Scenario) target() float64 { return sc.HPA.Targets[0].Share }
 
 const (
 	delay = 5 * time.Minute
@@ -78,7 +85,7 @@ func (sc Scenario) breaches(recent []Moment, fall Moment) (found []string) {
 }
 
 func (sc Scenario) overloaded(m Moment) bool {
-	return m.Throttled || m.Used*(1-sc.Jitter) > target*m.Requested+1e-9
+	return m.Throttled || m.Used*(1-sc.Jitter) > sc.target()*m.Requested+1e-9
 }
 
 // needs is the count of pods like the Ready ones that puts their usage at the target.
@@ -86,7 +93,7 @@ func (sc Scenario) needs(m Moment) float64 {
 	if m.Ready == 0 {
 		return 0
 	}
-	return (m.Used - sc.Pods.FixedPart*float64(m.Ready)) / (target*m.Requested/float64(m.Ready) - sc.Pods.FixedPart)
+	return (m.Used - sc.Pods.FixedPart*float64(m.Ready)) / (sc.target()*m.Requested/float64(m.Ready) - sc.Pods.FixedPart)
 }
 
 func (sc Scenario) settingsAt(at time.Duration) map[string]string {
@@ -122,14 +129,14 @@ func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
 		}
 		// Smaller pods are needed in greater numbers, and failing ones have a fixed part too.
 		smaller := max(1, s.Pods.Request*float64(m.Ready)/max(m.Requested, 1e-9))
-		room := (target*s.Pods.Request - s.Pods.FixedPart) / (target*s.Pods.Request/smaller - s.Pods.FixedPart)
+		room := (s.target()*s.Pods.Request - s.Pods.FixedPart) / (s.target()*s.Pods.Request/smaller - s.Pods.FixedPart)
 		wanted = max(wanted, room*float64(healthy[i].Replicas))
 		if soon && ownHistory {
 			wanted = max(wanted, float64(m.Decision.Planned))
 		}
 		failing = max(failing, float64(m.Failing))
 	}
-	wanted += failing * s.Pods.FixedPart / (target*s.Pods.Request - s.Pods.FixedPart)
+	wanted += failing * s.Pods.FixedPart / (s.target()*s.Pods.Request - s.Pods.FixedPart)
 	// An HPA keeps its own count while pods have no samples, so under one it is the minimum that is judged.
 	if float64(got.Decision.Replicas) > math.Ceil(slack*wanted)+failing {
 		return fmt.Errorf("it kept idle pods: %+v, against %+v with no fault", got, healthy[len(run)-1])

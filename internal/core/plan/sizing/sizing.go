@@ -26,7 +26,7 @@ func Size(s, previous *schedule.Schedule) {
 			sizing++
 		}
 		for i := range target.Expected {
-			if own := need(target, withoutRipples(target.Expected, i, s.Step.Duration), target.Upper[i]); own > needs[i] {
+			if own := slotNeed(target, i, withoutRipples(target.Expected, i, s.Step.Duration)); own > needs[i] {
 				needs[i], drivers[i] = own, n
 			}
 		}
@@ -43,6 +43,17 @@ func Size(s, previous *schedule.Schedule) {
 		held, _ = previous.Peak(s.PlannedAt, s.PlannedAt)
 	}
 	steady(s.Replicas, held, s.Step.Duration)
+}
+
+func slotNeed(t schedule.Target, slot int, expected float64) float64 {
+	if t.Auto == nil {
+		return need(t, expected, t.Upper[slot])
+	}
+	fitted := t.Expected[slot] + t.Auto.HeadroomAt(slot)
+	if slot < len(t.Auto.Floor) {
+		fitted = max(fitted, t.Auto.Floor[slot])
+	}
+	return max(expected/(t.Auto.Utilization*t.Request-t.FixedPart), fitted/(t.Request-t.FixedPart))
 }
 
 // need is the replicas on which the expected load runs at the target, and the upper bound, less

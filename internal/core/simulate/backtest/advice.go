@@ -12,6 +12,8 @@ import (
 // highestAdvised keeps some headroom for what the scored span did not show.
 const highestAdvised = 0.9
 
+const onlyAProxy = " Unserved demand is only a proxy for latency, so watch that as you raise a target."
+
 // Advice is a change that did better in the replay.
 type Advice struct {
 	// Set is the change as --set takes it, where it is one of Tidetable's settings.
@@ -54,7 +56,7 @@ func saves(trial, today Figures) bool { return trial.PodHours <= 0.98*today.PodH
 func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 	today, name := sc.today(r)
 	best, ok := asSafe(r.TidetableTrials, today)
-	if !ok || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
+	if !ok || sc.Settings.IsAuto() || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
 		return Advice{}, false
 	}
 	// Where the HPA alone can save as much, that is the smaller change.
@@ -67,7 +69,7 @@ func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 	if sc.HPA != nil {
 		text += fmt.Sprintf(" Set the HPA's own target to %s too.", TargetsText(w.retarget(sc.HPA.Targets, best.Share)[:1]))
 	}
-	return Advice{set, text}, true
+	return Advice{set, text + onlyAProxy}, true
 }
 
 func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
@@ -79,7 +81,7 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	if r.Today == HPA {
 		name = "at its present target"
 	}
-	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s.",
+	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s."+onlyAProxy,
 		TargetsText(w.retarget(sc.autoscaler().Targets, best.Share)), name,
 		Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))}, true
 }

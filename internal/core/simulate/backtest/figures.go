@@ -49,7 +49,8 @@ type Trial struct {
 	Figures
 }
 
-func compare(ours Figures, rivals []Trial) SameCost {
+// Compare reads the rivals off at our cost.
+func Compare(ours Figures, rivals []Trial) SameCost {
 	unserved, ok := unservedAt(rivals, ours.PodHours)
 	return SameCost{Unserved: unserved, Ratio: (ours.Unserved + negligible) / (unserved + negligible), Dearer: !ok}
 }

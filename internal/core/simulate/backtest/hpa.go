@@ -1,13 +1,21 @@
 package backtest
 
-import "github.com/tidetable/tidetable/internal/core/simulate"
+import (
+	"slices"
+
+	"github.com/tidetable/tidetable/internal/core/simulate"
+)
 
 // autoscaler is the HPA to compare with: the workload's own, or one with Tidetable's targets and bounds.
 func (sc Scenario) autoscaler() simulate.Autoscaler {
 	if sc.HPA != nil {
 		return *sc.HPA
 	}
-	return simulate.NewAutoscaler(sc.Settings.MinReplicas, sc.Settings.MaxReplicas, sc.Settings.Targets)
+	targets := slices.Clone(sc.Settings.Targets)
+	for i := range targets {
+		targets[i].Auto = false
+	}
+	return simulate.NewAutoscaler(sc.Settings.MinReplicas, sc.Settings.MaxReplicas, targets)
 }
 
 // hpa runs a controller on the world's pods, which are all alike.

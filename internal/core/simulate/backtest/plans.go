@@ -140,6 +140,9 @@ func trim(plan *schedule.Schedule, until time.Time) {
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
 		target.Expected, target.Upper = head(target.Expected, slots+sizing.Reach), head(target.Upper, slots+sizing.Reach)
+		if auto := target.Auto; auto != nil {
+			auto.Headroom, auto.Floor = head(auto.Headroom, slots), nil
+		}
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tidetable/tidetable/internal/core/simulate"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -91,12 +93,18 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 		return nil, err
 	}
 	planned := counter(2*len(times), progress)
-	plans, err := w.plan(ctx, sc.Settings, times, planned)
-	if err != nil {
-		return nil, err
-	}
+	var plans []schedule.Schedule
+	var planning errgroup.Group
+	planning.Go(func() (err error) {
+		if sc.Settings.IsAuto() {
+			plans, err = w.planInLoop(ctx, sc, times, planned)
+		} else {
+			plans, err = w.plan(ctx, sc.Settings, times, planned)
+		}
+		return err
+	})
 	prophecies, err := w.prophesy(ctx, sc.Settings, times, planned)
-	if err != nil {
+	if err = cmp.Or(planning.Wait(), err); err != nil {
 		return nil, err
 	}
 
@@ -115,7 +123,7 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 		return nil, err
 	}
 	// The HPA's own target may lie between those tried.
-	r.SameCost = compare(r.Outcome(Tidetable).Figures, append([]Trial{{Figures: r.Outcome(HPA).Figures}}, r.HPATrials...))
+	r.SameCost = Compare(r.Outcome(Tidetable).Figures, append([]Trial{{Figures: r.Outcome(HPA).Figures}}, r.HPATrials...))
 	r.Verdict, r.Advice = r.judge(sc), w.advise(sc, r)
 	return r, nil
 }

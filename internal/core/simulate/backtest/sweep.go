@@ -18,34 +18,35 @@ const (
 	targetStep      = 5
 )
 
-func (w *world) sweep(ctx context.Context, lowest int, policy func(share float64) scaler) ([]Trial, error) {
-	trials := make([]Trial, (100-lowest)/targetStep+1)
+func (w *world) sweep(ctx context.Context, lowest int, highest float64, policy func(share float64) scaler) ([]Trial, error) {
+	var trials []Trial
+	for percent := lowest; float64(percent) <= 100*highest; percent += targetStep * max(1, percent/100*2) {
+		trials = append(trials, Trial{Share: float64(percent) / 100})
+	}
 	return trials, inParallel(ctx, len(trials), func(i int) error {
-		share := float64(lowest+i*targetStep) / 100
-		trials[i] = Trial{share, w.score(w.replay(policy(share)))}
+		trials[i].Figures = w.score(w.replay(policy(trials[i].Share)))
 		return nil
 	})
 }
 
+// sweepHPA goes on to a target above the request, so that no cost is read off across a hole.
 func (w *world) sweepHPA(ctx context.Context, spec simulate.Autoscaler) ([]Trial, error) {
-	return w.sweep(ctx, lowestHPATarget, func(share float64) scaler { return w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, share)}) })
+	first := w.measures[w.index(spec.Targets[0].Name)]
+	amount, capacity := spec.Targets[0].Size(first.Request)
+	return w.sweep(ctx, lowestHPATarget, min(max(1, amount/cmp.Or(first.Request, capacity)), 10), func(share float64) scaler { return w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, share)}) })
 }
 
-// AgainstBestOf compares a Result of this scenario with whichever HPA does best at its cost, in hindsight:
-// one of specs, or one that the Result tried.
-func (sc Scenario) AgainstBestOf(ctx context.Context, r *Result, specs []simulate.Autoscaler) (SameCost, error) {
+// Try replays the scenario under each of some HPAs.
+func (sc Scenario) Try(ctx context.Context, specs []simulate.Autoscaler) ([]Trial, error) {
 	w, err := newWorld(sc)
 	if err != nil {
-		return SameCost{}, err
+		return nil, err
 	}
 	trials := make([]Trial, len(specs))
-	if err := inParallel(ctx, len(specs), func(i int) error {
-		trials[i].Figures = w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: specs[i]})))
+	return trials, inParallel(ctx, len(specs), func(i int) error {
+		trials[i] = Trial{specs[i].Targets[0].Share, w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: specs[i]})))}
 		return nil
-	}); err != nil {
-		return SameCost{}, err
-	}
-	return compare(r.Outcome(Tidetable).Figures, append(trials, r.HPATrials...)), nil
+	})
 }
 
 // sweepTidetable moves the target of an HPA that it runs under too, or that one would hold the count up.
@@ -56,13 +57,13 @@ func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedul
 		amount, _ := targets[0].Size(first.Request)
 		return load.NearlyFills(first.FixedPart, amount)
 	}
-	if leftOut(sc.Settings.Targets) {
+	if leftOut(sc.Settings.Targets) || sc.Settings.IsAuto() && !sc.Settings.Targets[0].Auto {
 		return []Trial{}, nil
 	}
 	for lowest < 100 && leftOut(w.retarget(sc.Settings.Targets, float64(lowest)/100)) {
 		lowest += targetStep
 	}
-	return w.sweep(ctx, lowest, func(share float64) scaler {
+	return w.sweep(ctx, lowest, 1, func(share float64) scaler {
 		s, under := sc.Settings, sc.HPA
 		s.Targets = w.retarget(s.Targets, share)
 		if under != nil {
@@ -79,7 +80,7 @@ func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedul
 		plan := &resized[n]
 		plan.Targets = slices.Clone(plan.Targets)
 		for t, sized := range w.input(s, plan.PlannedAt).Targets {
-			plan.Targets[t].Amount, plan.Targets[t].Request = sized.Amount, sized.Request
+			plan.Targets[t].Amount, plan.Targets[t].Request, plan.Targets[t].Auto = sized.Amount, sized.Request, nil
 		}
 	}
 	sizeInTurn(resized)
@@ -95,7 +96,7 @@ func (w *world) retargetHPA(spec simulate.Autoscaler, share float64) simulate.Au
 func (w *world) retarget(targets []settings.Target, share float64) []settings.Target {
 	targets = slices.Clone(targets)
 	if first := &targets[0]; first.Share > 0 {
-		first.Share = share
+		first.Share, first.Auto = share, false
 	} else {
 		m := w.index(first.Name)
 		first.Amount = share * cmp.Or(w.measures[m].Request, w.room[m]+w.measures[m].FixedPart, first.Amount)

@@ -52,6 +52,8 @@ func TargetsText(targets []settings.Target) string {
 	for _, target := range targets {
 		value := number(target.Amount)
 		switch {
+		case target.Auto:
+			value = "auto"
 		case target.Share > 0:
 			value = number(100*target.Share) + "%"
 		case target.Name == settings.CPU:

@@ -18,8 +18,12 @@ func inForce(plans []schedule.Schedule, now time.Time) *schedule.Schedule {
 	return &plans[max(0, later-1)]
 }
 
-// tidetable does what the applier does. Under an HPA it sets that one's minimum, and the HPA scales.
 func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under *simulate.Autoscaler) scaler {
+	return w.follow(s, func(now time.Time) *schedule.Schedule { return inForce(plans, now) }, under)
+}
+
+// follow does what the applier does. Under an HPA it sets that one's minimum, and the HPA scales.
+func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Schedule, under *simulate.Autoscaler) scaler {
 	// The question is what Tidetable would do if it were let, and once any bad setting were mended.
 	s.Enabled, s.Observe, s.Problems = true, false, nil
 	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart, Manner: w.manner}
@@ -32,7 +36,7 @@ func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under 
 		sync = w.hpa(&controller)
 	}
 	return func(v view) int32 {
-		policy.Schedule = inForce(plans, v.now)
+		policy.Schedule = planAt(v.now)
 		observation := decide.Observation{Replicas: v.replicas, Seen: load.Seen{Usage: w.usage(s.Targets, v)}}
 		if under != nil {
 			observation.HPA = &decide.HPA{Min: under.Min, Floor: controller.Min, Max: under.Max}

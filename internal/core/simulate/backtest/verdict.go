@@ -43,6 +43,9 @@ func (r *Result) judge(sc Scenario) Verdict {
 	case r.Trusted < seldom:
 		return Verdict{Untrusted, fmt.Sprintf("Prediction had no chance to help: the forecast was trusted %.0f%% of the time (%s). "+
 			"Without it Tidetable keeps at least default-replicas, %d.", 100*r.Trusted, r.lastDoubt(), sc.Settings.DefaultReplicas)}
+	case sc.Settings.IsAuto() && ours.Unserved <= 1-sc.Settings.ServiceLevel && saves(ours.Figures, theirs.Figures):
+		return Verdict{Helps, fmt.Sprintf("The automatic target keeps its service level with %s than the HPA at %s.",
+			costAgainst(ours.Figures, theirs.Figures), TargetsText(sc.autoscaler().Targets))}
 	case theirs.Unserved < Enough:
 		return Verdict{NotNeeded, fmt.Sprintf("Prediction will not help much at this target: an HPA keeps up, and leaves %s "+
 			"of demand unserved. Tidetable uses %s.", Percent(theirs.Unserved), costAgainst(ours.Figures, theirs.Figures))}

@@ -1,0 +1,73 @@
+package decide
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// automatic follows a schedule of one replica that keeps some headroom for a day.
+func automatic(t *testing.T, headroom float64, pairs ...string) Policy {
+	s, err := settings.Parse(nil, settings.Install{Queries: []string{"latency"}}).
+		Override(append([]string{"enabled=true", "application-time-to-start=1m", "targets=cpu=auto"}, pairs...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := Policy{Settings: s, Schedule: timetable(1)}
+	p.Schedule.Step.Duration, p.Schedule.Targets[0].Auto = 24*time.Hour, &schedule.Auto{Utilization: 0.9, Headroom: []float64{headroom}}
+	return p
+}
+
+func TestAnAutomaticTargetSizesLiveUsage(t *testing.T) {
+	untrusted, fixed := automatic(t, 0), automatic(t, 5, "targets=cpu=70%")
+	untrusted.Schedule.Trusted = false
+	for name, c := range map[string]struct {
+		p    Policy
+		o    Observation
+		want int32
+	}{
+		"up to max-utilization":               {automatic(t, 0), using(20, 8.9), 10},
+		"headroom sits on live usage":         {automatic(t, 5), using(20, 8.9), 14},
+		"half the tolerance damps a rise":     {automatic(t, 0), using(10, 9.4), 10},
+		"and no more":                         {automatic(t, 0), using(10, 9.5), 11},
+		"tolerance never eats into headroom":  {automatic(t, 5.2), using(10, 5), 11},
+		"a lower maximum applies at once":     {automatic(t, 0, "max-utilization=50%"), using(20, 8.9), 18},
+		"with no trusted forecast it is 70%":  {untrusted, using(20, 8.9), 13},
+		"a fixed target ignores any headroom": {fixed, using(20, 8.9), 13},
+	} {
+		if d, _ := Step(nine, c.p, settled, c.o); d.Replicas != c.want || d.Hold != "" {
+			t.Errorf("%s: got %+v, want %d and no hold", name, d, c.want)
+		}
+	}
+}
+
+// guarded runs 8 cores for an hour on pods whose guard breaks above a utilisation, and says so a minute late.
+func guarded(p Policy, breaksAt float64) (int32, State) {
+	s, counts := settled, []int32{9, 9, 9, 9}
+	for now := nine; now.Before(nine.Add(time.Hour)); now = now.Add(interval) {
+		o := using(counts[len(counts)-1], 8)
+		o.GuardBroken = 8/float64(counts[len(counts)-4]) > breaksAt
+		var d Decision
+		d, s = Step(now, p, s, o)
+		counts = append(counts, d.Replicas)
+	}
+	return counts[len(counts)-1], s
+}
+
+func TestABrokenGuardAddsPodsAndIsRemembered(t *testing.T) {
+	p := automatic(t, 0, "guard=latency<0.25")
+	for breaksAt, want := range map[float64]int32{0.95: 9, 0.8: 11, 0.65: 13, 0: 27} {
+		if got, _ := guarded(p, breaksAt); got != want {
+			t.Errorf("a guard that breaks above %g ends at %d replicas, want %d", breaksAt, got, want)
+		}
+	}
+	_, s := guarded(p, 0.65)
+	if soon, later := s.Broke.Ceiling(nine.Add(24*time.Hour), p.Settings), s.Broke.Ceiling(nine.AddDate(0, 1, 0), p.Settings); soon > 0.65 || later != 0.9 {
+		t.Errorf("the ceiling is %g after a day, and %g after a month", soon, later)
+	}
+	if other := s.Broke.Ceiling(nine, automatic(t, 0, "guard=latency<0.5").Settings); other != 0.9 {
+		t.Errorf("another guard starts from %g", other)
+	}
+}

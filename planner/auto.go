@@ -1,0 +1,151 @@
+package planner
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// Auto is the service that a target's headroom is to be chosen for. Its shares are fractions.
+type Auto struct {
+	// ServiceLevel is the share of a week's demand that must fit in the Ready pods' requests.
+	ServiceLevel float64
+	// Utilization is the most of the request to plan. Guarded says that a guard has lowered it.
+	Utilization float64
+	Guarded     bool
+	// Since is when the workload began to run on a chosen headroom. Short is the load that has really gone
+	// unserved since then, within the last week, times the seconds for which it did.
+	Since time.Time
+	Short float64
+}
+
+const (
+	// A level is out of reach where it takes more than this many times the pods of no headroom.
+	dearest = 3
+	// There, halving the unserved demand is worth a third more pods.
+	serviceElasticity = 0.4
+	// A floor must save this share of the pods to be preferred to a margin alone.
+	floorMustSave = 0.01
+	// Headroom that is no longer needed halves in this many rounds of the main cycle.
+	shrinkHalfLife = 0.25
+)
+
+// The scales and the floors that are tried, each from the least.
+var (
+	scales      = []float64{0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.4, 1.6, 1.8, 2, 2.3, 2.6, 3, 3.5, 4, 5}
+	floorShares = []float64{0, 0.7, 1}
+)
+
+// A headroom is a multiple of the upper bound's margin, and a share of earlier days' bursts as a floor.
+type headroom struct{ scale, floorShare float64 }
+
+// A trial is what a headroom did in the replay.
+type trial struct {
+	headroom
+	replicas, unserved float64
+}
+
+func (t trial) outcome() schedule.Outcome {
+	return schedule.Outcome{Served: 1 - t.unserved, Replicas: t.replicas}
+}
+
+func (t trial) cost() float64 {
+	if t.floorShare > 0 {
+		return t.replicas * (1 + floorMustSave)
+	}
+	return t.replicas
+}
+
+// automate chooses the least headroom that kept the service level in a replay of the hindcast. It is nil with nothing to replay.
+func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *schedule.Auto {
+	// A guard must leave a pod some room for load.
+	utilization := min(1, max(f.Auto.Utilization, f.FixedPart/f.Request+0.1))
+	if s.Outrun {
+		utilization = min(utilization, f.Amount/f.Request)
+	}
+	t.Auto = &schedule.Auto{ServiceLevel: f.Auto.ServiceLevel, Utilization: utilization, Guarded: f.Auto.Guarded, Since: f.Auto.Since}
+	a, r := t.Auto, newRehearsal(f, in, t)
+	if len(t.Expected) == 0 || len(r.ticks) == 0 {
+		return nil
+	}
+	allowed, fixed := 1-a.ServiceLevel, r.reacting(t.Amount)
+	trials := r.tryAll(allowed / 10)
+	a.Unserved = f.Auto.Short / max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
+	// The replay has flattered a headroom under which more has really gone unserved.
+	aim := allowed / min(max(a.Unserved/allowed, 1), 4)
+	chosen, ok := cheapest(trials, aim)
+	if !ok {
+		if chosen, ok = cheapest(trials, allowed); !ok {
+			chosen = bestValue(trials, fixed)
+		}
+	}
+	h := f.shrunk(in, chosen.headroom)
+	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
+	a.Headroom, a.Floor = r.lay(h, t.Expected, t.Upper, r.bursts.over(s.Start, s.Step.Duration, len(t.Expected)))
+	for _, level := range []float64{a.ServiceLevel, 1 - allowed/10, 1 - allowed*10} {
+		if other, ok := cheapest(trials, 1-level); ok && level > 0.5 {
+			a.Levels = append(a.Levels, schedule.Outcome{Served: level, Replicas: other.replicas})
+		}
+	}
+	return a
+}
+
+// tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
+func (r *rehearsal) tryAll(enough float64) (trials []trial) {
+	for _, share := range floorShares {
+		for _, scale := range scales {
+			t := r.try(headroom{scale, share})
+			if len(trials) > 0 && t.replicas > dearest*trials[0].replicas {
+				break
+			}
+			if trials = append(trials, t); t.unserved <= enough {
+				break
+			}
+		}
+		if r.bursts == nil || trials[0].unserved <= enough {
+			break
+		}
+	}
+	return trials
+}
+
+func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
+	for _, t := range trials {
+		if t.unserved <= allowed && (!ok || t.cost() < best.cost()) {
+			best, ok = t, true
+		}
+	}
+	return best, ok
+}
+
+// bestValue is for a level that is out of reach. Where it can, it serves as much as the fixed target.
+func bestValue(trials []trial, fixed trial) trial {
+	return slices.MinFunc(trials, func(a, b trial) int {
+		price := func(t trial) float64 { return t.cost() * math.Pow(t.unserved, serviceElasticity) }
+		return cmp.Or(cmp.Compare(max(a.unserved, fixed.unserved), max(b.unserved, fixed.unserved)), cmp.Compare(price(a), price(b)))
+	})
+}
+
+// shrunk lets the last schedule's headroom fall slowly to the one that is wanted now.
+func (f fitted) shrunk(in Input, wanted headroom) headroom {
+	if in.Previous == nil {
+		return wanted
+	}
+	last, _ := in.Previous.Target(f.Name)
+	// One who asks for another level does not wait for it.
+	if last.Auto == nil || last.Auto.ServiceLevel != f.Auto.ServiceLevel {
+		return wanted
+	}
+	cycle := min(f.forecast.Validation.Needed/2, 24*time.Hour)
+	left := math.Exp2(-max(0, in.Now.Sub(in.Previous.PlannedAt).Seconds()) / (shrinkHalfLife * cycle.Seconds()))
+	shrink := func(from, to float64) float64 {
+		if excess := left * (from - to); excess > 0.02 {
+			return to + excess
+		}
+		return to
+	}
+	return headroom{shrink(min(last.Auto.Scale, slices.Max(scales)), wanted.scale), shrink(min(last.Auto.FloorShare, 1), wanted.floorShare)}
+}

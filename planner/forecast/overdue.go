@@ -1,0 +1,30 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Overdue returns how long samples have been missing by now. The hours in which a day or a week earlier had
+// none either do not count, so a service that is measured only while it is open is not overdue at night.
+func Overdue(history []Sample, now time.Time) time.Duration {
+	usable := func(s Sample) bool { return math.Abs(s.Value) < maxValue }
+	history = history[:indexAt(history, now.Add(1))]
+	for len(history) > 0 && !usable(history[len(history)-1]) {
+		history = history[:len(history)-1]
+	}
+	if len(history) == 0 {
+		return math.MaxInt64
+	}
+	last := history[len(history)-1].Time
+	overdue, spacing := now.Sub(last), spacingOf(history)
+	for _, lag := range []time.Duration{day, week} {
+		from, to := indexAt(history, last.Add(1-lag)), indexAt(history, now.Add(1-lag))
+		if from > 0 && now.Sub(last) < lag {
+			gone := slices.DeleteFunc(slices.Clone(history[from:to]), func(s Sample) bool { return !usable(s) })
+			overdue = min(overdue, time.Duration(len(gone))*spacing)
+		}
+	}
+	return overdue
+}

@@ -1,0 +1,98 @@
+package planner
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/plan/sizing"
+	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+const (
+	// usageLag is how late live usage shows a rise.
+	usageLag = time.Minute
+	// No headroom lifts a slot further than this above the highest load ever.
+	beyondRecord = 1.25
+)
+
+// A rehearsal replays the hindcast under one headroom after another.
+type rehearsal struct {
+	replay
+	target schedule.Target
+	step   time.Duration
+	record float64
+	bursts bursts
+	// floors are the bursts by slot of the hindcast.
+	floors []float64
+	// A slot's count comes lead slots early, and stays for linger more.
+	lead, linger int
+}
+
+func newRehearsal(f fitted, in Input, t schedule.Target) *rehearsal {
+	h, step := f.forecast.Hindcast, f.forecast.Step
+	f.History = withoutIgnored(f.History, in.Forecast.Ignore)
+	r := &rehearsal{target: t, step: step, record: f.highest(), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
+	in.TimeToStart += usageLag
+	r.replay, r.bursts = newReplay(f, in, in.ScaleDownDelay), newBursts(f.History, in.Now)
+	r.floors = r.bursts.over(h.Start, step, len(h.Expected))
+	return r
+}
+
+func withoutIgnored(history []forecast.Sample, ignore []forecast.Interval) []forecast.Sample {
+	if len(ignore) == 0 {
+		return history
+	}
+	return slices.DeleteFunc(slices.Clone(history), func(s forecast.Sample) bool {
+		return slices.ContainsFunc(ignore, func(i forecast.Interval) bool { return !s.Time.Before(i.From) && s.Time.Before(i.To) })
+	})
+}
+
+// lay returns a headroom's amounts for each slot of a forecast.
+func (r *rehearsal) lay(h headroom, expected, upper, bursts []float64) (amounts, floor []float64) {
+	amounts = make([]float64, len(expected))
+	for i := range amounts {
+		amounts[i] = max(0, min(h.scale*(upper[i]-expected[i]), max(beyondRecord*r.record, upper[i])-expected[i]))
+	}
+	if h.floorShare > 0 {
+		floor = make([]float64, len(bursts))
+		for i, burst := range bursts {
+			floor[i] = h.floorShare * burst
+		}
+	}
+	return amounts, floor
+}
+
+// try sizes the hindcast as a schedule would be, and follows that as the applier would.
+func (r *rehearsal) try(h headroom) trial {
+	t, auto := r.target, *r.target.Auto
+	t.Auto, t.Expected, t.Upper = &auto, r.hindcast.Expected, r.hindcast.Upper
+	auto.Headroom, auto.Floor = r.lay(h, t.Expected, t.Upper, r.floors)
+	s := schedule.Schedule{Step: schedule.Duration{Duration: r.step}, Targets: []schedule.Target{t}}
+	sizing.Size(&s, nil)
+
+	perAmount, room := 1/(auto.Utilization*t.Request-t.FixedPart), t.Request-t.FixedPart
+	var pods, unserved, ready, paid, now, before float64
+	slot := -1
+	for _, tick := range r.ticks {
+		if tick.slot != slot {
+			slot = tick.slot
+			ready = float64(max(1, slices.Max(s.Replicas[max(0, slot-r.linger):slot+1])))
+			paid = max(ready, float64(slices.Max(s.Replicas[slot:min(slot+r.lead+1, len(s.Replicas))])))
+			now, before = auto.Headroom[slot], auto.Headroom[max(0, slot-r.lead)]
+		}
+		pods += max(paid, math.Ceil(max(tick.asked*perAmount, (tick.asked+now)/room)))
+		if tick.load > ready*room {
+			unserved += max(0, tick.load-room*max(ready, math.Ceil(max(tick.started*perAmount, (tick.started+before)/room))))
+		}
+	}
+	return trial{h, pods / float64(len(r.ticks)), unserved / max(r.total, math.SmallestNonzeroFloat64)}
+}
+
+// reacting is live usage alone, at a fixed amount.
+func (r *rehearsal) reacting(amount float64) trial {
+	t := r.target
+	pods, unserved := r.run(make([]float64, len(r.hindcast.Expected)), amount-t.FixedPart, t.Request-t.FixedPart)
+	return trial{replicas: pods / float64(len(r.ticks)), unserved: unserved}
+}
