@@ -173,7 +173,7 @@ func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 }
 
 func (a *Applier) announce(ctx context.Context, t *tick, kind, reason, message string) {
-	a.Log.Info(message, "deployment", t.Ref.String(), "reason", reason)
+	a.Log.Info(message, "deployment", t.String(), "reason", reason)
 	a.publish(ctx, t.NewEvent(t.Now, Component, kind, reason, message))
 }
 

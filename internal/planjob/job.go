@@ -109,7 +109,7 @@ func (j *Job) finish(ctx context.Context, t *task) {
 		j.planned.Add(1)
 	case ctx.Err() == nil:
 		j.failed.Add(1)
-		j.Log.Error("plan failed", "deployment", t.Ref.String(), "error", err)
+		j.Log.Error("plan failed", "deployment", t.String(), "error", err)
 		j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
 	}
 }

@@ -62,7 +62,7 @@ type controlResult struct {
 }
 
 func (f *controlFlags) register(cmd *cobra.Command) {
-	f.Flags.Register(cmd)
+	f.Register(cmd)
 	f.RegisterMany(cmd)
 	f.output.Register(cmd)
 	f.dryRun.Register(cmd)

@@ -34,7 +34,7 @@ func Read(read *snapshot.Snapshot, install settings.Install, applier Applier) *S
 }
 
 // Key returns namespace/name.
-func (s *Subject) Key() string { return s.Ref.String() }
+func (s *Subject) Key() string { return s.String() }
 
 // Decided reports whether there is a decision that still stands, as far as can be told.
 func (s *Subject) Decided() bool { return s.Status.Decision.Reason != "" && s.Applier.State != Absent }
