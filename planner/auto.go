@@ -139,8 +139,7 @@ func (f fitted) shrunk(in Input, wanted headroom) headroom {
 	if last.Auto == nil || last.Auto.ServiceLevel != f.Auto.ServiceLevel {
 		return wanted
 	}
-	cycle := min(f.forecast.Validation.Needed/2, 24*time.Hour)
-	left := math.Exp2(-max(0, in.Now.Sub(in.Previous.PlannedAt).Seconds()) / (shrinkHalfLife * cycle.Seconds()))
+	left := math.Exp2(-max(0, in.Now.Sub(in.Previous.PlannedAt).Seconds()) / (shrinkHalfLife * f.cycle().Seconds()))
 	shrink := func(from, to float64) float64 {
 		if excess := left * (from - to); excess > 0.02 {
 			return to + excess

@@ -21,6 +21,15 @@ const (
 // come at random lift the bound all day, and are still mostly missed. So the hindcast is replayed
 // against a rival that spends the same pod-hours on a lower target for live usage.
 func (f fitted) discount(t schedule.Target, in Input) float64 {
+	if f.Auto != nil {
+		return 0
+	}
+	// Seven cycles say nothing new within a quarter of one.
+	if p, quarter := in.Previous, f.cycle()/4; p != nil && p.Trusted && p.PlannedAt.Truncate(quarter).Equal(in.Now.Truncate(quarter)) {
+		if last, ok := p.Target(t.Name); ok && last.Amount == t.Amount && last.Request == t.Request && last.Auto == nil {
+			return min(max(last.Discount, 0), 1)
+		}
+	}
 	r := newReplay(f, in, reactionHold)
 	t.Discount = 0
 	whole := r.againstReaction(t)

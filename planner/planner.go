@@ -3,7 +3,6 @@ package planner
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -42,12 +41,8 @@ type Input struct {
 	// ScaleDownDelay is how long a count stays, unless LearnDelay asks for one picked from the history.
 	ScaleDownDelay time.Duration
 	LearnDelay     bool
-}
-
-// A fitted target has its forecast, unless the history is too short for one.
-type fitted struct {
-	Target
-	forecast forecast.Forecast
+	// Forecasts, if set, spare fitting again. They must be from the same Now, Forecast and histories.
+	Forecasts Forecasts
 }
 
 // Plan returns a schedule that starts with the slot in progress at Now. Short or stale history is
@@ -59,22 +54,17 @@ func Plan(in Input) (schedule.Schedule, error) {
 		out.Why = "there is no target to size for"
 		return out, nil
 	}
-	opts := in.Forecast
-	opts.From = in.Now
-	if opts.Step > 0 {
-		opts.Horizon = min(cmp.Or(opts.Horizon, forecast.DefaultHorizon), schedule.MaxSlots*opts.Step)
-	}
 	var fits []fitted
 	for _, target := range in.Targets {
 		if err := target.check(); err != nil {
 			return schedule.Schedule{}, err
 		}
-		f, err := forecast.Fit(target.History, opts)
-		if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
-			return schedule.Schedule{}, fmt.Errorf("forecast %s: %w", target.Name, err)
+		fit, err := in.fit(target)
+		if err != nil {
+			return schedule.Schedule{}, err
 		}
-		fit, described := fitted{target, f}, describe(target, f)
-		if described.Discount = fit.discount(described, in); described.Discount > 0 && target.Auto == nil {
+		described := describe(target, fit.forecast)
+		if described.Discount = fit.discount(described, in); described.Discount > 0 {
 			out.Notes = append(out.Notes, fmt.Sprintf("bursts of %s come at random, so the slots leave out %.0f%% of the upper bound's margin; "+
 				"a lower target absorbs such bursts for fewer pods", target.Name, 100*described.Discount))
 		}
@@ -115,21 +105,12 @@ func farAboveHistory(s *schedule.Schedule, fits []fitted) string {
 		if fit.Auto != nil {
 			amount = min(amount, fit.Auto.Utilization*fit.Request)
 		}
-		most = max(most, math.Ceil(fit.highest()/(amount-fit.FixedPart)))
+		most = max(most, math.Ceil(fit.record/(amount-fit.FixedPart)))
 	}
 	if peak, _ := s.Peak(s.Start, s.End()); most > 0 && float64(peak) > 2*most+1 {
 		return fmt.Sprintf("%s: it peaks at %d replicas, and the highest load ever seen needed %.0f; check it, and set max-replicas", schedule.FarAbove, peak, most)
 	}
 	return ""
-}
-
-func (t Target) highest() (highest float64) {
-	for _, sample := range t.History {
-		if sample.Value > highest && !math.IsInf(sample.Value, 1) {
-			highest = sample.Value
-		}
-	}
-	return highest
 }
 
 func describe(t Target, f forecast.Forecast) schedule.Target {

@@ -33,7 +33,7 @@ type rehearsal struct {
 func newRehearsal(f fitted, in Input, t schedule.Target) *rehearsal {
 	h, step := f.forecast.Hindcast, f.forecast.Step
 	f.History = withoutIgnored(f.History, in.Forecast.Ignore)
-	r := &rehearsal{target: t, step: step, record: f.highest(), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
+	r := &rehearsal{target: t, step: step, record: highest(f.History), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
 	in.TimeToStart += usageLag
 	r.replay, r.bursts = newReplay(f, in, in.ScaleDownDelay), newBursts(f.History, in.Now)
 	r.floors = r.bursts.over(h.Start, step, len(h.Expected))

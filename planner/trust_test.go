@@ -59,7 +59,7 @@ func TestTrustIsHarderToGainThanToKeep(t *testing.T) {
 		held       float64
 		gain, keep bool
 	}{{0.75, true, true}, {0.6, false, true}, {0.45, false, false}} {
-		fit := fitted{cpu(flat(1).sampled(monday, day, time.Minute, 0)), forecast.Forecast{
+		fit := fitted{Target: cpu(flat(1).sampled(monday, day, time.Minute, 0)), forecast: forecast.Forecast{
 			Expected: []float64{1}, Validation: forecast.Validation{Observed: 7 * day, Needed: 2 * day, Coverage: 0.95, RecentCoverage: c.held},
 		}}
 		gain, keep := fit.judge(Input{Now: monday}).trusted, fit.judge(Input{Now: monday, Previous: trusted}).trusted

@@ -122,6 +122,8 @@ func (t *tick) diagnoseStore() {
 	for _, note := range t.Newest.Notes {
 		if strings.HasPrefix(note, store.NotCached) {
 			t.warn("HistoryNotStored", "", "forecasts reach back only as far as Prometheus does, as "+note)
+		} else if strings.HasPrefix(note, store.NotRecorded) {
+			t.warn("LedgerNotStored", "", "report will lack this time, as "+note)
 		} else if strings.HasPrefix(note, schedule.FarAbove) && t.Newest.Trusted {
 			t.warn("FarAboveHistory", "", note)
 		}

@@ -3,6 +3,7 @@ package applier
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -24,6 +26,10 @@ type gauges struct {
 	newest                  *schedule.Schedule
 	applied, floor, pending int32
 	problems                []store.Problem
+	// week is the ledger's, or nil. nextHour is the highest count that is planned for that, of pods of a size.
+	week     *score.Tally
+	nextHour int32
+	pod      score.Size
 	// aside is set while another install decides, and then there are only problems to show.
 	aside bool
 }
@@ -33,6 +39,8 @@ func newGauges(t *tick) *gauges {
 		decision: t.next.Decision, controls: t.next.Controls, newest: t.Newest,
 		applied: t.observation.Replicas, floor: t.floor(), problems: t.next.Problems,
 	}
+	peak := t.Policy.PeakBetween(t.Now, t.Now.Add(time.Hour))
+	s.week, s.pod, s.nextHour = t.Week, t.PodSize(), min(max(peak, s.decision.Min), s.decision.Max)
 	for i := range t.Pods {
 		if t.Pods[i].Status.Phase == corev1.PodPending {
 			s.pending++
@@ -139,6 +147,7 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	set(appliedGauge, float64(s.applied))
 	set(maxGauge, float64(d.Max))
 	set(pendingGauge, float64(s.pending))
+	collectCosts(s, set)
 	set(reasonGauge, 1, string(d.Reason))
 	if d.Hold != "" {
 		set(holdGauge, 1, string(d.Hold))

@@ -47,6 +47,7 @@ func (t *tick) observeHPA() {
 	t.next.HPA, t.next.HPAController = "", ""
 	if t.hpa != nil {
 		t.next.HPA, t.next.HPAController = t.hpa.Name, t.hpa.Controller
+		t.next.ReplacedHPA = t.hpa.OwnersSpec()
 		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas, Exported: t.hpa.Controller != ""}
 		t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
 		if floor := t.Status.ExportedFloor(); t.hpa.Controller != "" && t.Status.HPA == t.hpa.Name && floor > 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
@@ -89,7 +90,7 @@ func (a *Applier) statusDue(t *tick) bool {
 		is.Decision = was.Decision
 	}
 	switch {
-	case was.Format == 0 || !reflect.DeepEqual(essence(was), essence(is)):
+	case was.Format == 0 || !reflect.DeepEqual(essence(was), essence(is)) || !equality.Semantic.DeepEqual(was.ReplacedHPA, is.ReplacedHPA):
 		return true
 	case was.Decision.Reason != is.Decision.Reason || was.Decision.Replicas != is.Decision.Replicas:
 		return age >= 4*a.Interval
@@ -114,6 +115,7 @@ func essence(s store.Status) store.Status {
 			s.SeenLive[target] = 1
 		}
 	}
+	s.ReplacedHPA, s.Changes = nil, nil
 	s.At, s.Revision, s.Usage, s.Lookahead.Duration, s.Delay.Duration = time.Time{}, 0, nil, 0, 0
 	return s
 }
@@ -127,6 +129,7 @@ var weighed = []decide.Reason{
 // saveStatus returns only a conflict. After any other failure the status is kept in memory, and tried again at each tick.
 func (a *Applier) saveStatus(ctx context.Context, t *tick) error {
 	t.next.At, t.next.Format = t.Now.UTC().Truncate(time.Second), store.StatusFormat
+	t.next.Changes = t.next.WithChange(t.Now)
 	if read := t.Record.Object; read != nil {
 		status := t.next
 		status.Problems = slices.DeleteFunc(slices.Clone(status.Problems), func(p store.Problem) bool { return p.Reason == store.ScheduleNotStored })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidetable/tidetable/internal/cli/account"
 	"github.com/tidetable/tidetable/internal/cli/components"
 	"github.com/tidetable/tidetable/internal/cli/controls"
 	"github.com/tidetable/tidetable/internal/cli/doctor"
@@ -67,6 +68,7 @@ func newRoot(env term.Env) *cobra.Command {
 	addGroup(root, "Try it, with nothing installed:", offline.Demo(env), offline.Forecast(env), offline.Backtest(env))
 	addGroup(root, "Inspect and control:", status.Status(env), status.Show(env), status.History(env), doctor.Command(env),
 		controls.Pin(env), controls.Pause(env), controls.Rollback(env), controls.Resume(env), controls.Release(env))
+	addGroup(root, "Count the cost:", account.Report(env), account.Outlook(env))
 	if env.Program == term.Standalone {
 		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env), components.Preflight(env))
 	}

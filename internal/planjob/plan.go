@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -36,13 +37,17 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 		}
 		next = step.Without(cause)
 	}
+	week, err := j.keepLedger(ctx, t, record, last, now)
+	if err != nil {
+		next.Notes = append(next.Notes, store.NotRecorded+err.Error())
+	}
 	next.Notes = append(next.Notes, t.notes...)
 	for _, measure := range t.measures {
 		if note := measure.Note(); note != "" {
 			next.Notes = append(next.Notes, note)
 		}
 	}
-	if err := j.publish(ctx, t, record, &next); err != nil {
+	if err := j.publish(ctx, t, record, &next, week); err != nil {
 		return err
 	}
 	if cause == nil && (last == nil || last.Trusted != next.Trusted) {
@@ -59,7 +64,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 }
 
 // publish tries again when the applier or a person has written in between, but gives way to a later run.
-func (j *Job) publish(ctx context.Context, t *task, record store.Record, next *schedule.Schedule) error {
+func (j *Job) publish(ctx context.Context, t *task, record store.Record, next *schedule.Schedule, week *score.Tally) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
 		if record.Object == nil {
 			if record, err = store.Get(ctx, j.Kube, t.Object); err != nil {
@@ -69,7 +74,7 @@ func (j *Job) publish(ctx context.Context, t *task, record store.Record, next *s
 				return nil
 			}
 		}
-		if err = record.Publish(ctx, j.Kube, next); err == nil {
+		if err = record.PublishWith(ctx, j.Kube, next, week); err == nil {
 			j.bytesWritten.Add(int64(record.Object.Size()))
 		}
 		record = store.Record{}

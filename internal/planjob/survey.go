@@ -17,7 +17,7 @@ import (
 type fleet struct {
 	optedIn int
 	due     []*task
-	// caches names those of every workload that exists, in any shard.
+	// caches names the caches and ledgers of every workload that exists, in any shard.
 	caches map[client.ObjectKey]bool
 }
 
@@ -42,6 +42,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		if !w.Annotated() {
 			return false
 		}
+		f.caches[client.ObjectKey{Namespace: w.Namespace, Name: store.LedgerName(w.Ref)}] = true
 		f.caches[client.ObjectKey{Namespace: w.Namespace, Name: store.CacheName(w.Ref)}] = true
 		workload.Slim(w.Object)
 		return w.Object.GetDeletionTimestamp() == nil && int(hashOf(w.Ref)%uint32(max(j.Shards, 1))) == j.Shard
@@ -55,6 +56,10 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	err = snapshot.Each(ctx, j.Kube, j.Now(), namespace, listed, func(s *snapshot.Snapshot) {
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
 		if t.settings.Enabled && s.Manner.NoWrite != decide.TemplateOnly && (owner == "" || j.Install == "" || owner == j.Install) {
+			t.replaced, t.changes = store.Replaced{HPA: s.Status.ReplacedHPA, Replicas: s.OptInReplicas()}, s.Status.Changes
+			if hpa := s.HPAs.First(); hpa != nil {
+				t.replaced.HPA = hpa.OwnersSpec()
+			}
 			last, _ := s.Record.Schedule()
 			t.last, tasks, ours = plan.Recall(last), append(tasks, t), append(ours, s.Workload)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -25,6 +26,10 @@ type task struct {
 	seenLive map[string]float64
 	broke    decide.Break
 	last     plan.Memo
+	// pod, replaced and changes are for the ledger.
+	pod      score.Size
+	replaced store.Replaced
+	changes  []score.Change
 
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error
@@ -41,7 +46,7 @@ func (t *task) measure() {
 	for _, measure := range t.measures {
 		t.queries, t.unplannable = append(t.queries, prom.NewQuery(t.Workload, measure)), cmp.Or(measure.Err, t.unplannable)
 	}
-	t.Pods = nil
+	t.pod, t.Pods = t.PodSize(), nil
 }
 
 func (t *task) targets() []schedule.Target {

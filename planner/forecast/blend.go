@@ -130,7 +130,7 @@ func orElse(values, fallback []float64) []float64 {
 
 // blend mixes the candidates in the shares that did best on the validation slots.
 func (f frame) blend(candidates []candidate) []float64 {
-	slots := f.sample(4096)
+	slots := f.sample(2048)
 	t := newTable(len(candidates), len(slots))
 	row := make([]float64, len(candidates))
 	for _, i := range slots {

@@ -121,7 +121,7 @@ func (b *bound) fit(f frame, coverage float64) {
 		}
 		weights = slices.Clone(weights)
 		t.calibrate(weights, coverage)
-		t.fitQuantile(weights, coverage, 5)
+		t.fitQuantile(weights, coverage, 4)
 		t.calibrate(weights, coverage)
 		b.weights.weights = append(b.weights.weights, weights)
 	}

@@ -14,7 +14,7 @@ type ladder struct {
 // rungs returns distances from first up to last, growing by factor.
 func rungs(first, last, factor int) []int {
 	distances := []int{min(first, last)}
-	for d := first * factor; d < last*2/3; d *= factor {
+	for d := first * factor; d < last/2; d *= factor {
 		distances = append(distances, d)
 	}
 	return slices.Compact(append(distances, last))
@@ -39,7 +39,7 @@ func (l ladder) apply(row []float64, distance int) float64 {
 
 // fading returns how much a sign still counts at a distance: all of it within its reach, and none at twice that.
 func fading(distance, reach int) float64 {
-	return min(1, max(0, 2-float64(distance)/float64(reach)))
+	return float64(min(reach, max(0, 2*reach-distance))) / float64(reach)
 }
 
 // A correction bends a base forecast towards what the load has just been doing. Its rivals are
@@ -117,7 +117,7 @@ func (c *correction) rivals(origin, target int) []float64 {
 }
 
 func (c *correction) fit(f frame) {
-	targets := f.sample(1500)
+	targets := f.sample(1000)
 	if c.untested(f, targets) {
 		shares := make([]float64, len(c.row))
 		shares[c.steadiest()] = 1

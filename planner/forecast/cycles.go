@@ -8,7 +8,7 @@ import (
 
 const (
 	dailyStep = 5 * time.Minute
-	// searchSlots bounds the search for a cycle, whose cost is quadratic.
+	// searchSlots bounds the search for a cycle.
 	searchSlots = 2048
 	// longestShort is the longest cycle sought within the day. Half a day is left to the daily profiles.
 	longestShort = 11 * time.Hour

@@ -81,6 +81,12 @@ func Fit(history []Sample, opts Options) (Forecast, error) {
 		c.fit(f)
 		predict = c.predict
 	}
+	if opts.ExpectedOnly {
+		for target := f.start; target < f.total; target++ {
+			out.Expected = append(out.Expected, predict(f.before(min(target, f.len())), target))
+		}
+		return out, nil
+	}
 	b := newBound(f, predict)
 	b.fit(f, opts.Coverage)
 	var lowerShare float64
@@ -130,7 +136,10 @@ func prepare(history []Sample, opts Options) (frame, error) {
 			return frame{}, fmt.Errorf("%w: the last sample is from %s", ErrShortHistory, s.time(s.len()-1).Format(time.RFC3339))
 		}
 	}
-	c := chooseCycles(s, short, history, opts)
+	c := cycles{main: day}
+	if opts.Model != modelProphet || !opts.ExpectedOnly {
+		c = chooseCycles(s, short, history, opts)
+	}
 	if opts.Model == modelProphet {
 		return newFrame(s, c, skipped, ahead, opts), nil
 	}

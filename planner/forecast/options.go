@@ -49,6 +49,8 @@ type Options struct {
 	Location *time.Location
 	// Holiday names the holiday on a local date, or returns "". It may be nil.
 	Holiday func(day time.Time) string
+	// ExpectedOnly leaves out the bounds, the validation and the hindcast, which are most of the work.
+	ExpectedOnly bool
 	// Ignore lists intervals to leave out of training.
 	Ignore []Interval
 }

@@ -2,9 +2,12 @@ package forecast
 
 import (
 	"math"
+	"math/bits"
 	"slices"
+	"sync"
 	"time"
 
+	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
@@ -108,13 +111,36 @@ func tamed(values []float64) []float64 {
 // variogram returns the mean squared difference between values that lie each lag apart.
 func variogram(values []float64, lags int) []float64 {
 	n := len(values)
-	out := make([]float64, lags)
-	squares := 2 * floats.Dot(values, values)
+	out, products := make([]float64, lags), autocorrelation(values)
+	squares := 2 * products[0]
 	for lag := 1; lag < lags; lag++ {
 		squares -= values[lag-1]*values[lag-1] + values[n-lag]*values[n-lag]
-		out[lag] = max(0, squares-2*floats.Dot(values[lag:], values[:n-lag])) / float64(n-lag)
+		// Rounding must not make dips among equal differences.
+		if sum := squares - 2*products[lag]; sum > 1e-10*products[0] {
+			out[lag] = sum / float64(n-lag)
+		}
 	}
 	return out
+}
+
+// transforms are kept by their length, since setting one up costs more than using it.
+var transforms [bits.UintSize]sync.Pool
+
+// autocorrelation returns the sum of the products of values that lie each lag apart.
+func autocorrelation(values []float64) []float64 {
+	order := bits.Len(uint(2*len(values) - 1))
+	fft, ok := transforms[order].Get().(*fourier.FFT)
+	if !ok {
+		fft = fourier.NewFFT(1 << order)
+	}
+	defer transforms[order].Put(fft)
+	padded := make([]float64, fft.Len())
+	copy(padded, values)
+	spectrum := fft.Coefficients(nil, padded)
+	for i, c := range spectrum {
+		spectrum[i] = complex((real(c)*real(c)+imag(c)*imag(c))/float64(len(padded)), 0)
+	}
+	return fft.Sequence(padded, spectrum)
 }
 
 // refine measures a period at ever higher multiples, each of which halves the error, and then

@@ -27,6 +27,9 @@ func (f *frame) prophet(opts Options) ([]float64, error) {
 		// As in Prophet's own validation, the shorter fit keeps the cycles of the whole one.
 		settings.Seasonalities = defaultSeasonalities(time.Duration(latest)*f.step, f.step)
 	}
+	if opts.ExpectedOnly {
+		return append(unknowns(f.start), whole.Predict(times[f.start:])...), nil
+	}
 	earlier, err := prophet.Fit(times[:f.validFrom], f.mean[:f.validFrom], settings)
 	if err != nil {
 		// Two or three samples leave none to hold out.

@@ -133,7 +133,7 @@ func trailingMedian(values []float64, count int) []float64 {
 		if known(v) {
 			at := len(sorted)
 			if at < count {
-				sorted = append(sorted, v)
+				sorted = append(sorted, math.MaxFloat64)
 			} else {
 				for !known(values[oldest]) {
 					oldest++
@@ -149,17 +149,14 @@ func trailingMedian(values []float64, count int) []float64 {
 	return out
 }
 
-// rank counts the values below v.
+// rank counts the values below v, of which there must be some. A branch would be mispredicted half of the time.
 func rank(sorted []float64, v float64) int {
-	low, high := 0, len(sorted)
-	for low < high {
-		if mid := (low + high) / 2; sorted[mid] < v {
-			low = mid + 1
-		} else {
-			high = mid
-		}
+	below := func(i int) int { return int(int64(math.Float64bits(sorted[i]-v)) >> 63) }
+	low := 0
+	for n := len(sorted); n > 1; n -= n / 2 {
+		low += n / 2 & below(low+n/2-1)
 	}
-	return low
+	return low - below(low)
 }
 
 // replace puts v in the place of sorted[at], and keeps the order.

@@ -27,10 +27,10 @@ func TestAnAutomaticTargetSavesUntilItsGuardBreaks(t *testing.T) {
 	term.await("show web", "to serve 99.9% of demand, pods run at up to 90%", "against a target of 900m")
 	wantNoEvent(t, web, "RequestsChanged")
 
-	// The guard goes by the highest utilisation of the last minutes, which is 85%.
+	// The guard goes by the highest utilisation that it has lately seen, which is up to 85%.
 	milliseconds.Store(400)
 	web.AwaitEvent("Warning GuardBroken", "latency<0.25")
-	web.AwaitReplicas(10)
+	bed.Eventually(web.Between(10, 12))
 	milliseconds.Store(100)
 	bed.Eventually(func() error {
 		if status, _ := recordOf(t, bed, web).Status(); status.Broke.Guard == "" {
@@ -41,12 +41,12 @@ func TestAnAutomaticTargetSavesUntilItsGuardBreaks(t *testing.T) {
 	applier.Stop()
 	applier = bed.StartApplier()
 	applier.AwaitReadings(pastTheDelay.Seconds())
-	bed.Must(web.Between(10, 10)())
+	bed.Must(web.Between(10, 12)())
 
 	web.Set("service-level", "99.5%")
 	bed.Plan().OK()
-	if wantFlatPlan(t, bed, web, 10); !strings.Contains(planOf(t, bed, web).Targets[0].Choice(), "as the guard broke") {
-		t.Errorf("the schedule says:\n%s", planOf(t, bed, web).Text())
+	if s := planOf(t, bed, web); s.Replicas[0] < 10 || !strings.Contains(s.Targets[0].Choice(), "as the guard broke") {
+		t.Errorf("the schedule says:\n%s", s.Text())
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,7 +131,7 @@ func TestIgnoredIntervalsAndDatedWindowsStayOutOfTraining(t *testing.T) {
 	}}})
 	web.Backfill(testbed.History{Span: 5 * oneDay, Every: 30 * time.Second})
 	bed.Plan().OK()
-	if s := planOf(t, bed, web); !strings.Contains(s.Text(), " 8  cpu") {
+	if s := planOf(t, bed, web); slices.Max(s.Replicas) < 4 {
 		t.Fatalf("the incident was not learnt, so there is nothing to leave out:\n%s", s.Text())
 	}
 

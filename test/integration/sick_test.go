@@ -51,7 +51,7 @@ func TestAQuotaIsWarnedOfAndFoundByDoctor(t *testing.T) {
 	bed := testbed.New(t)
 	uncached := bed.Deploy(testbed.Spec{Name: "uncached", Settings: brisk(), Model: steadyCPU(0.3)})
 	uncached.Backfill(threeDays)
-	applier := bed.StartApplier()
+	applier := startInstall(bed)
 	awaitHold(t, bed, uncached, "")
 	// The quota's controller does not run here, so its status is written by hand.
 	full := corev1.ResourceList{corev1.ResourceConfigMaps: resource.MustParse("1"), corev1.ResourcePods: resource.MustParse("3")}

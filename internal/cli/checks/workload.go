@@ -13,6 +13,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -35,6 +36,9 @@ type Workload struct {
 	Unmeasured map[string]string
 	// NotStored is the last Event about a ConfigMap that could not be written, or nil.
 	NotStored *corev1.Event
+	// NoRoom is the pods of LargestWindow that today's nodes and quotas would not take.
+	LargestWindow inspect.Occurrence
+	NoRoom        score.Shortage
 	// Release is Helm's record of it, or nil where there is none that could be read.
 	Release *Release
 }
@@ -48,7 +52,7 @@ func (d Workload) Check() []Finding {
 		checks = append(checks, []check[Workload]{
 			{"requests", Workload.requests}, {"name", Workload.name}, {"configmap", Workload.configMap}, {"usage", Workload.usage},
 			{"schedule", Workload.schedule}, {"override", Workload.overrides}, {"pods", Workload.pending}, {"pods", Workload.refused},
-			{"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
+			{"room", Workload.room}, {"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
 		}...)
 	}
 	return run(d.Key(), d, checks)
@@ -97,6 +101,14 @@ func (d Workload) name() []Finding {
 		return split(Error, d.Indistinct.Error(), "rename it")
 	}
 	return nil
+}
+
+func (d Workload) room() []Finding {
+	if d.NoRoom.Pods == 0 {
+		return nil
+	}
+	return found(Warning, fmt.Sprintf("%d pods of the window %q would not start today, as %s", d.NoRoom.Pods, d.LargestWindow.Window, d.NoRoom.Cause()),
+		"unless nodes are added on demand, make room, and check the day with "+d.command("outlook --at "+d.LargestWindow.From.In(d.Zone()).Format(time.DateOnly)))
 }
 
 func (d Workload) manner() []Finding {

@@ -24,7 +24,7 @@ func Applier(env term.Env) *cobra.Command {
 			if options.Interval < 100*time.Millisecond {
 				return fmt.Errorf("--interval %s is too short; give at least 100ms", options.Interval)
 			}
-			setHeapGrowth(applierHeapGrowth)
+			term.SetHeapGrowth(applierHeapGrowth)
 			c, err := flags.start(env)
 			if err != nil {
 				return err

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -67,10 +65,3 @@ const (
 	applierHeapGrowth = 30
 	webhookHeapGrowth = 400
 )
-
-// setHeapGrowth gives way to GOGC.
-func setHeapGrowth(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
-}

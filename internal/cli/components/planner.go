@@ -27,7 +27,7 @@ func Planner(env term.Env) *cobra.Command {
 		Short: "Write a schedule for each opted-in workload that is due, and exit",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			setHeapGrowth(plannerHeapGrowth)
+			term.SetHeapGrowth(plannerHeapGrowth)
 			c, err := flags.start(env)
 			if err != nil {
 				return err

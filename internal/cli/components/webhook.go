@@ -16,7 +16,7 @@ func Webhook(env term.Env) *cobra.Command {
 		Short: "Stamp default replicas on workloads as they opt in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			setHeapGrowth(webhookHeapGrowth)
+			term.SetHeapGrowth(webhookHeapGrowth)
 			c, err := common.start(env)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cluster/store"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // gatherWorkloads reads what surrounds the subjects, with one list of each kind.
@@ -21,13 +21,7 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 	if len(subjects) == 0 {
 		return nil
 	}
-	var workloads []*workload.Workload
-	for _, s := range subjects {
-		workloads = append(workloads, s.Workload)
-	}
-	podsErr := in.InScope(workloads, func(namespace string, own []*workload.Workload) error {
-		return workload.AddPods(ctx, in.Client, namespace, own)
-	})
+	podsErr := in.AddPods(ctx, subjects)
 	refusals := in.refusals(ctx)
 	patients := make([]*checks.Workload, len(subjects))
 	var group errgroup.Group
@@ -52,7 +46,29 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 	}
 	_ = group.Wait() // What cannot be read again stays as it was.
 	in.readReleases(ctx, patients)
+	in.fitWindows(ctx, subjects, patients)
 	return patients
+}
+
+// fitWindows tries each workload's largest window against the nodes and quotas, beside the others' present counts.
+func (in examiner) fitWindows(ctx context.Context, subjects []*inspect.Subject, patients []*checks.Workload) {
+	var room *kube.Room
+	for i, s := range subjects {
+		windows := s.Windows(s.Now)
+		if len(windows) == 0 || !s.Policy.Settings.Enabled {
+			continue
+		}
+		if room == nil {
+			room = in.Room(ctx, subjects)
+		}
+		counts := make([]int32, len(subjects))
+		for j, other := range subjects {
+			counts[j] = other.Ready
+		}
+		largest := slices.MaxFunc(windows, func(a, b inspect.Occurrence) int { return cmp.Compare(a.Peak, b.Peak) })
+		counts[i] = min(largest.Peak, s.Policy.Settings.MaxReplicas)
+		patients[i].LargestWindow, patients[i].NoRoom = largest, room.Fit(counts)[i]
+	}
 }
 
 // refusals returns each workload's last Event about a ConfigMap that could not be written, and so holds no word of it.

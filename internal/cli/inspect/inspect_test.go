@@ -16,6 +16,8 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -89,21 +91,35 @@ func TestASchedulesEndIsTheNextChangeOnlyOnceThePlannerIsLate(t *testing.T) {
 	}
 }
 
-func TestAPreviewBeyondTheScheduleRepeatsItsBusiestDayOnTheWallClock(t *testing.T) {
-	// The second day peaks from 13:00 to 19:00 in Berlin, where it is summer by the sale.
-	hours := slices.Concat(slices.Repeat([]int32{2}, 30), slices.Repeat([]int32{5}, 6), slices.Repeat([]int32{2}, 12))
-	s := planned(six, fromSix(time.Hour, hours...), map[string]string{
+func TestADateBeyondTheScheduleIsForecastForItsWeekdayOnTheWallClock(t *testing.T) {
+	s := planned(six, fromSix(time.Hour, slices.Repeat([]int32{2}, 48)...), map[string]string{
 		"tidetable.io/time-zone": "Europe/Berlin", "tidetable.io/windows": "2026-07-10, x3",
 	})
-	if s.Projected(six, six.Add(24*time.Hour)) != nil {
-		t.Error("a day that the schedule covers is projected")
+	if !s.Reaches(six.Add(48*time.Hour)) || s.Reaches(six.Add(49*time.Hour)) {
+		t.Error("the schedule does not reach exactly its 48 hours")
 	}
-	sale := time.Date(2026, time.July, 10, 0, 0, 0, 0, s.Zone())
-	var got []string
-	for change := range s.Projected(sale, sale.Add(25*time.Hour)).Timetable(sale, sale.Add(25*time.Hour)) {
-		got = append(got, fmt.Sprint(change.At.In(s.Zone()).Format("15:04 "), change.Replicas))
+	// Fridays alone peak, from 13:00 to 19:00 in Berlin, where it is summer by the sale.
+	history := load.History{Start: six.Add(-28 * 24 * time.Hour), Step: time.Minute}
+	for at := history.Start.In(s.Zone()); at.Before(six); at = at.Add(time.Minute) {
+		point := load.Point{Total: 1.2, Pods: 2, Known: true}
+		if at.Weekday() == time.Friday && at.Hour() >= 13 && at.Hour() < 19 {
+			point.Total = 3.3
+		}
+		history.Points = append(history.Points, point)
 	}
-	if diff := cmp.Diff([]string{"00:00 6", "12:59 15", "19:00 6", "00:00 2"}, got); diff != "" {
-		t.Error(diff)
+	series := []plan.Series{{Target: schedule.Target{Name: "cpu", Amount: 0.7, Request: 1}, History: history}}
+	for day, want := range map[int][]string{9: {"00:00 2", "23:59 6"}, 10: {"00:00 6", "12:59 15", "19:00 6"}} {
+		from := time.Date(2026, time.July, day, 0, 0, 0, 0, s.Zone())
+		projected, err := s.Projected(series, from, from.AddDate(0, 0, 1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for change := range projected.Timetable(from, from.AddDate(0, 0, 1)) {
+			got = append(got, fmt.Sprint(change.At.In(s.Zone()).Format("15:04 "), change.Replicas))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%d July: %s", day, diff)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
@@ -82,6 +83,33 @@ func (in *Inspector) Subjects(ctx context.Context, names []string, wanted func(*
 	})
 	slices.SortFunc(found, func(a, b *inspect.Subject) int { return a.Compare(b.Ref) })
 	return slices.CompactFunc(found, func(a, b *inspect.Subject) bool { return a.Key() == b.Key() }), err
+}
+
+// ForEach works on a few subjects at a time.
+func ForEach(subjects []*inspect.Subject, work func(int, *inspect.Subject)) {
+	var group errgroup.Group
+	group.SetLimit(Workers)
+	for i, s := range subjects {
+		group.Go(func() error {
+			work(i, s)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// AddPods gives the subjects their pods, with one list of each namespace in scope.
+func (in *Inspector) AddPods(ctx context.Context, subjects []*inspect.Subject) error {
+	return in.InScope(workloadsOf(subjects), func(namespace string, own []*workload.Workload) error {
+		return workload.AddPods(ctx, in.Client, namespace, own)
+	})
+}
+
+func workloadsOf(subjects []*inspect.Subject) (workloads []*workload.Workload) {
+	for _, s := range subjects {
+		workloads = append(workloads, s.Workload)
+	}
+	return workloads
 }
 
 // Subject returns the one workload that is named, if Tidetable has anything to say of it.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -13,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -24,6 +25,7 @@ type backtestFlags struct {
 	set                      setFlag
 	cluster                  kube.Flags
 	capacity                 float64
+	prices                   score.Prices
 	last                     string
 	output, timeline, report string
 }
@@ -36,9 +38,14 @@ type study struct {
 	Notes []string `json:"notes,omitempty"`
 	// Error says why a workload among many has no result.
 	Error string `json:"error,omitempty"`
+	// Proposal is set for a workload, and for a file that has a price.
+	Proposal *proposal `json:"proposal,omitempty"`
 	*backtest.Result
 
 	scenario backtest.Scenario
+	pod      score.Size
+	// present is how Tidetable runs the workload today, where --set changes that.
+	present *backtest.Scenario
 }
 
 // Backtest returns the command backtest.
@@ -58,10 +65,11 @@ KIND is deployment, statefulset or rollout.
 A workload need not be opted in, and nothing need be installed or is written.
 Its settings, requests, limits, start time and HPA are read from the cluster, and
 its history from Prometheus. A URL such as http://NAME.NAMESPACE.svc:9090 is
-reached through the API server.`,
+reached through the API server. The result leads with today against Tidetable at
+cpu=auto, and gives the annotations for that.`,
 		Example: fmt.Sprintf(`  %[1]s backtest cpu.csv --capacity 0.5 --set application-time-to-start=3m
   %[1]s backtest deployment/web -n shop --report web.html
-  %[1]s backtest -A --prometheus-url http://prometheus-operated.monitoring.svc:9090`, env.Program),
+  %[1]s backtest -A --core-hour-price 0.035 --gib-hour-price 0.004`, env.Program),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
 	}
 	f.files.register(cmd)
@@ -69,6 +77,7 @@ reached through the API server.`,
 	f.cluster.Register(cmd)
 	f.cluster.RegisterMany(cmd)
 	f.cluster.RegisterConfig(cmd)
+	money.Register(cmd, &f.prices)
 	flags := cmd.Flags()
 	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, in the file's unit (default: a twentieth of its high load)")
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
@@ -80,6 +89,8 @@ reached through the API server.`,
 
 func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) error {
 	last, err := f.check(cmd)
+	// A replay makes much garbage and keeps little.
+	term.SetHeapGrowth(400)
 	if err != nil {
 		return err
 	}
@@ -137,10 +148,18 @@ func (s *study) assumeTimeToStart() {
 	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", calendar.Brief(settings.FallbackTimeToStart))
 }
 
-func (s *study) run(ctx context.Context, env term.Env, label string) (err error) {
+func (s *study) run(ctx context.Context, prices score.Prices, progress func(done, total int)) (err error) {
 	s.Targets = backtest.TargetsText(s.scenario.Settings.Targets)
-	if s.Result, err = backtest.Run(ctx, s.scenario, backtestProgress(env.Err, env.Now, label)); err != nil {
+	if s.Result, err = backtest.Run(ctx, s.scenario, progress); err != nil {
 		return err
+	}
+	if today := s.Outcome(s.Today).Figures; s.Proposal != nil {
+		if s.present != nil {
+			if today, err = s.present.Alone(ctx); err != nil {
+				return fmt.Errorf("replay today's settings: %w", err)
+			}
+		}
+		s.weigh(today, prices)
 	}
 	if target, _ := s.Plans[len(s.Plans)-1].Target(settings.CPU); target.Auto != nil {
 		s.note("The last plan's choice: %s", target.Choice())
@@ -149,16 +168,4 @@ func (s *study) run(ctx context.Context, env term.Env, label string) (err error)
 		s.note("The guard is not replayed, since the simulated pods have no latency.")
 	}
 	return nil
-}
-
-// backtestProgress says nothing of a run that ends soon, and then a line every few seconds.
-func backtestProgress(out io.Writer, now func() time.Time, label string) func(done, total int) {
-	const every = 3 * time.Second
-	shown := now()
-	return func(done, total int) {
-		if now().Sub(shown) >= every && done < total {
-			shown = now()
-			fmt.Fprintf(out, "replaying %s: %d%%\n", label, 100*done/total)
-		}
-	}
 }

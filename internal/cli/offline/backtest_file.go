@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -35,7 +37,7 @@ func (f *backtestFlags) runOnFile(ctx context.Context, env term.Env, path string
 	if err != nil {
 		return err
 	}
-	if err := s.run(ctx, env, s.Name); err != nil {
+	if err := s.run(ctx, f.prices, newProgress(env.Err, env.Now, s.Name, 1).of(0)); err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return f.writeOne(env, s)
@@ -72,6 +74,12 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 		}
 		m.Request, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", high/assumedReplicas), 64)
 		st.note("No --capacity was given, so a replica is taken to serve %g, and high load to fill %d.", m.Request, assumedReplicas)
+	}
+	if f.prices.Given() {
+		if target.Name != settings.CPU || f.capacity == 0 || f.prices.GiBHour > 0 {
+			return nil, errors.New("a file can be priced only as CPU in cores; give --capacity as a pod's request, and --core-hour-price alone")
+		}
+		st.Proposal, st.pod = &proposal{}, score.Size{Cores: f.capacity}
 	}
 	amount, capacity := target.Size(m.Request)
 	if high/amount > settings.MaxCount {

@@ -6,18 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
-	"github.com/tidetable/tidetable/internal/draw/chart"
-	"github.com/tidetable/tidetable/internal/draw/report"
 )
-
-var fleetHeader = []string{"Workload", "Verdict", "Pod-hours (today)", "Unserved (today)"}
 
 // runOnCluster replays the named workloads, or with no names those that -n, -A and -l pick.
 func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []string, last time.Duration) error {
@@ -46,89 +46,73 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, workloads))
 	}
 	s := &study{Name: workloads[0].String()}
-	if err := reader.replay(ctx, env, workloads[0], s, s.Name); err != nil {
+	if err := f.replay(ctx, reader, workloads[0], s, newProgress(env.Err, env.Now, s.Name, 1).of(0)); err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return f.writeOne(env, s)
 }
 
-func (r scenarioReader) replay(ctx context.Context, env term.Env, w *workload.Workload, s *study, label string) error {
-	if err := r.read(ctx, w, s); err != nil {
+func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *workload.Workload, s *study, progress func(done, total int)) error {
+	if err := reader.read(ctx, w, s); err != nil {
 		return err
 	}
-	return s.run(ctx, env, label)
+	return s.run(ctx, f.prices, progress)
 }
 
-// runOnFleet prints each row as it is done, and keeps what is done when it is interrupted. It fails only if all did.
+// runOnFleet keeps what is done when it is interrupted. It fails only if all did.
 func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader scenarioReader, workloads []*workload.Workload) error {
-	width := len(fleetHeader[0])
-	for i := range workloads {
-		width = max(width, len(workloads[i].String()))
+	studies, progress := make([]*study, len(workloads)), newProgress(env.Err, env.Now, term.Counted(len(workloads), "workload"), len(workloads))
+	var group errgroup.Group
+	// One more than the cores keeps them busy while another waits for Prometheus.
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	for i, w := range workloads {
+		group.Go(func() error {
+			s := &study{Name: w.String()}
+			err := f.replay(ctx, reader, w, s, progress.of(i))
+			if progress.of(i)(1, 1); err != nil {
+				s.Error, s.Result, s.Proposal = err.Error(), nil, nil
+			}
+			if s.slim(f.report != ""); ctx.Err() == nil {
+				studies[i] = s
+			}
+			return nil
+		})
 	}
-	table := io.Discard
-	if f.output == "table" {
-		table = env.Out
+	_ = group.Wait()
+	all := fleet{slices.DeleteFunc(studies, func(s *study) bool { return s == nil }), f.prices}
+	errs := []error{ctx.Err(), term.SaveAs(f.report, func(out io.Writer) error { return all.page().Write(out) })}
+	if f.output == "json" {
+		errs = append(errs, term.WriteJSON(env.Out, all.studies))
+	} else {
+		fmt.Fprint(env.Out, term.Printable(all.text(env.Program)))
 	}
-	format := func(row []string) string {
-		return strings.TrimSpace(fmt.Sprintf("%-*s  %-9s  %17s  %17s", width, row[0], row[1], row[2], row[3])) + "\n"
-	}
-	fmt.Fprint(table, strings.ToUpper(format(fleetHeader)))
-	studies, failures := []*study{}, []string{}
-	for i := range workloads {
-		s := &study{Name: workloads[i].String()}
-		err := reader.replay(ctx, env, workloads[i], s, fmt.Sprintf("%s (%d of %d)", s.Name, i+1, len(workloads)))
-		if ctx.Err() != nil {
-			break
+	var failures []string
+	for _, s := range all.studies {
+		if s.Error != "" {
+			failures = append(failures, term.Fill("- ", s.Name+": "+s.Error))
 		}
-		if err != nil {
-			s.Error, failures = err.Error(), append(failures, term.Fill("- ", s.Name+": "+err.Error()))
-		} else {
-			s.Plans, s.Expected, s.Upper = nil, nil, nil
-		}
-		s.scenario.Measures, studies = nil, append(studies, s)
-		fmt.Fprint(table, format(s.fleetRow()))
 	}
 	if len(failures) > 0 {
-		fmt.Fprint(env.Err, "\nSkipped:\n", strings.Join(failures, ""))
-	}
-	errs := []error{ctx.Err(), term.SaveAs(f.report, func(out io.Writer) error { return fleetPage(studies).Write(out) })}
-	if f.output == "json" {
-		errs = append(errs, term.WriteJSON(env.Out, studies))
+		fmt.Fprint(env.Err, "\nSkipped:\n", term.Printable(strings.Join(failures, "")))
 	}
 	if len(failures) == len(workloads) {
 		errs = append(errs, errors.New("no workload could be replayed"))
-	} else {
-		fmt.Fprintf(table, "\nFor one in full: %s backtest KIND/NAME -n NAMESPACE\n", env.Program)
 	}
 	return errors.Join(errs...)
 }
 
-func (s *study) fleetRow() []string {
-	if s.Result == nil {
-		return []string{s.Name, "Skipped", "", ""}
+// slim frees what a fleet's output does not show.
+func (s *study) slim(charted bool) {
+	if s.scenario.Measures, s.present = nil, nil; s.Result == nil {
+		return
 	}
-	ours, today := s.Outcome(backtest.Tidetable), s.Outcome(s.Today)
-	return []string{
-		s.Name, string(s.Verdict.Finding),
-		fmt.Sprintf("%s (%s)", backtest.Amount(ours.PodHours), backtest.Amount(today.PodHours)),
-		fmt.Sprintf("%s (%s)", backtest.Percent(ours.Unserved), backtest.Percent(today.Unserved)),
-	}
-}
-
-func fleetPage(studies []*study) report.Page {
-	overview := &report.Table{Header: fleetHeader}
-	sections := []report.Section{{Table: overview, Paragraphs: []string{"Tidetable's figures, and in brackets those of how each is scaled today."}}}
-	for _, s := range studies {
-		overview.Rows = append(overview.Rows, s.fleetRow())
-		if s.Result == nil {
-			sections = append(sections, report.Section{Heading: s.Name, Callout: "Skipped: " + s.Error})
-			continue
+	s.Plans, s.Expected, s.Upper = nil, nil, nil
+	for i, outcome := range s.Outcomes {
+		if !charted || outcome.Policy != s.Today {
+			s.Outcomes[i].Replay = backtest.Replay{}
 		}
-		section, panels := s.verdictSection(), s.panels(s.From, s.To, backtest.HPA, backtest.Tidetable)
-		section.Heading, section.Paragraphs, section.Items = s.Name, append([]string{s.summary()}, s.Notes...), s.adviceItems()
-		section.Figure = &chart.Figure{Rows: [][]chart.Panel{{panels[0]}, {panels[1]}}, RowHeight: 130}
-		section.Description = "Demand and Ready pods under the HPA and under Tidetable."
-		sections = append(sections, section)
 	}
-	return report.Page{Title: fmt.Sprintf("Backtest of %d workloads", len(studies)), Sections: append(sections, backtestMethod)}
+	if !charted {
+		s.Demand, s.Proposed.Replay = nil, backtest.Replay{}
+	}
 }

@@ -20,13 +20,19 @@ func (f *backtestFlags) writeOne(env term.Env, s *study) error {
 	if f.output == "json" {
 		err = term.WriteJSON(env.Out, s)
 	} else {
-		_, err = io.WriteString(env.Out, s.text())
+		_, err = io.WriteString(env.Out, term.Printable(s.text()))
 	}
 	return errors.Join(err, term.SaveAs(f.timeline, s.writeTimeline), term.SaveAs(f.report, s.writeReport))
 }
 
 func (s *study) text() string {
 	var b strings.Builder
+	if p := s.Proposal; p != nil {
+		b.WriteString(term.Fill("", s.proposalSentence()) + "\n")
+		if p.Gain != noGain && len(p.Commands) > 0 {
+			b.WriteString(term.Fill("", toApply) + "\n" + p.script() + "\n")
+		}
+	}
 	b.WriteString(term.Fill("", s.Name+": "+s.summary()))
 	b.WriteString("\n" + s.table() + "\n" + term.Fill("", s.Verdict.Text))
 	if len(s.Advice) > 0 {

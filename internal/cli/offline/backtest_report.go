@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -32,6 +33,10 @@ var backtestMethod = report.Section{Heading: "How to read this", Items: []report
 
 func (s *study) writeReport(out io.Writer) error {
 	sections := []report.Section{s.verdictSection()}
+	if s.Proposal != nil {
+		sections[0].Heading = "Every policy at " + s.Targets
+		sections = slices.Insert(sections, 0, s.proposalSection())
+	}
 	if len(s.Advice) > 0 {
 		sections = append(sections, report.Section{Heading: "Recommended", Items: s.adviceItems()})
 	}
@@ -88,10 +93,18 @@ func (s *study) series(name string, shape chart.Shape, c color.Color, values, ba
 
 // panels shows demand against each policy's Ready pods, on one scale.
 func (s *study) panels(from, to time.Time, policies ...backtest.Policy) []chart.Timeline {
+	var outcomes []backtest.Outcome
+	for _, policy := range policies {
+		outcomes = append(outcomes, s.Outcome(policy))
+	}
+	return s.panelsOf(from, to, outcomes...)
+}
+
+func (s *study) panelsOf(from, to time.Time, outcomes ...backtest.Outcome) []chart.Timeline {
 	var panels []chart.Timeline
 	var top float64
-	for _, policy := range policies {
-		o, look := s.Outcome(policy), policyLooks[policy]
+	for _, o := range outcomes {
+		look := policyLooks[o.Policy]
 		ready := chart.Counts(o.Ready)
 		panel := chart.Timeline{
 			Heading: fmt.Sprintf("%s: %s pod-hours, %s unserved", look.name, backtest.Amount(o.PodHours), backtest.Percent(o.Unserved)),

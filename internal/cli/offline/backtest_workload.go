@@ -37,20 +37,6 @@ type wantedMeasure struct {
 	workload.Measure
 }
 
-// podRequest is the request itself. A Measure's is raised to a target above it, and stands in where there is none.
-func (m wantedMeasure) podRequest() (sum float64) {
-	for container, request := range m.Requests {
-		if m.Counts(container) {
-			sum += request
-		}
-	}
-	// A pod's own request overrides its containers'.
-	if sum == 0 || m.Request > max(sum, m.Amount) {
-		return m.Request
-	}
-	return sum
-}
-
 func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *study) error {
 	one := []*workload.Workload{w}
 	if err := cmp.Or(w.Indistinct, workload.AddPods(ctx, r.kube, w.Namespace, one), workload.AddHPAs(ctx, r.kube, w.Namespace, one)); err != nil {
@@ -92,14 +78,28 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 			st.note("%s.", hpa.Replacement(w.Ref))
 		}
 	}
-	if read.Status.Active {
+	if st.pod = w.PodSize(); read.Status.Active {
 		st.scenario.Today = backtest.Tidetable
+	}
+	if err := st.propose(read, r.overrides); err != nil {
+		return err
 	}
 	histories, err := r.histories(ctx, w, s, wanted)
 	if err != nil {
 		return err
 	}
-	return st.setMeasures(wanted, histories)
+	if err := st.setMeasures(wanted, histories); err != nil {
+		return err
+	}
+	if read.Status.Active && len(r.overrides) > 0 {
+		today := &study{}
+		r.overrides, w.Pods = nil, nil
+		if err := r.read(ctx, w, today); err != nil {
+			return err
+		}
+		st.present = &today.scenario
+	}
+	return nil
 }
 
 // histories reads the scored span and what the planner would have learnt from before it.
@@ -136,7 +136,7 @@ func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) er
 	sc := &s.scenario
 	for i, history := range histories {
 		sc.Measures = append(sc.Measures, backtest.Measure{
-			Name: wanted[i].name, Samples: history.Load(0), Window: history.Step, Request: wanted[i].podRequest(), Limit: wanted[i].Limit,
+			Name: wanted[i].name, Samples: history.Load(0), Window: history.Step, Request: wanted[i].PodRequest(), Limit: wanted[i].Limit,
 		})
 	}
 	from, err := sc.ScoredFrom()

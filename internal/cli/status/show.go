@@ -35,8 +35,9 @@ type showing struct {
 	inspect.Summary
 	// Preview is the planned count at the time of --at. Terms are then of that time.
 	Preview *inspect.Change `json:"preview,omitempty"`
-	// Estimate is set where the preview goes past the schedule, whose busiest day then stands in.
-	Estimate bool `json:"estimate,omitempty"`
+	// Estimate is set where the preview goes past the schedule, and is forecast from history. NoEstimate says why that failed.
+	Estimate   bool   `json:"estimate,omitempty"`
+	NoEstimate string `json:"noEstimate,omitempty"`
 	// HPAReason is what the workload's HPA says of the count.
 	HPAReason string `json:"hpaReason,omitempty"`
 	// Auto says what headroom an automatic target has, and why.
@@ -82,13 +83,21 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 				return err
 			}
 			v, err := newShowing(s, at, span)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			}
-			if v.Preview == nil {
+			case at == "":
 				if err := readUsage(cmd.Context(), in, v); err != nil {
 					v.UsageError = err.Error()
 				}
+			case v.at.Before(s.Now.Add(-time.Minute)):
+				r, err := recall(cmd.Context(), in, s, v.at, v.to.Sub(v.at))
+				if err != nil {
+					return err
+				}
+				return errors.Join(term.PrintResult(env.Out, output, r, r.text), term.SaveAs(reportPath, r.writeReport))
+			default:
+				v.preview(cmd.Context(), in)
 			}
 			return errors.Join(term.PrintResult(env.Out, output, v, v.text), term.SaveAs(reportPath, v.writeReport))
 		},
@@ -97,7 +106,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 	flags.Register(cmd)
 	flags.RegisterConfig(cmd)
 	output.Register(cmd)
-	cmd.Flags().StringVar(&at, "at", "", "preview the plan at a `TIME` in the workload's zone: 18:00, 2027-11-26, both, or RFC 3339")
+	cmd.Flags().StringVar(&at, "at", "", "the plan at a later `TIME`, or the record of a past one, in the workload's zone: 18:00 (the next), 2027-11-26, both, or RFC 3339")
 	cmd.Flags().StringVar(&span, "span", "", "the `DURATION` that the chart covers (default 24h, or less for a short cycle)")
 	cmd.Flags().StringVar(&reportPath, "report", "", "also write an HTML page to this `FILE`")
 	return cmd
@@ -110,7 +119,12 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	}
 	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), subject: s, at: s.Now.Truncate(time.Second)}
 	if at != "" {
-		return v, v.preview(at, span)
+		if !s.Policy.Settings.Enabled {
+			return nil, kube.ErrNotOptedIn(s)
+		}
+		v.at, err = previewTime(s, at)
+		v.to = v.at.Add(span)
+		return v, err
 	}
 	v.from, v.to = v.at.Add(-span/3), v.at.Add(span-span/3)
 	v.Terms, v.Windows = s.Terms(), s.Windows(v.at)
@@ -124,22 +138,20 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	return v, nil
 }
 
-func (v *showing) preview(at string, span time.Duration) (err error) {
+func (v *showing) preview(ctx context.Context, in *kube.Inspector) {
 	s := v.subject
-	if !s.Policy.Settings.Enabled {
-		return kube.ErrNotOptedIn(s)
-	}
-	if v.at, err = previewTime(s, at); err != nil {
-		return err
-	}
 	// A window starts early by the lookahead, which the preview is to show.
-	v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(span/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
-	v.to, v.Windows = v.at.Add(span), s.Windows(v.at)
-	if projected := s.Projected(v.from, v.to); projected != nil {
-		s, v.subject, v.Estimate = projected, projected, true
+	v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(v.to.Sub(v.at)/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
+	if !s.Reaches(v.to) {
+		err := in.AddPods(ctx, []*inspect.Subject{s})
+		if err == nil {
+			s, err = in.Project(ctx, s, v.from, v.to)
+		}
+		if v.subject, v.Estimate = s, err == nil; err != nil {
+			v.NoEstimate = err.Error()
+		}
 	}
-	v.Preview, v.Terms, v.Timetable = new(s.PlannedAt(v.at)), s.TermsAt(v.at), slices.Collect(s.Timetable(v.from, v.to))
-	return nil
+	v.Windows, v.Preview, v.Terms, v.Timetable = s.Windows(v.at), new(s.PlannedAt(v.at)), s.TermsAt(v.at), slices.Collect(s.Timetable(v.from, v.to))
 }
 
 func chartSpan(s *inspect.Subject, text string) (time.Duration, error) {
@@ -163,8 +175,6 @@ func previewTime(s *inspect.Subject, text string) (time.Time, error) {
 		return at, fmt.Errorf("--at: %w", err)
 	case text == s.Now.In(s.Zone()).Format(time.DateOnly):
 		return s.Now.Truncate(time.Second), nil
-	case at.Before(s.Now.Add(-time.Minute)):
-		return at, fmt.Errorf("--at %s is past; give a later time, or see what happened with kubectl describe %s", text, s.Kind.Words[0])
 	}
 	return at, nil
 }

@@ -104,7 +104,10 @@ func (v *showing) facts() (facts []fact) {
 		facts = append(facts, fact{"Auto", v.Auto})
 	}
 	if v.Estimate {
-		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, its busiest day stands in for the forecast"})
+		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, this is forecast from the history of that weekday, with no growth"})
+	}
+	if v.NoEstimate != "" {
+		facts = append(facts, fact{"Estimate", "none, so default-replicas stands in beyond the schedule: " + v.NoEstimate})
 	}
 	if n := v.Next; n != nil && v.Preview == nil {
 		facts = append(facts, fact{"Next", fmt.Sprintf("%d planned from %s, in %s (%s)", n.Replicas, s.Clock(n.At), inspect.Between(s.Now, n.At), n.Reason)})

@@ -115,6 +115,15 @@ func Aligned(rows [][]string) string {
 	return trimmed.String()
 }
 
+// Table is Aligned, with its first row in capitals.
+func Table(rows [][]string) string {
+	header := slices.Clone(rows[0])
+	for i := range header {
+		header[i] = strings.ToUpper(header[i])
+	}
+	return Aligned(append([][]string{header}, rows[1:]...))
+}
+
 // CountOrDash writes a count in which zero means none.
 func CountOrDash(count int32) string {
 	if count == 0 {

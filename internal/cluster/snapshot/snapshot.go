@@ -13,6 +13,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -35,6 +36,8 @@ type Snapshot struct {
 	ScheduleErr error
 	Controls    control.Controls
 	Policy      decide.Policy
+	// Week is the ledger's totals, or nil.
+	Week *score.Tally
 
 	revisions []*schedule.Schedule
 }
@@ -96,9 +99,10 @@ func recordKey(ref workload.Ref) client.ObjectKey {
 // Resolve works out what is in force. earlier may be nil, and spares parsing a ConfigMap that has not changed since.
 func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapshot {
 	if earlier != nil && s.Record.Same(earlier.Record) {
-		s.Newest, s.ScheduleErr, s.revisions = earlier.Newest, earlier.ScheduleErr, earlier.revisions
+		s.Newest, s.ScheduleErr, s.revisions, s.Week = earlier.Newest, earlier.ScheduleErr, earlier.revisions, earlier.Week
 	} else {
 		s.Newest, s.ScheduleErr = s.Record.Schedule()
+		s.Week = s.Record.Week()
 	}
 	c := control.Resolve(s.Now, s.Annotations, s.Status.Controls, s.Revisions)
 	s.Controls, s.Policy = c, decide.Policy{
@@ -110,7 +114,7 @@ func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapsho
 
 // Keepsake returns the little that a later Resolve takes from this one.
 func (s *Snapshot) Keepsake() *Snapshot {
-	kept := &Snapshot{Record: s.Record, Newest: s.Newest, ScheduleErr: s.ScheduleErr}
+	kept := &Snapshot{Record: s.Record, Newest: s.Newest, ScheduleErr: s.ScheduleErr, Week: s.Week}
 	if s.Controls.Rollback != nil {
 		kept.revisions = s.revisions
 	}

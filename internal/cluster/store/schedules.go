@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -75,6 +77,11 @@ func (r Record) Revisions() []*schedule.Schedule {
 
 // Publish stores a schedule as the next revision, and thins the earlier ones.
 func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Schedule) error {
+	return r.PublishWith(ctx, c, s, nil)
+}
+
+// PublishWith also stores the ledger's totals of the week, for the applier to export. Nil removes them.
+func (r *Record) PublishWith(ctx context.Context, c client.Writer, s *schedule.Schedule, week *score.Tally) error {
 	if _, err := r.Schedule(); errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
@@ -96,6 +103,10 @@ func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Sched
 	}
 	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
 		object.Data[scheduleKey], object.Data[textKey] = string(data), timetable(*s, controls)
+		delete(object.Data, weekKey)
+		if totals, err := json.Marshal(week); err == nil && week != nil {
+			object.Data[weekKey] = string(totals)
+		}
 		if object.BinaryData == nil {
 			object.BinaryData = map[string][]byte{}
 		}

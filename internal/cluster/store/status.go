@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -38,6 +40,9 @@ type Status struct {
 	SeenLive map[string]float64 `json:"seenLive,omitempty"`
 	// Broke is where the guard last broke.
 	Broke decide.Break `json:"guardBroke,omitzero"`
+	// ReplacedHPA is the last HPA that was seen to scale the workload, and Changes are the latest decisions. Both are for the ledger.
+	ReplacedHPA *autoscalingv2.HorizontalPodAutoscalerSpec `json:"replacedHPA,omitempty"`
+	Changes     []score.Change                             `json:"changes,omitempty"`
 	// Revision is the newest that the applier has seen.
 	Revision int `json:"revision,omitempty"`
 
@@ -60,6 +65,28 @@ func (s Status) ExportedFloor() int32 {
 		return s.Decision.Replicas
 	}
 	return s.Floor
+}
+
+// keptChanges is more than a count usually makes between two plans.
+const keptChanges = 12
+
+// WithChange returns Changes with the decision, if that is another count or another matter of who decides.
+func (s Status) WithChange(now time.Time) []score.Change {
+	d, last := s.Decision, score.Change{}
+	if len(s.Changes) > 0 {
+		last = s.Changes[len(s.Changes)-1]
+	}
+	if d.Reason == "" || d.Replicas == last.Replicas && (d.Reason == last.Reason || !d.Reason.IsByHand() && !last.Reason.IsByHand()) {
+		return s.Changes
+	}
+	earlier := s.Changes[max(0, len(s.Changes)+1-keptChanges):]
+	// The ledger tells changes apart by their time.
+	if at := now.UTC().Truncate(time.Second); at.After(last.At) {
+		now = at
+	}
+	return append(slices.Clone(earlier), score.Change{
+		At: now.UTC(), From: last.Replicas, Replicas: d.Replicas, Reason: d.Reason, Planned: d.Planned, Live: d.Live, Window: d.Window, UnderHPA: s.HPA != "",
+	})
 }
 
 // UsageStatus is one target's live usage. Amount and Request are per pod.

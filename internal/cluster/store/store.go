@@ -1,4 +1,4 @@
-// Package store keeps schedules, their revisions, the applier's status and cached history in ConfigMaps.
+// Package store keeps schedules, their revisions, the applier's status, cached history and ledgers in ConfigMaps.
 // Each field has one writer, who patches only that field, and only if the ConfigMap is as it was read.
 package store
 
@@ -29,6 +29,7 @@ const (
 	textKey      = "schedule.txt"
 	scheduleKey  = "schedule.json"
 	statusKey    = "status.json"
+	weekKey      = "week.json"
 	rivalKey     = "rival.txt"
 	revisionsKey = "revisions.json.gz"
 )

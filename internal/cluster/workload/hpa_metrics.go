@@ -44,6 +44,11 @@ func (h *HPA) Settings() map[string]string {
 	return settings.TargetsLayer(targets, chosen)
 }
 
+// Replaceable is true where there is no HPA, or where settings can say all that it scales on.
+func (h *HPA) Replaceable() bool {
+	return h == nil || h.Controller == "" && len(strings.Split(h.Settings()["targets"], ",")) == len(h.Spec.Metrics) && h.Settings()["targets"] != ""
+}
+
 // Replacement says why an automatic target saves nothing under the HPA, and gives the commands that replace that.
 func (h *HPA) Replacement(ref Ref) string {
 	text := fmt.Sprintf("cpu=auto cannot save under HPA %s, which keeps its own count above any floor", h.Name)

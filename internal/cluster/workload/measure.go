@@ -43,6 +43,20 @@ func (m Measure) RequestsOf(pod string) map[string]float64 {
 	return m.Requests
 }
 
+// PodRequest is the request itself. Request is raised to a target above it, and stands in where there is none.
+func (m Measure) PodRequest() (sum float64) {
+	for container, request := range m.Requests {
+		if m.Counts(container) {
+			sum += request
+		}
+	}
+	// A pod's own request overrides its containers'.
+	if sum == 0 || m.Request > max(sum, m.Amount) {
+		return m.Request
+	}
+	return sum
+}
+
 // Usage returns the measure as a decision takes it, with nothing read yet.
 func (m Measure) Usage() load.Usage {
 	return load.Usage{Target: m.Target, Amount: m.Amount, Request: m.Request, Limit: m.Limit, Mixed: m.Mixed}

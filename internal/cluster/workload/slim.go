@@ -53,7 +53,7 @@ func SlimPod(pod *corev1.Pod) {
 func slimSpec(spec corev1.PodSpec) corev1.PodSpec {
 	return corev1.PodSpec{
 		Containers: slimContainers(spec.Containers), InitContainers: slimContainers(spec.InitContainers),
-		Resources: spec.Resources, HostNetwork: spec.HostNetwork,
+		Resources: spec.Resources, Overhead: spec.Overhead, HostNetwork: spec.HostNetwork,
 	}
 }
 

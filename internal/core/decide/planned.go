@@ -74,6 +74,18 @@ func (p Policy) Floor(t time.Time) (int32, Reason) {
 	return terms.largest()
 }
 
+// PeakBetween returns the highest count that is planned for a span, before the bounds and live usage.
+func (p Policy) PeakBetween(from, to time.Time) int32 {
+	peak, _ := p.plannedBetween(from, to.Add(p.Lookahead()))
+	for _, window := range p.Settings.Windows {
+		if span, ok := window.Next(from); ok && span.From.Before(to.Add(p.Lookahead())) {
+			within, _ := p.plannedBetween(later(from, span.From), earlier(to.Add(p.Lookahead()), span.To.Add(-time.Nanosecond)))
+			peak = max(peak, window.AtLeast, RoundUp(window.Factor*float64(within)))
+		}
+	}
+	return max(peak, p.Pin)
+}
+
 // NextRise returns when a higher slot or a window next calls for a pod, and false if not before until.
 // A tick at that time keeps a rise from waiting for the applier's interval.
 func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {

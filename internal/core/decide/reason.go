@@ -1,6 +1,9 @@
 package decide
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Reason is why a count is what it is. Events, metrics and the CLI all print the same ones.
 type Reason string
@@ -79,6 +82,14 @@ var meanings = map[Reason]string{
 	Contested:          "something else keeps reverting the count, so writes are backing off",
 	HandedBack:         "Tidetable no longer scales it",
 }
+
+// Writes is false of a reason under which the count is only what would be done.
+func (r Reason) Writes() bool {
+	return !slices.Contains([]Reason{NotOptedIn, Observing, TemplateOnly, LeftToKEDA, ScaledToZero, Paused, HandedBack}, r)
+}
+
+// IsByHand is true of a reason that follows from what a person did, and not from the load.
+func (r Reason) IsByHand() bool { return r == Pinned || !r.Writes() }
 
 // Meaning explains the reason in a clause.
 func (r Reason) Meaning() string { return cmp.Or(meanings[r], string(r)) }

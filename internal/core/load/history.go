@@ -26,6 +26,23 @@ func (h History) End() time.Time {
 	return h.Start.Add(time.Duration(len(h.Points)) * h.Step)
 }
 
+// At returns the point that holds a time, which is a gap outside the history.
+func (h History) At(t time.Time) Point {
+	if t.Before(h.Start) || !t.Before(h.End()) {
+		return Point{}
+	}
+	return h.Points[t.Sub(h.Start)/h.Step]
+}
+
+// From returns the history without the points that end before a time.
+func (h History) From(t time.Time) History {
+	if len(h.Points) == 0 {
+		return h
+	}
+	skipped := min(max(0, int(t.Sub(h.Start)/h.Step)), len(h.Points))
+	return History{h.Start.Add(time.Duration(skipped) * h.Step), h.Step, h.Points[skipped:]}
+}
+
 // Trimmed returns the history without the gap at its end.
 func (h History) Trimmed() History {
 	for len(h.Points) > 0 && !h.Points[len(h.Points)-1].Known {
@@ -69,10 +86,7 @@ func (h History) Load(fixedPart float64) []forecast.Sample {
 
 // Short returns the usage above the pods' requests from a time on, times the seconds for which it lasted.
 func (h History) Short(from time.Time, request float64) (short float64) {
-	if len(h.Points) == 0 {
-		return 0
-	}
-	for _, point := range h.Points[min(max(0, int(from.Sub(h.Start)/h.Step)), len(h.Points)):] {
+	for _, point := range h.From(from).Points {
 		if point.Pods > 0 {
 			short += max(0, point.Total-request*float64(point.Pods)) * h.Step.Seconds()
 		}

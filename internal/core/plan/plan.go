@@ -26,6 +26,8 @@ type Step struct {
 	PodsStartIn time.Duration
 	// GuardCeiling is the utilisation that the guard allows, or zero.
 	GuardCeiling float64
+	// Forecasts may hold those of this time, where one history is planned for in many ways.
+	Forecasts planner.Forecasts
 }
 
 // A Series is what the pods used of one target.
@@ -91,7 +93,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 // Input returns what the forecaster is given.
 func (s Step) Input(loads []Load) planner.Input {
 	in := planner.Input{
-		Now: s.Now, Forecast: s.Settings.ForecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last,
+		Now: s.Now, Forecast: s.Settings.ForecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts,
 		TimeToStart: s.Settings.Lookahead(s.timeToStart()), ScaleDownDelay: s.Settings.Delay(0), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
 	}
 	for _, load := range loads {

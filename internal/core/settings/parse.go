@@ -85,11 +85,11 @@ func FromPairs(pairs []string) (Settings, error) { return Parse(nil, Install{}).
 func (s Settings) Override(pairs []string) (Settings, error) {
 	values, problems, install := Layer(s.Given, FromWorkload), slices.Clone(s.Problems), s.install
 	for _, pair := range pairs {
-		name, value, ok := strings.Cut(pair, "=")
+		_, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return Settings{}, fmt.Errorf("--set %s: write key=value", pair)
 		}
-		name, _ = canonical(strings.TrimPrefix(name, Prefix))
+		name := KeyOfPair(pair)
 		values[Prefix+name], problems = value, slices.DeleteFunc(problems, func(p Problem) bool { return p.Key == name })
 	}
 	install.Namespace = Layer(s.Given, FromNamespace)
@@ -99,6 +99,13 @@ func (s Settings) Override(pairs []string) (Settings, error) {
 	}
 	over.Problems = append(slices.DeleteFunc(problems, func(p Problem) bool { return slices.Contains(over.Problems, p) }), over.Problems...)
 	return over, nil
+}
+
+// KeyOfPair returns the key of key=value, in its usual spelling.
+func KeyOfPair(pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	name, _ = canonical(strings.TrimPrefix(name, Prefix))
+	return name
 }
 
 // strict returns the first bad value or unknown key.

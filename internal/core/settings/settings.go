@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -158,11 +157,16 @@ func (s Settings) ForecastOptions() forecast.Options {
 
 // Hash changes whenever a value in force does. A key at its default is left out, so that a release can add one.
 func (s Settings) Hash() string {
-	sum := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(s.text)) {
-		if i := slices.IndexFunc(table, func(k key) bool { return k.name == name }); s.text[name] != table[i].initial {
-			fmt.Fprintf(sum, "%s=%q", name, s.text[name])
+	var changed []string
+	for _, key := range table {
+		if text, ok := s.text[key.name]; ok && text != key.initial {
+			changed = append(changed, key.name)
 		}
+	}
+	slices.Sort(changed)
+	sum := sha256.New()
+	for _, name := range changed {
+		fmt.Fprintf(sum, "%s=%q", name, s.text[name])
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:6])
 }

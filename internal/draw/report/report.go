@@ -5,8 +5,10 @@ import (
 	"bytes"
 	_ "embed" // The template.
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
+	"slices"
 
 	"github.com/tidetable/tidetable/internal/draw/chart"
 )
@@ -35,6 +37,8 @@ type Section struct {
 type Table struct {
 	Header []string
 	Rows   [][]string
+	// Total is a last row that stands out.
+	Total []string
 }
 
 // An Item of a list may begin with something to type.
@@ -45,11 +49,19 @@ var markup string
 
 // Write renders the page.
 func (p Page) Write(out io.Writer) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"image": image}).Parse(markup)
+	page, err := template.New("page").Funcs(template.FuncMap{"image": image, "anchor": p.anchor}).Parse(markup)
 	if err != nil {
 		return err
 	}
 	return page.Execute(out, p)
+}
+
+// anchor returns the id of the section with a heading, or "". A table's row of that name links to it.
+func (p Page) anchor(heading string) string {
+	if i := slices.IndexFunc(p.Sections, func(s Section) bool { return s.Heading == heading }); i >= 0 && heading != "" {
+		return fmt.Sprint("section-", i)
+	}
+	return ""
 }
 
 // image embeds a figure as a picture, in which a browser treats nothing as part of the page.

@@ -69,7 +69,7 @@ groups:
       - alert: TidetableWritesRefused
         expr: |-
           max by (namespace, deployment, reason) (
-            tidetable_problem{ {{- $ours }}, reason=~"PodsRefused|ScheduleNotStored|HistoryNotStored|WriteFailed"}
+            tidetable_problem{ {{- $ours }}, reason=~"PodsRefused|ScheduleNotStored|HistoryNotStored|LedgerNotStored|WriteFailed"}
           )
         for: 5m
         labels: {severity: warning}

@@ -1,4 +1,4 @@
-// Package sizing turns forecasts into replica counts. The backtest sizes the planner's forecasts again for other targets.
+// Package sizing turns forecasts into replica counts.
 package sizing
 
 import (

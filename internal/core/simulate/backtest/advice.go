@@ -14,6 +14,14 @@ const highestAdvised = 0.9
 
 const onlyAProxy = " Unserved demand is only a proxy for latency, so watch that as you raise a target."
 
+// RiskOfOne is a sentence to add where a change takes a workload down to one replica, and is else empty.
+func RiskOfOne(changed, today Figures) string {
+	if changed.FewestPods != 1 || today.FewestPods <= 1 {
+		return ""
+	}
+	return " It goes down to one replica, where a crash or a drained node is an outage; a minimum of 2 prevents that."
+}
+
 // Advice is a change that did better in the replay.
 type Advice struct {
 	// Set is the change as --set takes it, where it is one of Tidetable's settings.
@@ -69,7 +77,7 @@ func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 	if sc.HPA != nil {
 		text += fmt.Sprintf(" Set the HPA's own target to %s too.", TargetsText(w.retarget(sc.HPA.Targets, best.Share)[:1]))
 	}
-	return Advice{set, text + onlyAProxy}, true
+	return Advice{set, text + onlyAProxy + RiskOfOne(best.Figures, today)}, true
 }
 
 func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
@@ -81,7 +89,7 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	if r.Today == HPA {
 		name = "at its present target"
 	}
-	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s."+onlyAProxy,
+	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s."+onlyAProxy+RiskOfOne(best.Figures, today),
 		TargetsText(w.retarget(sc.autoscaler().Targets, best.Share)), name,
 		Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))}, true
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/tidetable/tidetable/internal/core/score"
 )
 
 // negligible is a share of unserved demand too small to tell policies apart by.
@@ -12,9 +14,12 @@ const negligible = 1e-4
 // Figures are what a policy cost and how well it served. Gaps in the history count in none of them.
 type Figures struct {
 	// PodHours and MeanPods count a pod from when it is asked for.
-	PodHours float64 `json:"podHours"`
-	MeanPods float64 `json:"meanPods"`
-	PeakPods int32   `json:"peakPods"`
+	PodHours   float64 `json:"podHours"`
+	MeanPods   float64 `json:"meanPods"`
+	PeakPods   int32   `json:"peakPods"`
+	FewestPods int32   `json:"fewestPods"`
+	// Demand is the load, in pod-hours.
+	Demand float64 `json:"demandPodHours"`
 	// Unserved is the share of demand that was above the Ready pods' requests, and MinutesShort for how long any was.
 	Unserved     float64 `json:"unserved"`
 	MinutesShort float64 `json:"minutesShort"`
@@ -22,7 +27,7 @@ type Figures struct {
 }
 
 func (w *world) score(r Replay) Figures {
-	var f Figures
+	f := Figures{FewestPods: math.MaxInt32}
 	var ticks, pods, demand, unserved float64
 	for tick := w.warmUp; tick < w.ticks; tick++ {
 		need := w.need[tick]
@@ -30,7 +35,7 @@ func (w *world) score(r Replay) Figures {
 			continue
 		}
 		ticks, pods, demand = ticks+1, pods+float64(r.Replicas[tick]), demand+need
-		f.PeakPods = max(f.PeakPods, r.Replicas[tick])
+		f.PeakPods, f.FewestPods = max(f.PeakPods, r.Replicas[tick]), min(f.FewestPods, r.Replicas[tick])
 		if short := need - float64(r.Ready[tick]); short > 1e-9 {
 			unserved, f.MinutesShort = unserved+short, f.MinutesShort+Tick.Minutes()
 		}
@@ -38,8 +43,13 @@ func (w *world) score(r Replay) Figures {
 			f.Changes++
 		}
 	}
-	f.PodHours, f.MeanPods, f.Unserved = pods*Tick.Hours(), pods/ticks, unserved/demand
+	f.PodHours, f.MeanPods, f.Demand, f.Unserved = pods*Tick.Hours(), pods/ticks, demand*Tick.Hours(), unserved/demand
 	return f
+}
+
+// Service returns a policy's figures for pods of a size.
+func (f Figures) Service(pod score.Size) score.Service {
+	return score.Service{Reserved: pod.For(f.PodHours), Demand: f.Demand, Unserved: f.Unserved * f.Demand, MinutesShort: f.MinutesShort}
 }
 
 // A Trial is a policy's figures at another target.

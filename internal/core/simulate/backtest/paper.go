@@ -27,13 +27,13 @@ type foretold struct {
 }
 
 // prophesy fits Prophet at each time, on what Tidetable's planner is given.
-func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.Time, planned func()) ([]prophecy, error) {
+func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.Time) ([]prophecy, error) {
 	prophecies := make([]prophecy, len(times))
 	return prophecies, inParallel(ctx, len(times), func(i int) error {
-		defer planned()
 		prophecies[i].at = times[i]
 		in := w.input(s, times[i])
-		in.Forecast.Model = "prophet"
+		in.Forecast.Model, in.Forecast.ExpectedOnly = "prophet", s.Confidence == 0
+		in.Forecast.Horizon = min(s.Horizon, w.readUntil(times, i).Sub(times[i])+2*max(5*time.Minute, s.Step, 2*w.interval))
 		var forecasts []foretold
 		for _, target := range in.Targets {
 			f, err := forecast.Fit(target.History, in.Forecast)

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/tidetable/tidetable/internal/core/simulate"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,8 +51,8 @@ func (sc Scenario) plannerPeriod() time.Duration {
 }
 
 // step is what the planner knows at a time, and loads the history that it then has.
-func (w *world) step(s settings.Settings, now time.Time, wasTrusted bool) plan.Step {
-	return plan.Step{Now: now, Settings: s, Last: &schedule.Schedule{Trusted: wasTrusted}, PodsStartIn: w.timeToStart}
+func (w *world) step(s settings.Settings, now time.Time) plan.Step {
+	return plan.Step{Now: now, Settings: s, PodsStartIn: w.timeToStart}
 }
 
 func (w *world) loads(s settings.Settings, now time.Time) []plan.Load {
@@ -66,7 +69,7 @@ func (w *world) loads(s settings.Settings, now time.Time) []plan.Load {
 
 // input is what the forecaster is given at a time.
 func (w *world) input(s settings.Settings, now time.Time) planner.Input {
-	return w.step(s, now, false).Input(w.loads(s, now))
+	return w.step(s, now).Input(w.loads(s, now))
 }
 
 // Plan returns the whole schedule that the planner would write at a time.
@@ -75,62 +78,117 @@ func (sc Scenario) Plan(now time.Time) (schedule.Schedule, error) {
 	if err != nil {
 		return schedule.Schedule{}, err
 	}
-	return w.step(sc.Settings, now, false).From(w.loads(sc.Settings, now))
+	return w.step(sc.Settings, now).From(w.loads(sc.Settings, now))
 }
 
-// plan runs the planner at each time. Until it is sized, a plan depends on the one before only through its trust,
-// so runs of plans are made side by side on a guess of that, and the few whose guess was wrong are made again.
-func (w *world) plan(ctx context.Context, s settings.Settings, times []time.Time, planned func()) ([]schedule.Schedule, error) {
-	plans, assumed := make([]schedule.Schedule, len(times)), make([]bool, len(times))
-	planOne := func(i int, wasTrusted bool) (err error) {
-		assumed[i] = wasTrusted
-		if plans[i], err = w.step(s, times[i], wasTrusted).From(w.loads(s, times[i])); err != nil {
-			return fmt.Errorf("plan at %s: %w", times[i].UTC().Format(time.RFC3339), err)
-		}
-		trim(&plans[i], w.readUntil(times, i))
-		return ctx.Err()
-	}
-	const run = 48
-	err := inParallel(ctx, (len(times)+run-1)/run, func(n int) error {
-		wasTrusted := n > 0
-		for i := n * run; i < min((n+1)*run, len(times)); i++ {
-			if err := planOne(i, wasTrusted); err != nil {
-				return err
+// A planning is Tidetable under one set of settings: the plans so far, and the pods that follow them.
+type planning struct {
+	settings settings.Settings
+	plans    []schedule.Schedule
+	pods     *replayer
+	// used is what the pods used, which an automatic target goes by.
+	used load.History
+}
+
+func (w *world) newPlanning(s settings.Settings, under *simulate.Autoscaler) *planning {
+	s.Observe = false
+	p := &planning{settings: s, used: load.History{Start: w.start, Step: time.Minute}}
+	follow, cpu := w.follow(s, func(time.Time) *schedule.Schedule { return &p.plans[len(p.plans)-1] }, under), w.index(settings.CPU)
+	p.pods = w.newReplayer(func(v view) int32 {
+		if s.IsAuto() && !v.now.Before(p.used.End().Add(p.used.Step)) {
+			p.used.Points = append(p.used.Points, load.Point{})
+			if !math.IsNaN(v.usage[cpu]) {
+				p.used.Points[len(p.used.Points)-1] = load.Point{Total: v.usage[cpu], Pods: int32(math.Round(v.pods)), Known: true}
 			}
-			wasTrusted = plans[i].Trusted
-			planned()
 		}
-		return nil
+		return follow(v)
 	})
-	for i := 1; i < len(times) && err == nil; i++ {
-		if assumed[i] != plans[i-1].Trusted {
-			err = planOne(i, plans[i-1].Trusted)
-		}
-	}
-	sizeInTurn(plans)
-	return plans, err
+	return p
 }
 
-// sizeInTurn sizes each plan from its forecasts and the plan before, as the planner does.
-func sizeInTurn(plans []schedule.Schedule) {
-	var previous *schedule.Schedule
-	for i := range plans {
-		plan, slots := &plans[i], len(plans[i].Replicas)
-		sizing.Size(plan, previous)
-		plan.Replicas, plan.Drivers, previous = head(plan.Replicas, slots), head(plan.Drivers, slots), plan
+// plan runs the planner at each time, for plannings that differ only in how they size the first one's forecasts.
+// A stretch of forecasts is fitted side by side, and then each planning moves through it.
+func (w *world) plan(ctx context.Context, times []time.Time, planned func(), plannings ...*planning) error {
+	const stretch = 48
+	forecasts := make([]planner.Forecasts, stretch)
+	for from := 0; from < len(times); from += stretch {
+		count := min(stretch, len(times)-from)
+		err := inParallel(ctx, count, func(n int) (err error) {
+			defer planned()
+			forecasts[n], err = w.forecast(plannings[0].settings, times[from+n], w.readUntil(times, from+n))
+			return err
+		})
+		err = cmp.Or(err, inParallel(ctx, len(plannings), func(p int) (err error) {
+			for n := 0; n < count && err == nil; n++ {
+				err = w.advance(plannings[p], times[from+n], forecasts[n], w.replacedAt(times, from+n))
+			}
+			return err
+		}))
+		if err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// forecast looks no further ahead than the counts that are read depend on.
+func (w *world) forecast(s settings.Settings, now, until time.Time) (planner.Forecasts, error) {
+	in := w.input(s, now)
+	in.Forecast.Horizon = min(s.Horizon, until.Sub(now)+(sizing.Reach+2)*max(5*time.Minute, s.Step, 2*w.interval))
+	forecasts, err := planner.Forecast(in, until, sizing.Reach)
+	if err != nil {
+		err = fmt.Errorf("plan at %s: %w", now.UTC().Format(time.RFC3339), err)
+	}
+	return forecasts, err
+}
+
+// advance makes one plan, and has the pods follow it until it is replaced.
+func (w *world) advance(p *planning, now time.Time, forecasts planner.Forecasts, replaced time.Time) error {
+	step, loads := w.step(p.settings, now), w.loads(p.settings, now)
+	if step.Forecasts = forecasts; len(p.plans) > 0 {
+		step.Last = &p.plans[len(p.plans)-1]
+	}
+	for i := range loads {
+		loads[i].Used = p.used
+	}
+	next, err := step.From(loads)
+	if err != nil {
+		return fmt.Errorf("plan at %s: %w", now.UTC().Format(time.RFC3339), err)
+	}
+	trim(&next, replaced.Add(w.reach))
+	p.plans = append(p.plans, next)
+	p.pods.runUntil(replaced)
+	return nil
+}
+
+// Alone replays a scenario under Tidetable and no rival.
+func (sc Scenario) Alone(ctx context.Context) (Figures, error) {
+	w, err := newWorld(sc)
+	if err != nil {
+		return Figures{}, err
+	}
+	times, err := sc.planTimes(w.span)
+	if err != nil {
+		return Figures{}, err
+	}
+	p := w.newPlanning(sc.Settings, sc.HPA)
+	err = w.plan(ctx, times, func() {}, p)
+	return w.score(p.pods.Replay), err
+}
+
+func (w *world) replacedAt(times []time.Time, i int) time.Time {
+	if i+1 < len(times) {
+		return times[i+1]
+	}
+	return w.at(w.ticks)
 }
 
 // readUntil is the last time that a policy looks up in the plan made at times[i].
 func (w *world) readUntil(times []time.Time, i int) time.Time {
-	replaced := w.at(w.ticks)
-	if i+1 < len(times) {
-		replaced = times[i+1]
-	}
-	return replaced.Add(w.reach)
+	return w.replacedAt(times, i).Add(w.reach)
 }
 
-// trim frees the slots that are never read, and the forecasts that do not size the others.
+// trim frees the slots that are never read.
 func trim(plan *schedule.Schedule, until time.Time) {
 	slots := len(plan.Replicas)
 	if last, ok := plan.Slot(until); ok {
@@ -139,7 +197,7 @@ func trim(plan *schedule.Schedule, until time.Time) {
 	plan.Replicas, plan.Drivers = head(plan.Replicas, slots), head(plan.Drivers, slots)
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
-		target.Expected, target.Upper = head(target.Expected, slots+sizing.Reach), head(target.Upper, slots+sizing.Reach)
+		target.Expected, target.Upper = head(target.Expected, slots), head(target.Upper, slots)
 		if auto := target.Auto; auto != nil {
 			auto.Headroom, auto.Floor = head(auto.Headroom, slots), nil
 		}

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tidetable/tidetable/internal/core/simulate"
 	"github.com/tidetable/tidetable/schedule"
@@ -47,6 +46,9 @@ type Result struct {
 	SameCost SameCost  `json:"hpaAtSameCost"`
 	Verdict  Verdict   `json:"verdict"`
 	Advice   []Advice  `json:"recommendations"`
+
+	// Proposed is Tidetable under the scenario's Proposal, or else under its settings.
+	Proposed Outcome `json:"-"`
 
 	TidetableTrials []Trial `json:"tidetableByTarget"`
 	HPATrials       []Trial `json:"hpaByTarget"`
@@ -92,34 +94,33 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	if err != nil {
 		return nil, err
 	}
-	planned := counter(2*len(times), progress)
-	var plans []schedule.Schedule
-	var planning errgroup.Group
-	planning.Go(func() (err error) {
-		if sc.Settings.IsAuto() {
-			plans, err = w.planInLoop(ctx, sc, times, planned)
-		} else {
-			plans, err = w.plan(ctx, sc.Settings, times, planned)
-		}
-		return err
-	})
-	prophecies, err := w.prophesy(ctx, sc.Settings, times, planned)
-	if err = cmp.Or(planning.Wait(), err); err != nil {
+	ours := w.newPlanning(sc.Settings, sc.HPA)
+	tried, others := w.otherTargets(sc)
+	plannings, proposed := append([]*planning{ours}, others...), ours
+	if p := sc.Proposal; p != nil && (p.Settings.Hash() != sc.Settings.Hash() || p.HPA != sc.HPA) {
+		proposed = w.newPlanning(p.Settings, p.HPA)
+		plannings = slices.Insert(plannings, 1, proposed)
+	}
+	if err := w.plan(ctx, times, counter(len(times), progress), plannings...); err != nil {
+		return nil, err
+	}
+	prophecies, err := w.prophesy(ctx, sc.Settings, times)
+	if err != nil {
 		return nil, err
 	}
 
-	r, rival := w.describe(plans), sc.autoscaler()
-	r.Today = cmp.Or(sc.Today, HPA)
+	r, rival := w.describe(ours.plans), sc.autoscaler()
+	r.Today, r.TidetableTrials, r.Proposed = cmp.Or(sc.Today, HPA), tried, w.outcome(Tidetable, proposed.pods.Replay)
+	for i, p := range others {
+		tried[i].Figures = w.score(p.pods.Replay)
+	}
 	r.Outcomes = []Outcome{
-		w.outcome(Tidetable, w.tidetable(sc.Settings, plans, sc.HPA)),
-		w.outcome(Paper, w.paper(sc.Settings, prophecies, rival)),
-		w.outcome(HPA, w.hpa(&simulate.HPA{Autoscaler: rival})),
-		w.outcome(Static, func(view) int32 { return w.initial }),
+		w.outcome(Tidetable, ours.pods.Replay),
+		w.outcome(Paper, w.replay(w.paper(sc.Settings, prophecies, rival))),
+		w.outcome(HPA, w.replay(w.hpa(&simulate.HPA{Autoscaler: rival}))),
+		w.outcome(Static, w.replay(func(view) int32 { return w.initial })),
 	}
 	if r.HPATrials, err = w.sweepHPA(ctx, rival); err != nil {
-		return nil, err
-	}
-	if r.TidetableTrials, err = w.sweepTidetable(ctx, sc, plans); err != nil {
 		return nil, err
 	}
 	// The HPA's own target may lie between those tried.
@@ -140,8 +141,7 @@ func counter(total int, progress func(done, total int)) func() {
 	}
 }
 
-func (w *world) outcome(policy Policy, decide scaler) Outcome {
-	r := w.replay(decide)
+func (w *world) outcome(policy Policy, r Replay) Outcome {
 	return Outcome{policy, w.score(r), Replay{r.Replicas[w.warmUp:], r.Ready[w.warmUp:]}}
 }
 

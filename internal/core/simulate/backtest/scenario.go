@@ -48,6 +48,14 @@ type Scenario struct {
 	HPA *simulate.Autoscaler
 	// Today is the policy that advice is measured against. Empty means the HPA.
 	Today Policy
+	// Proposal is another way to run Tidetable that is replayed too, or nil.
+	Proposal *Proposal
+}
+
+// A Proposal may differ from its scenario in the targets' amounts, the bounds and the HPA, which all leave the forecasts as they are.
+type Proposal struct {
+	Settings settings.Settings
+	HPA      *simulate.Autoscaler
 }
 
 // A Measure is the history of one kind of load. Its amounts are per replica.

@@ -8,7 +8,6 @@ import (
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate"
-	"github.com/tidetable/tidetable/schedule"
 )
 
 // The targets that are tried, in percent of the request.
@@ -18,22 +17,24 @@ const (
 	targetStep      = 5
 )
 
-func (w *world) sweep(ctx context.Context, lowest int, highest float64, policy func(share float64) scaler) ([]Trial, error) {
-	var trials []Trial
+// trials go from a target in percent to a share of the request.
+func trials(lowest int, highest float64) []Trial {
+	all := []Trial{}
 	for percent := lowest; float64(percent) <= 100*highest; percent += targetStep * max(1, percent/100*2) {
-		trials = append(trials, Trial{Share: float64(percent) / 100})
+		all = append(all, Trial{Share: float64(percent) / 100})
 	}
-	return trials, inParallel(ctx, len(trials), func(i int) error {
-		trials[i].Figures = w.score(w.replay(policy(trials[i].Share)))
-		return nil
-	})
+	return all
 }
 
 // sweepHPA goes on to a target above the request, so that no cost is read off across a hole.
 func (w *world) sweepHPA(ctx context.Context, spec simulate.Autoscaler) ([]Trial, error) {
 	first := w.measures[w.index(spec.Targets[0].Name)]
 	amount, capacity := spec.Targets[0].Size(first.Request)
-	return w.sweep(ctx, lowestHPATarget, min(max(1, amount/cmp.Or(first.Request, capacity)), 10), func(share float64) scaler { return w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, share)}) })
+	all := trials(lowestHPATarget, min(max(1, amount/cmp.Or(first.Request, capacity)), 10))
+	return all, inParallel(ctx, len(all), func(i int) error {
+		all[i].Figures = w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, all[i].Share)})))
+		return nil
+	})
 }
 
 // Try replays the scenario under each of some HPAs.
@@ -49,8 +50,8 @@ func (sc Scenario) Try(ctx context.Context, specs []simulate.Autoscaler) ([]Tria
 	})
 }
 
-// sweepTidetable moves the target of an HPA that it runs under too, or that one would hold the count up.
-func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedule.Schedule) ([]Trial, error) {
+// otherTargets returns a planning for each trial. It moves the target of an HPA that it runs under too, or that one would hold the count up.
+func (w *world) otherTargets(sc Scenario) (all []Trial, plannings []*planning) {
 	// A target that the fixed part nearly fills sizes no schedule, so it is not tried.
 	lowest, first := lowestTarget, w.measures[w.index(sc.Settings.Targets[0].Name)]
 	leftOut := func(targets []settings.Target) bool {
@@ -63,28 +64,15 @@ func (w *world) sweepTidetable(ctx context.Context, sc Scenario, plans []schedul
 	for lowest < 100 && leftOut(w.retarget(sc.Settings.Targets, float64(lowest)/100)) {
 		lowest += targetStep
 	}
-	return w.sweep(ctx, lowest, 1, func(share float64) scaler {
+	all = trials(lowest, 1)
+	for _, trial := range all {
 		s, under := sc.Settings, sc.HPA
-		s.Targets = w.retarget(s.Targets, share)
-		if under != nil {
-			under = new(w.retargetHPA(*under, share))
+		if s.Targets = w.retarget(s.Targets, trial.Share); under != nil {
+			under = new(w.retargetHPA(*under, trial.Share))
 		}
-		return w.tidetable(s, w.resize(plans, s), under)
-	})
-}
-
-// resize returns the plans for other targets of the same measures, from the forecasts that they hold.
-func (w *world) resize(plans []schedule.Schedule, s settings.Settings) []schedule.Schedule {
-	resized := slices.Clone(plans)
-	for n := range resized {
-		plan := &resized[n]
-		plan.Targets = slices.Clone(plan.Targets)
-		for t, sized := range w.input(s, plan.PlannedAt).Targets {
-			plan.Targets[t].Amount, plan.Targets[t].Request, plan.Targets[t].Auto = sized.Amount, sized.Request, nil
-		}
+		plannings = append(plannings, w.newPlanning(s, under))
 	}
-	sizeInTurn(resized)
-	return resized
+	return all, plannings
 }
 
 func (w *world) retargetHPA(spec simulate.Autoscaler, share float64) simulate.Autoscaler {

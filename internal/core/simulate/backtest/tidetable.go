@@ -31,13 +31,14 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 	var state decide.State
 	var controller simulate.HPA
 	var sync scaler
+	usage := make([]load.Usage, len(s.Targets))
 	if under != nil {
 		controller.Autoscaler = *under
 		sync = w.hpa(&controller)
 	}
 	return func(v view) int32 {
 		policy.Schedule = planAt(v.now)
-		observation := decide.Observation{Replicas: v.replicas, Seen: load.Seen{Usage: w.usage(s.Targets, v)}}
+		observation := decide.Observation{Replicas: v.replicas, Seen: load.Seen{Usage: w.usage(usage, s.Targets, v)}}
 		if under != nil {
 			observation.HPA = &decide.HPA{Min: under.Min, Floor: controller.Min, Max: under.Max}
 		}
@@ -51,8 +52,7 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 	}
 }
 
-func (w *world) usage(targets []settings.Target, v view) []load.Usage {
-	usage := make([]load.Usage, len(targets))
+func (w *world) usage(usage []load.Usage, targets []settings.Target, v view) []load.Usage {
 	for i, target := range targets {
 		m := w.index(target.Name)
 		u := load.Usage{Target: target.Name, Limit: w.measures[m].Limit, Pods: v.pods}

@@ -29,6 +29,8 @@ type world struct {
 	// turn is how long each further pod takes where they start in turn, and reach how far a rise is then looked for.
 	turn, reach time.Duration
 	initial     int32
+	// interval is the longest usual time between a measure's samples.
+	interval time.Duration
 }
 
 func newWorld(sc Scenario) (*world, error) {
@@ -36,6 +38,14 @@ func newWorld(sc Scenario) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
+	w, err := sc.worldOver(s)
+	if err == nil && !slices.ContainsFunc(w.need[s.warmUp:], func(need float64) bool { return need > 0 }) {
+		err = errors.New("there is no load in the scored span, only gaps or zeros; lengthen --last")
+	}
+	return w, err
+}
+
+func (sc Scenario) worldOver(s span) (*world, error) {
 	w := &world{
 		span: s, measures: sc.Measures, need: make([]float64, s.ticks), room: make([]float64, len(sc.Measures)),
 		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
@@ -43,7 +53,7 @@ func newWorld(sc Scenario) (*world, error) {
 	w.manner, w.turn = sc.Manner, decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, Manner: sc.Manner}.Turn()
 	w.reach = w.timeToStart + w.turn*time.Duration(sc.Settings.MaxReplicas)
 	for _, m := range sc.Measures {
-		w.load = append(w.load, m.demand(s))
+		w.load, w.interval = append(w.load, m.demand(s)), max(w.interval, m.Interval())
 	}
 	for _, target := range slices.Concat(sc.Settings.Targets, sc.autoscaler().Targets) {
 		if err := w.require(target); err != nil {
@@ -52,9 +62,6 @@ func newWorld(sc Scenario) (*world, error) {
 	}
 	if slices.Max(w.room) == 0 {
 		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
-	}
-	if !slices.ContainsFunc(w.need[s.warmUp:], func(need float64) bool { return need > 0 }) {
-		return nil, errors.New("there is no load in the scored span, only gaps or zeros; lengthen --last")
 	}
 	return w, nil
 }
@@ -105,25 +112,44 @@ type Replay struct {
 	Replicas, Ready []int32
 }
 
-// replay runs a policy. A decision takes effect when its tick ends: a pod that is removed serves until
+// A replayer runs a policy. A decision takes effect when its tick ends: a pod that is removed serves until
 // then, and one that is added starts then. The newest pods are removed first.
-func (w *world) replay(scale scaler) Replay {
-	r := Replay{make([]int32, w.ticks), make([]int32, w.ticks)}
-	startTicks := int(w.timeToStart/Tick) + 1
-	v := view{replicas: w.initial, ready: w.initial, usage: make([]float64, len(w.measures))}
-	for tick := range w.ticks {
-		if tick > 0 {
-			v.ready = slices.Min(r.Replicas[max(0, tick-startTicks):tick])
-		}
-		if turn := int(w.turn / Tick); turn > 0 && tick >= turn {
-			v.ready = min(v.ready, slices.Min(r.Ready[tick-turn:tick])+1)
-		}
-		v.now, r.Ready[tick] = w.at(tick), v.ready
-		w.observe(&v, r.Ready, max(0, tick-usageTicks), tick)
-		v.replicas = scale(v)
-		r.Replicas[tick] = v.replicas
+type replayer struct {
+	Replay
+	w     *world
+	scale scaler
+	view  view
+	tick  int
+}
+
+func (w *world) newReplayer(scale scaler) *replayer {
+	return &replayer{
+		Replay: Replay{make([]int32, w.ticks), make([]int32, w.ticks)}, w: w, scale: scale,
+		view: view{replicas: w.initial, ready: w.initial, usage: make([]float64, len(w.measures))},
 	}
-	return r
+}
+
+func (r *replayer) runUntil(end time.Time) {
+	w, v := r.w, &r.view
+	startTicks, turn := int(w.timeToStart/Tick)+1, int(w.turn/Tick)
+	for last := min(w.ticks, int((end.Sub(w.start)+Tick-1)/Tick)); r.tick < last; r.tick++ {
+		if r.tick > 0 {
+			v.ready = slices.Min(r.Replicas[max(0, r.tick-startTicks):r.tick])
+		}
+		if turn > 0 && r.tick >= turn {
+			v.ready = min(v.ready, slices.Min(r.Ready[r.tick-turn:r.tick])+1)
+		}
+		v.now, r.Ready[r.tick] = w.at(r.tick), v.ready
+		w.observe(v, r.Ready, max(0, r.tick-usageTicks), r.tick)
+		v.replicas = r.scale(*v)
+		r.Replicas[r.tick] = v.replicas
+	}
+}
+
+func (w *world) replay(scale scaler) Replay {
+	r := w.newReplayer(scale)
+	r.runUntil(w.at(w.ticks))
+	return r.Replay
 }
 
 func (w *world) observe(v *view, ready []int32, from, to int) {

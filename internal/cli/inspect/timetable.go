@@ -35,30 +35,56 @@ func (s *Subject) policyAt(t time.Time) decide.Policy {
 	return p
 }
 
-// PlannedAt returns what the schedule, the windows, a pin and the bounds make the count at a time.
-func (s *Subject) PlannedAt(t time.Time) Change {
+// Unscaled returns why Tidetable will leave the count as it is until a person acts, or "". Observe mode is planned as if active.
+func (s *Subject) Unscaled() decide.Reason {
+	switch {
+	case !s.Policy.Settings.Enabled:
+		return decide.NotOptedIn
+	case s.Status.Decision.Reason == decide.ScaledToZero:
+		return decide.ScaledToZero
+	}
+	return s.Manner.NoWrite
+}
+
+// WantedAt returns what the schedule, the windows and a pin ask for at a time.
+func (s *Subject) WantedAt(t time.Time) Change {
 	p, c := s.policyAt(t), Change{At: t.UTC()}
 	if c.Replicas, c.Reason = p.Floor(t); p.Pin > 0 {
 		c.Replicas, c.Reason = p.Pin, decide.Pinned
 	}
-	switch {
-	case c.Replicas > p.Settings.MaxReplicas:
-		c.Replicas, c.Reason = p.Settings.MaxReplicas, decide.AtMaximum
-	case c.Replicas < p.Settings.MinReplicas:
-		c.Replicas, c.Reason = p.Settings.MinReplicas, decide.AtMinimum
+	return c
+}
+
+// Bounded returns what the bounds leave of a count.
+func (s *Subject) Bounded(c Change) Change {
+	switch set := s.Policy.Settings; {
+	case c.Replicas > set.MaxReplicas:
+		c.Replicas, c.Reason = set.MaxReplicas, decide.AtMaximum
+	case c.Replicas < set.MinReplicas:
+		c.Replicas, c.Reason = set.MinReplicas, decide.AtMinimum
 	}
 	return c
 }
 
+// PlannedAt returns the count that is planned for a time.
+func (s *Subject) PlannedAt(t time.Time) Change { return s.Bounded(s.WantedAt(t)) }
+
 // Timetable yields the planned count at from, and then each change of it before to.
 func (s *Subject) Timetable(from, to time.Time) iter.Seq[Change] {
+	return s.changes(from, to, s.PlannedAt)
+}
+
+// Wishes is Timetable before the bounds.
+func (s *Subject) Wishes(from, to time.Time) iter.Seq[Change] { return s.changes(from, to, s.WantedAt) }
+
+func (s *Subject) changes(from, to time.Time, countAt func(time.Time) Change) iter.Seq[Change] {
 	return func(yield func(Change) bool) {
-		last := s.PlannedAt(from)
+		last := countAt(from)
 		if !yield(last) {
 			return
 		}
 		for _, at := range s.turningPoints(from, to) {
-			if next := s.PlannedAt(at); next.Replicas != last.Replicas {
+			if next := countAt(at); next.Replicas != last.Replicas {
 				if last = next; !yield(next) {
 					return
 				}
@@ -147,7 +173,7 @@ func (s *Subject) Windows(t time.Time) []Occurrence {
 		}
 		p, seenFrom := s.policyAt(t), t
 		beyond := p.Schedule != nil && p.Schedule.Expired(span.From)
-		if beyond {
+		if beyond && !p.Schedule.Expired(s.Now) {
 			seenFrom = s.Now
 		}
 		peak, _ := p.WindowPeak(seenFrom, window)

@@ -1,0 +1,194 @@
+// Package account holds the commands that count what a fleet reserves: report looks back, and outlook ahead.
+package account
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/money"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+)
+
+// A statement is all that report prints. Its JSON form is public.
+type statement struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Items []*entry  `json:"items"`
+	Total figures   `json:"total"`
+}
+
+// figures are those of one workload, or of all. The rival is what Tidetable replaced.
+type figures struct {
+	// Hours have usage data, and MissingHours do not. In ObservedHours of the first, Tidetable is the replay; in the rest, its rival is.
+	Hours         float64 `json:"hours"`
+	MissingHours  float64 `json:"missingHours"`
+	ObservedHours float64 `json:"observedHours"`
+	score.Comparison
+	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
+	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
+	// These are fractions, and absent where no published forecast has been tested.
+	ForecastError    *float64 `json:"forecastError,omitempty"`
+	ForecastCoverage *float64 `json:"forecastCoverage,omitempty"`
+}
+
+type entry struct {
+	Name string `json:"name"`
+	// Replaced says what the rival is.
+	Replaced string `json:"replaced,omitempty"`
+	figures
+	Advice string      `json:"advice,omitempty"`
+	Error  string      `json:"error,omitempty"`
+	Days   []score.Row `json:"days,omitempty"`
+
+	tally    score.Tally
+	ledger   score.Ledger
+	zone     *time.Location
+	from, to time.Time
+	// short is set where less was served than the workload's service level.
+	short bool
+}
+
+// Report returns the command report.
+func Report(env term.Env) *cobra.Command {
+	var flags kube.Flags
+	var output term.OutputFlag
+	var prices score.Prices
+	var last, pagePath string
+	cmd := &cobra.Command{
+		Use:   "report [NAME...]",
+		Short: "Say whether the forecasts were right, and what was saved",
+		Long: `Say whether the published forecasts were right, how well demand was served, and
+what that saved. It reads the ledger that the planner keeps, and no Prometheus.
+
+The saving is against a replay of what Tidetable replaced: the workload's HPA,
+or its count at opt-in. In observe mode, Tidetable itself is the replay.`,
+		Example: term.Examples(env, "What did last week save?", "report -A --core-hour-price 0.035",
+			"Write a page for a month", "report -n shop --last 30d --report shop.html"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			days, err := wholeDays(last)
+			if err != nil {
+				return err
+			}
+			in, err := flags.Inspect(cmd.Context(), env)
+			if err != nil {
+				return err
+			}
+			subjects, err := in.Subjects(cmd.Context(), args, (*inspect.Subject).Managed)
+			if len(subjects) == 0 && err != nil {
+				return err
+			}
+			s := readStatement(cmd.Context(), in, subjects, score.DaysBack(env.Now(), days), prices, pagePath != "")
+			if len(subjects) == 0 && !output.ForMachine() {
+				in.SayNoneFound("opted-in workloads")
+				return nil
+			}
+			return errors.Join(err, term.PrintResult(env.Out, output, s, s.text), term.SaveAs(pagePath, s.writePage), s.failure())
+		},
+		ValidArgsFunction: flags.CompleteNames,
+	}
+	flags.Register(cmd)
+	flags.RegisterMany(cmd)
+	output.Register(cmd)
+	money.Register(cmd, &prices)
+	cmd.Flags().StringVar(&last, "last", "7d", "how many `DAYS` to cover, by UTC date and with today among them")
+	cmd.Flags().StringVar(&pagePath, "report", "", "also write an HTML page to this `FILE`")
+	return cmd
+}
+
+func wholeDays(text string) (int, error) {
+	span, err := calendar.ParseDuration(text)
+	if err != nil || span < calendar.Day || span > score.KeptDays*calendar.Day || span%calendar.Day != 0 {
+		return 0, fmt.Errorf("--last %s: write whole days, from 1d to %dd", text, score.KeptDays)
+	}
+	return int(span / calendar.Day), nil
+}
+
+func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, from time.Time, prices score.Prices, charted bool) *statement {
+	s := &statement{From: in.Env.Now().UTC().Truncate(time.Second), Items: make([]*entry, len(subjects))}
+	kube.ForEach(subjects, func(i int, subject *inspect.Subject) {
+		s.Items[i] = &entry{Name: subject.Key(), zone: subject.Zone()}
+		book, err := store.GetBook(ctx, in.Client, subject.Ref)
+		if err == nil {
+			err = book.Damage
+		}
+		if err == nil && book.Format == 0 && !subject.Managed() {
+			err = kube.ErrNotOptedIn(subject)
+		}
+		if err != nil {
+			s.Items[i].Error = err.Error()
+			return
+		}
+		if s.Items[i].fill(subject, book, from, prices); !charted {
+			s.Items[i].ledger = score.Ledger{}
+		}
+	})
+	var total score.Tally
+	var missing float64
+	for _, e := range s.Items {
+		total, missing = total.Plus(e.tally), missing+e.MissingHours
+		if len(e.Days) > 0 {
+			s.From, s.To = earliest(s.From, e.from), latest(s.To, e.to)
+		}
+	}
+	s.To, s.Total = latest(s.From, s.To), figuresOf(total, missing, prices)
+	// What went unserved matters most, and then what costs most.
+	slices.SortStableFunc(s.Items, func(a, b *entry) int {
+		unserved := func(e *entry) float64 {
+			if !e.short {
+				return 0
+			}
+			return 1 - e.Tidetable.Served
+		}
+		return cmp.Or(cmp.Compare(unserved(b), unserved(a)), cmp.Compare(prices.Of(b.Tidetable.Reserved), prices.Of(a.Tidetable.Reserved)),
+			cmp.Compare(b.Tidetable.CoreHours, a.Tidetable.CoreHours))
+	})
+	return s
+}
+
+func (e *entry) fill(subject *inspect.Subject, book *store.Book, from time.Time, prices score.Prices) {
+	e.ledger, e.Days, e.tally = book.Ledger, book.Rows(from), book.Total(from)
+	e.from, e.to = latest(from, book.Since), book.Until
+	var missing float64
+	for _, day := range e.Days {
+		missing += day.Missing
+	}
+	if e.figures = figuresOf(e.tally, missing, prices); book.Format > 0 {
+		e.Replaced = book.Replaced.String()
+	}
+	e.short, e.Advice = e.Tidetable.Served < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, book.Slots)
+}
+
+func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {
+	f := figures{
+		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, Comparison: score.Compare(t.Replaced, t.Ours, prices),
+		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours,
+	}
+	if t.Forecast.Hours > 0 {
+		f.ForecastError, f.ForecastCoverage = new(t.Forecast.WAPE()), new(t.Forecast.Coverage())
+	}
+	return f
+}
+
+// failure is set where a ledger could not be read, which leaves the total short.
+func (s *statement) failure() (err error) {
+	for _, e := range s.Items {
+		if e.Error != "" {
+			err = errors.Join(err, fmt.Errorf("%s: %s", e.Name, e.Error))
+		}
+	}
+	return err
+}
+
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }

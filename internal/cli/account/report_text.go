@@ -1,0 +1,122 @@
+package account
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/cli/money"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+)
+
+const (
+	stamp = "2 Jan 2006 15:04 MST"
+	// Each rollout leaves a few minutes without data, which is not worth a remark.
+	remarkableGap = 15 * time.Minute
+
+	method = "The saving is against a replay of what each workload ran before: its HPA, or a fixed count. Where a row says would have, " +
+		"the workload was in observe mode, so Tidetable is the replay. Served is the share of demand that fitted in the pods' requests, " +
+		"and is only a proxy for latency. Error and coverage are those of the forecasts as they were published."
+)
+
+func (f figures) wouldHave() bool { return f.ObservedHours > f.Hours/2 }
+
+// sentence takes what the rival is called where it ran, and where it is a replay.
+func (f figures) sentence(ran, replayed string) string {
+	if f.wouldHave() {
+		return money.Sentence(f.Comparison, true, ran)
+	}
+	return money.Sentence(f.Comparison, false, replayed)
+}
+
+func (s *statement) headline() string {
+	if s.Total.Hours == 0 {
+		return "Nothing has been recorded yet. The planner starts a ledger at its first run, and adds to it at each later one."
+	}
+	return fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(stamp), s.To.UTC().Format(stamp), s.Total.sentence("what ran", "a replay of what it replaced"))
+}
+
+func (s *statement) rows() [][]string {
+	saved := "Core-hours saved"
+	if s.Total.SavedCost != nil {
+		saved = "Money saved"
+	}
+	rows := [][]string{{"Workload", "Core-hours", "Used", saved, "Served", "Minutes short", "Error", "Coverage", "Note"}}
+	for _, e := range s.Items {
+		rows = append(rows, append(e.cells(e.Name), e.note()))
+	}
+	return append(rows, append(s.Total.cells("TOTAL"), ""))
+}
+
+func (f figures) cells(name string) []string {
+	if f.Hours == 0 {
+		return []string{name, "-", "-", "-", "-", "-", "-", "-"}
+	}
+	percent := func(format string, share *float64) string {
+		if share == nil {
+			return "-"
+		}
+		return fmt.Sprintf(format, 100**share)
+	}
+	used := "-"
+	if f.UsedCoreHours > 0 {
+		used = money.Amount(f.UsedCoreHours)
+	}
+	return []string{
+		name, money.Amount(f.Tidetable.CoreHours), used, money.Saved(f.Comparison), money.Served(f.Tidetable.Served),
+		fmt.Sprintf("%.0f", f.Tidetable.MinutesShort), percent("%.1f%%", f.ForecastError), percent("%.0f%%", f.ForecastCoverage),
+	}
+}
+
+func (e *entry) note() string {
+	var notes []string
+	switch {
+	case e.Error != "":
+		return "unreadable"
+	case e.wouldHave():
+		notes = append(notes, "would have")
+	case e.Hours == 0:
+		notes = append(notes, "no record yet")
+	}
+	if e.gaps() != "" {
+		notes = append(notes, "gaps")
+	}
+	return strings.Join(notes, ", ")
+}
+
+// gaps names the days with missing data.
+func (e *entry) gaps() string {
+	const named = 5
+	var days []string
+	for _, day := range e.Days {
+		if missing := time.Duration(day.Missing * float64(time.Hour)).Round(time.Minute); missing >= remarkableGap {
+			days = append(days, fmt.Sprintf("%s on %s", calendar.Brief(missing), day.Date.Format("2 Jan")))
+		}
+	}
+	if len(days) > named {
+		days = append(days[:named], "some of "+term.Counted(len(days)-named, "later day"))
+	}
+	return strings.Join(days, ", ")
+}
+
+func (s *statement) text() string {
+	var advice, gaps string
+	for _, e := range s.Items {
+		if e.Advice != "" {
+			advice += term.Fill("- ", e.Name+": "+e.Advice)
+		}
+		if missing := e.gaps(); missing != "" {
+			gaps += term.Fill("- ", e.Name+": "+missing)
+		}
+	}
+	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Advice:", advice) +
+		headed("Missing data, which no figure counts:", gaps) + "\n" + term.Fill("", method)
+}
+
+func headed(heading, lines string) string {
+	if lines == "" {
+		return ""
+	}
+	return "\n" + heading + "\n" + lines
+}

@@ -1,0 +1,42 @@
+package score
+
+// A Tally is sums over a span, so that those of days and of workloads add up. Time with no usage data counts in none of them.
+type Tally struct {
+	// Hours have usage data. Observed is the part of them in observe mode, when Ours is a replay and Replaced is what ran.
+	// Otherwise Ours is what ran, and Replaced is a replay.
+	Hours    float64 `json:"hours"`
+	Observed float64 `json:"observedHours,omitempty"`
+	Ours     Service `json:"tidetable"`
+	Replaced Service `json:"replaced"`
+	// What was used is known only of a resource that is a target.
+	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
+	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
+	Forecast      Misses  `json:"forecast,omitzero"`
+}
+
+// Misses are what published forecasts said against what came.
+type Misses struct {
+	// Hours had a forecast. Its upper bound held for Held of them, and it was trusted for Trusted.
+	Hours   float64 `json:"hours"`
+	Held    float64 `json:"heldHours"`
+	Trusted float64 `json:"trustedHours"`
+	// Load is what came, and Error is how far the expected load was from that, both in pod-hours.
+	Load  float64 `json:"loadPodHours"`
+	Error float64 `json:"errorPodHours"`
+}
+
+// WAPE returns the error as a share of the load.
+func (m Misses) WAPE() float64 { return share(m.Error, m.Load) }
+
+// Coverage returns the share of the time in which the upper bound held.
+func (m Misses) Coverage() float64 { return share(m.Held, m.Hours) }
+
+// Plus adds up.
+func (t Tally) Plus(other Tally) Tally {
+	a, b := t.Forecast, other.Forecast
+	return Tally{
+		t.Hours + other.Hours, t.Observed + other.Observed, t.Ours.Plus(other.Ours), t.Replaced.Plus(other.Replaced),
+		t.UsedCoreHours + other.UsedCoreHours, t.UsedGiBHours + other.UsedGiBHours,
+		Misses{a.Hours + b.Hours, a.Held + b.Held, a.Trusted + b.Trusted, a.Load + b.Load, a.Error + b.Error},
+	}
+}
