@@ -106,7 +106,7 @@ func TestHeadroomIsStoredForEverySlot(t *testing.T) {
 }
 
 func TestAScheduleFarAboveItsHistoryHasANote(t *testing.T) {
-	fits := []fitted{{Target: cpu(flat(7).sampled(monday, day, time.Hour, 0))}}
+	fits := []fitted{{Target: cpu(flat(7).sampled(monday, day, time.Hour, 0)), record: 7}}
 	for peak, want := range map[int32]bool{21: false, 22: true} {
 		s := schedule.Schedule{Start: monday, Step: schedule.Duration{Duration: time.Hour}, Replicas: []int32{3, peak}}
 		if note := farAboveHistory(&s, fits); strings.HasPrefix(note, schedule.FarAbove) != want {

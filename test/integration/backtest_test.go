@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -25,6 +27,11 @@ import (
 type replayed struct {
 	Name, Targets, Error string
 	Notes                []string
+	Proposal             struct {
+		Gain, Risk    string
+		Set, Commands []string
+		score.Comparison
+	}
 	backtest.Result
 }
 
@@ -99,6 +106,28 @@ spec:
 	}
 }
 
+func TestBacktestsProposalSurvivesBeingApplied(t *testing.T) {
+	bed := testbed.New(t)
+	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12})
+	surgingApp(bed, testbed.Spec{Name: "fixed", Replicas: 16})
+	bed.Apply(hpaManifest(3, 40, 50)).OK()
+	all := backtestJSON[[]replayed](bed, "-n", bed.Namespace, slowStart, "--core-hour-price=0.5")
+	if fixed := all[0].Proposal; fixed.Gain != "Saves" || fixed.Rival.CoreHours != all[0].Outcome(backtest.Static).PodHours || *fixed.SavedCost != fixed.Saving.CoreHours/2 ||
+		strings.Join(fixed.Set, " ") != "application-time-to-start=5m targets=cpu=auto min-replicas=2" {
+		t.Errorf("for a fixed count it proposes %+v", fixed)
+	}
+	for _, before := range all {
+		for _, command := range before.Proposal.Commands {
+			testbed.Run(t, inShell(bed, command)).OK()
+		}
+		_, name, _ := strings.Cut(before.Name, "/")
+		after := backtestJSON[replayed](bed, "deployment/"+name)
+		if got, want := after.Outcome(backtest.Tidetable).PodHours, before.Proposal.Tidetable.PodHours; math.Abs(got-want) > 0.02*want || after.Targets != "cpu=auto" || after.Today == backtest.HPA {
+			t.Errorf("%s takes %g pod-hours at %s, and %g were promised by %q", name, got, after.Targets, want, before.Proposal.Commands)
+		}
+	}
+}
+
 func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Deploy(testbed.Spec{Name: "bare", Edit: func(d *appsv1.Deployment) {
@@ -121,7 +150,7 @@ func TestBacktestOfManyGoesPastTheBadOnes(t *testing.T) {
 
 	bed.Kubectl("label", "deployment", "web", "bare", "replay="+bed.Namespace).OK()
 	table := runBacktest(bed, "-A", "-l", "replay="+bed.Namespace, slowStart).OK()
-	if words := strings.Join(strings.Fields(table.Stdout), " "); !strings.Contains(words, "/bare Skipped "+bed.Namespace+"/web Helps") {
+	if words := strings.Join(strings.Fields(table.Stdout), " "); !strings.Contains(words, "/bare Skipped "+bed.Namespace+"/web Saves") || !strings.Contains(words, "TOTAL") {
 		t.Errorf("got\n%s", table.Stdout)
 	}
 
@@ -163,4 +192,11 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	if !strings.Contains(got.Stdout, "Prediction helps") {
 		t.Errorf("got\n%s", got.Stdout)
 	}
+}
+
+// inShell runs a kubectl command as it would be pasted.
+func inShell(bed *testbed.Bed, command string) *exec.Cmd {
+	cmd := exec.Command("sh", "-c", testbed.Tool("kubectl")+strings.TrimPrefix(command, "kubectl"))
+	cmd.Env = bed.Command("kubectl").Env
+	return cmd
 }

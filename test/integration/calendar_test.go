@@ -183,7 +183,7 @@ func TestAWindowMultipliesTheForecastAndIsPreviewed(t *testing.T) {
 	bed.Plan().OK()
 	startInstall(bed)
 	web.AwaitEvent("Warning WindowClipped", "will ask for 6 replicas, and the maximum is 5")
-	term.run("show web --at "+sale).says("5 replicas planned (AtMaximum)", "Estimate:", "window 6", "asks for about 6", "the maximum of 5 will clip it")
+	term.run("show web --at "+sale).says("5 replicas planned (AtMaximum)", "Estimate:", "window 6", "asks for up to 6", "the maximum of 5 will clip it")
 
 	tomorrow := time.Now().UTC().Add(oneDay + time.Hour).Format(time.DateOnly)
 	web.Set("windows", tomorrow+" 00:30 for 20m, x2")

@@ -143,6 +143,7 @@ func TestDashboardAlertsAndDocsMatchTheRealMetrics(t *testing.T) {
 	capped.Backfill(threeDays)
 	stuck := bed.Deploy(testbed.Spec{Name: "stuck", Settings: brisk(), Model: testbed.Model{Fate: testbed.Pending}})
 	addHPA(t, bed, bed.Deploy(testbed.Spec{Name: "under-hpa", Settings: brisk()}), 1, 3)
+	planThrough(t, bed, kubeClientFor(bed, bed.KubeconfigOf("planner")), time.Now().Add(-time.Hour))
 	bed.Plan().OK()
 	putControl(t, bed, stuck, control.PausedKey, "true")
 	monitor := rendered[operatorObject[serviceMonitorSpec]](t, manifests, "ServiceMonitor")

@@ -16,7 +16,11 @@ import (
 const charted = 100
 
 func (s *statement) writePage(out io.Writer) error {
-	rows := s.rows()
+	rows, saved := s.rows(), "Core-hours saved"
+	if s.Total.SavedCost != nil {
+		saved = "Money saved"
+	}
+	rows[0] = []string{"Workload", "Core-hours reserved", "Core-hours used", saved, "Demand served", "Minutes short", "Forecast error", "Bound held", "Note"}
 	fleet := report.Section{
 		Callout: s.headline(), Good: s.Total.SavingShare > 0,
 		Table: &report.Table{Header: rows[0], Rows: rows[1 : len(rows)-1], Total: rows[len(rows)-1]},
@@ -75,13 +79,14 @@ func (e *entry) figure() *chart.Figure {
 	}
 	load, expected := column(func(s score.Slot) float64 { return float64(s.Peak) }), published(func(s score.Slot) float32 { return s.Expected })
 	ours, rival := column(func(s score.Slot) float64 { return float64(s.Pods) }), column(func(s score.Slot) float64 { return float64(s.Replayed) })
-	ourName, rivalName := "Pods", "What it replaced, replayed"
+	ourName, rivalName := "Pods", "Replaced (replay)"
 	if e.wouldHave() {
-		ours, rival, ourName, rivalName = rival, ours, "Pods it would have run", "Pods that ran"
+		ours, rival, ourName, rivalName = rival, ours, "Tidetable (replay)", "Pods"
 	}
 	panel := chart.Timeline{Heading: "Plan against load", Unit: "replicas", From: latest(e.from, l.Start), To: e.to, Zone: e.zone, Series: []chart.Series{
 		series("Load", chart.Area, chart.PaleGrey, load, nil),
-		series("Forecast, up to its bound", chart.Area, chart.PaleBlue, published(func(s score.Slot) float32 { return s.Upper }), expected),
+		series("Upper bound", chart.Area, chart.PaleBlue, published(func(s score.Slot) float32 { return s.Upper }), expected),
+		series("Forecast", chart.Line, chart.Grey, expected, nil),
 		series(rivalName, chart.Dashes, chart.Orange, rival, nil),
 		series(ourName, chart.Steps, chart.Blue, ours, nil),
 		series("Unserved", chart.Excess, chart.Red, load, ours),

@@ -15,9 +15,10 @@ const (
 	// Each rollout leaves a few minutes without data, which is not worth a remark.
 	remarkableGap = 15 * time.Minute
 
-	method = "The saving is against a replay of what each workload ran before: its HPA, or a fixed count. Where a row says would have, " +
-		"the workload was in observe mode, so Tidetable is the replay. Served is the share of demand that fitted in the pods' requests, " +
-		"and is only a proxy for latency. Error and coverage are those of the forecasts as they were published."
+	method = "Reserved and used are core-hours, and so is the saving unless prices are given. It is against a replay of what each workload " +
+		"ran before: its HPA, or a fixed count. A row that says \"would have\" was in observe mode, so there Tidetable is the replay. " +
+		"Served is the share of demand that fitted in the pods' requests, which is only a proxy for latency. Short is the minutes in which " +
+		"some did not. Error is that of the published forecasts, and held is how often their upper bound did."
 )
 
 func (f figures) wouldHave() bool { return f.ObservedHours > f.Hours/2 }
@@ -38,11 +39,7 @@ func (s *statement) headline() string {
 }
 
 func (s *statement) rows() [][]string {
-	saved := "Core-hours saved"
-	if s.Total.SavedCost != nil {
-		saved = "Money saved"
-	}
-	rows := [][]string{{"Workload", "Core-hours", "Used", saved, "Served", "Minutes short", "Error", "Coverage", "Note"}}
+	rows := [][]string{{"Workload", "Reserved", "Used", "Saved", "Served", "Short", "Error", "Held", "Note"}}
 	for _, e := range s.Items {
 		rows = append(rows, append(e.cells(e.Name), e.note()))
 	}
@@ -65,7 +62,7 @@ func (f figures) cells(name string) []string {
 	}
 	return []string{
 		name, money.Amount(f.Tidetable.CoreHours), used, money.Saved(f.Comparison), money.Served(f.Tidetable.Served),
-		fmt.Sprintf("%.0f", f.Tidetable.MinutesShort), percent("%.1f%%", f.ForecastError), percent("%.0f%%", f.ForecastCoverage),
+		fmt.Sprintf("%.0fm", f.Tidetable.MinutesShort), percent("%.1f%%", f.ForecastError), percent("%.0f%%", f.ForecastCoverage),
 	}
 }
 

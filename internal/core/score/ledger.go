@@ -88,6 +88,8 @@ func ParseLedger(data []byte) (Ledger, error) {
 		return Ledger{}, fmt.Errorf("not a ledger in JSON: %w", err)
 	case l.Format < 1 || l.Since.IsZero() || l.Until.Before(l.Since):
 		return Ledger{}, errors.New("it has no format, or no span")
+	case slices.ContainsFunc(l.Pending, func(p Published) bool { return p.Step.Duration <= 0 || p.Step.Duration > day }):
+		return Ledger{}, errors.New("a forecast in it has no step")
 	case len(l.Days) > KeptDays || len(l.Slots) > KeptSlots || len(l.Changes) > KeptChanges || len(l.Pending) > keptPending:
 		return Ledger{}, errors.New("it is larger than a ledger can be")
 	}
@@ -168,12 +170,12 @@ func (l *Ledger) dayOf(t time.Time) *Tally {
 	return &l.Days[i].Tally
 }
 
-// slotOf returns one that nothing keeps for a time before the first.
+// slotOf returns one that nothing keeps for a time outside the week.
 func (l *Ledger) slotOf(t time.Time) *Slot {
-	if t.Before(l.Start) {
+	i := int(t.Sub(l.Start) / SlotStep)
+	if t.Before(l.Start) || i >= KeptSlots {
 		return &Slot{}
 	}
-	i := int(t.Sub(l.Start) / SlotStep)
 	l.Slots = append(l.Slots, make([]Slot, max(0, i+1-len(l.Slots)))...)
 	return &l.Slots[i]
 }

@@ -129,7 +129,12 @@ func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
 		}
 		// Smaller pods are needed in greater numbers, and failing ones have a fixed part too.
 		smaller := max(1, s.Pods.Request*float64(m.Ready)/max(m.Requested, 1e-9))
-		room := (s.target()*s.Pods.Request - s.Pods.FixedPart) / (s.target()*s.Pods.Request/smaller - s.Pods.FixedPart)
+		// With no schedule, an automatic target is the fixed one.
+		own := s.target()
+		if m.Decision.PlannedBy == decide.DefaultReplicas {
+			own = min(own, target)
+		}
+		room := (s.target()*s.Pods.Request - s.Pods.FixedPart) / (own*s.Pods.Request/smaller - s.Pods.FixedPart)
 		wanted = max(wanted, room*float64(healthy[i].Replicas))
 		if soon && ownHistory {
 			wanted = max(wanted, float64(m.Decision.Planned))

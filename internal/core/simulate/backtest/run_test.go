@@ -3,6 +3,7 @@ package backtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -297,5 +298,33 @@ func BenchmarkAWeekAfterThreeOfHistory(b *testing.B) {
 	sc.Measures[0].Samples, sc.Last = samples(28*day, 5*time.Minute, surges), 7*day
 	for b.Loop() {
 		run(b, sc)
+	}
+}
+
+func TestASweepOfRandomBurstsHasEachTargetsOwnDiscount(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var age, height float64
+	all := samples(9*day, 5*time.Minute, func(time.Duration) float64 {
+		if age++; age > 8 && random.Float64() < 0.03 {
+			age, height = 0, 10+30*random.Float64()
+		}
+		return 2 + height*math.Exp(-(age-3)*(age-3)/3)
+	})
+	at := func(pairs ...string) *Result {
+		sc := scenario(t, flat, append(pairs, "application-time-to-start=3m")...)
+		sc.Measures[0].Samples = all
+		return run(t, sc)
+	}
+	swept, discounts := at(), map[float64]bool{}
+	for _, percent := range []int{40, 70, 100} {
+		fresh := at(fmt.Sprintf("targets=cpu=%d%%", percent))
+		i := slices.IndexFunc(swept.TidetableTrials, func(trial Trial) bool { return trial.Share == float64(percent)/100 })
+		if diff := cmp.Diff(fresh.Outcome(Tidetable).Figures, swept.TidetableTrials[i].Figures); diff != "" {
+			t.Errorf("at %d%%: %s", percent, diff)
+		}
+		discounts[fresh.Plans[len(fresh.Plans)-1].Targets[0].Discount] = true
+	}
+	if len(discounts) < 2 {
+		t.Errorf("every target has the discount %v, so nothing was tested", discounts)
 	}
 }

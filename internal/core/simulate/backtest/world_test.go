@@ -63,7 +63,7 @@ func TestPodsStartLateAndPoliciesSeeCappedUsage(t *testing.T) {
 	if diff := cmp.Diff([]float64{math.NaN(), 3, 3, 3, 3, 3.95, 4.9, 5.85, 6.8, 6.8}, seen, approximately); diff != "" {
 		t.Error(diff)
 	}
-	want := Figures{PodHours: 68 * Tick.Hours(), MeanPods: 6.8, PeakPods: 8, Unserved: 17.0 / 60, MinutesShort: 1.25, Changes: 2}
+	want := Figures{PodHours: 68 * Tick.Hours(), MeanPods: 6.8, PeakPods: 8, FewestPods: 2, Demand: 60 * Tick.Hours(), Unserved: 17.0 / 60, MinutesShort: 1.25, Changes: 2}
 	if diff := cmp.Diff(want, w.score(r), approximately); diff != "" {
 		t.Error(diff)
 	}

@@ -1,0 +1,129 @@
+package integration
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/test/internal/testbed"
+)
+
+// reported is what `report -o json` prints of one workload, or of all.
+type reported struct {
+	Name, Replaced, Advice                            string
+	Hours, MissingHours, ObservedHours, UsedCoreHours float64
+	ForecastError, ForecastCoverage                   float64
+	score.Comparison
+	Days []score.Row
+}
+
+type statement struct {
+	From, To time.Time
+	Items    []reported
+	Total    reported
+}
+
+func (s statement) of(app *testbed.App) reported {
+	return s.Items[slices.IndexFunc(s.Items, func(r reported) bool { return r.Name == app.String() })]
+}
+
+// planSince runs the planner as it would have run every so often up to now.
+func planSince(t *testing.T, bed *testbed.Bed, from time.Time, every time.Duration) {
+	kube := kubeClientFor(bed, bed.KubeconfigOf("planner"))
+	for at := from; at.Before(time.Now()); at = at.Add(every) {
+		planThrough(t, bed, kube, at)
+	}
+}
+
+func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
+	bed := testbed.New(t)
+	term, now := terminal{t, bed}, time.Now()
+	// 2 cores rose to 8 fourteen hours ago, and fell again two hours ago. The pods were 4 and 12 throughout.
+	rise := now.Add(-14 * time.Hour).Truncate(5 * time.Minute)
+	cores, ran := testbed.Square(2, 8, oneDay, rise), testbed.Square(4, 12, oneDay, rise.Add(-10*time.Minute))
+	deploy := func(name string, h testbed.History, settings ...string) *testbed.App {
+		app := bed.Deploy(testbed.Spec{Name: name, Replicas: 14, Settings: brisk(append(settings, "scale-down-delay", "")...), Model: testbed.Model{CPU: cores}})
+		h.Span, h.Every = 4*oneDay, 30*time.Second
+		app.Backfill(h)
+		return app
+	}
+	following := func(at time.Time) int { return int(max(ran(at), ran(at.Add(-20*time.Minute)))) }
+	web := deploy("web", testbed.History{Replicas: following})
+	gappy := deploy("gap", testbed.History{Replicas: following, Missing: func(at time.Time) bool { return at.Sub(rise.Add(4*time.Hour)).Abs() < time.Hour }})
+	watched := deploy("seen", testbed.History{Replicas: func(time.Time) int { return 14 }}, "mode", "observe")
+	short := deploy("few", testbed.History{Replicas: func(time.Time) int { return 6 }})
+	term.run("report").says("Nothing has been recorded yet", "no record yet")
+
+	bed.Configure("prometheus: {scrapeInterval: 30s}")
+	planSince(t, bed, now.Add(-20*time.Hour), time.Hour)
+	bed.Prometheus.Inject(testbed.Down)
+	got := fromJSON[statement](term.run("report --core-hour-price 0.5 -o json"))
+	var reserved, used float64
+	for at := got.From; at.Before(got.To); at = at.Add(time.Minute) {
+		reserved, used = reserved+float64(following(at))/60, used+cores(at)/60
+	}
+	hours := got.To.Sub(got.From).Hours()
+	for what, c := range map[string][3]float64{
+		"the span": {hours, 19.5, 0.6}, "core-hours": {got.of(web).Tidetable.CoreHours, reserved, 1.5}, "used": {got.of(web).UsedCoreHours, used, 1.5},
+		"the fixed count's": {got.of(web).Rival.CoreHours, 14 * hours, 1.5}, "money": {*got.of(web).SavedCost, (14*hours - reserved) / 2, 1},
+		"served": {got.of(web).Tidetable.Served, 1, 0}, "error": {got.of(web).ForecastError, 0, 0.02}, "coverage": {got.of(web).ForecastCoverage, 1, 0.05},
+		"missing": {got.of(gappy).MissingHours, 2, 0.2}, "minutes short": {got.of(short).Tidetable.MinutesShort, 720, 5},
+		"observed": {got.of(watched).ObservedHours, hours, 0.1}, "would have": {got.of(watched).Tidetable.CoreHours, 12*12 + 3*(hours-12), 6},
+		"the total": {got.Total.Rival.CoreHours, 14 * (4*hours - 2), 8},
+	} {
+		if math.Abs(c[0]-c[1]) > c[2] {
+			t.Errorf("%s: got %g, want %g ± %g", what, c[0], c[1], c[2])
+		}
+	}
+	if got.Items[0].Name != short.String() {
+		t.Errorf("%s comes first, and not the one that was short", got.Items[0].Name)
+	}
+	term.run("report").says("than a replay of what it replaced", "TOTAL", "would have", "few: The target leaves too little headroom", "Missing data", "gap:")
+	term.run("report seen").says("Tidetable would have reserved", "remove mode=observe")
+	term.run("report --last 12h").ends(1, "write whole days")
+	term.run("report --core-hour-price 0,03").ends(1, "decimal point")
+	term.run("show web --at", rise.Add(time.Hour).UTC().Format(time.RFC3339)).says("had 12 pods", "filled up to 8.0", "the schedule had 12")
+
+	// The record outlives the workload and its schedule.
+	bed.Kubectl("delete", "deployment/web", "configmap/"+store.Name(web.Ref)).OK()
+	bed.Deploy(testbed.Spec{Name: "web", Settings: brisk()})
+	if again := fromJSON[statement](term.run("report web -o json")).Total; again.Rival.CoreHours != got.of(web).Rival.CoreHours {
+		t.Errorf("made again, it has %+v", again)
+	}
+	bed.Kubectl("patch", "configmap", store.LedgerName(gappy.Ref), "-p", `{"binaryData": {"ledger.json.gz": "AAAA"}}`).OK()
+	term.run("report").ends(1, "unreadable", "TOTAL", "is malformed", "starts a new one")
+}
+
+func TestTheLedgerRemembersADeletedHPAAndWhyTheCountChanged(t *testing.T) {
+	bed := testbed.New(t)
+	term := terminal{t, bed}
+	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: steadyCPU(0.3)})
+	bed.Apply(hpaManifest(3, 20, 50)).OK()
+	startInstall(bed)
+	term.await("show web", "HPA web")
+	bed.Kubectl("delete", "hpa", "web").OK()
+	web.AwaitReplicas(1)
+	web.Set("windows", "daily, at least 5")
+	term.await("status", "web 5/5 Window")
+	during := time.Now().Add(time.Second)
+	bed.Plan().OK()
+	if got := fromJSON[statement](term.run("report -o json")).of(web); got.Replaced != "its HPA" {
+		t.Errorf("it replaced %s", got.Replaced)
+	}
+	book, err := store.GetBook(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Ref)
+	bed.Must(err)
+	if change, _ := book.ChangeAt(during); fmt.Sprintf("%d %d %s", change.From, change.Replicas, change.Reason) != "1 5 Window" || *book.Replaced.HPA.MinReplicas != 3 {
+		t.Errorf("the ledger has %+v, and %+v", book.Changes, book.Replaced.HPA)
+	}
+
+	// A change of an hour ago is put before the real ones.
+	book.Changes = slices.Insert(book.Changes, 0, score.Change{At: during.Add(-time.Hour), Reason: "LiveUsage", Replicas: 7, Live: 7, Planned: 4})
+	book.Changes[1].From = 7
+	_, err = book.Save(t.Context(), kubeClientFor(bed, bed.Kubeconfig), during)
+	bed.Must(err)
+	term.run("show web --at", during.Add(-time.Hour/2).UTC().Format(time.RFC3339)).says("had 7 replicas, since", "LiveUsage: live usage needs", "plan asked for 4", "5 Window")
+}
