@@ -66,14 +66,22 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	if s.Outrun {
 		utilization = min(utilization, f.Amount/f.Request)
 	}
-	t.Auto = &schedule.Auto{ServiceLevel: f.Auto.ServiceLevel, Utilization: utilization, Guarded: f.Auto.Guarded, Since: f.Auto.Since}
-	a, r := t.Auto, newRehearsal(f, in, t)
+	t.Auto = &schedule.Auto{ServiceLevel: f.Auto.ServiceLevel, Utilization: utilization, Guarded: f.Auto.Guarded, Since: f.Auto.Since, ChosenAt: in.Now}
+	a := t.Auto
+	if last := f.stillChosen(in, a); last != nil {
+		a.ChosenAt, a.Scale, a.FloorShare, a.Replayed, a.Fixed, a.Levels = last.ChosenAt, last.Scale, last.FloorShare, last.Replayed, last.Fixed, last.Levels
+		a.Demand, a.Unserved = last.Demand, last.Unserved
+		f.pastOf(in, a.FloorShare > 0).layOn(a, s, t)
+		return a
+	}
+	r := newRehearsal(f.withHindcast(in), in, t)
 	if len(t.Expected) == 0 || len(r.ticks) == 0 {
 		return nil
 	}
 	allowed, fixed := 1-a.ServiceLevel, r.reacting(t.Amount)
 	trials := r.tryAll(allowed / 10)
-	a.Unserved = f.Auto.Short / max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
+	a.Demand = max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
+	a.Unserved = f.Auto.Short / a.Demand
 	// The replay has flattered a headroom under which more has really gone unserved.
 	aim := allowed / min(max(a.Unserved/allowed, 1), 4)
 	chosen, ok := cheapest(trials, aim)
@@ -84,13 +92,27 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	}
 	h := f.shrunk(in, chosen.headroom)
 	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
-	a.Headroom, a.Floor = r.lay(h, t.Expected, t.Upper, r.bursts.over(s.Start, s.Step.Duration, len(t.Expected)))
+	r.layOn(a, s, t)
 	for _, level := range []float64{a.ServiceLevel, 1 - allowed/10, 1 - allowed*10} {
 		if other, ok := cheapest(trials, 1-level); ok && level > 0.5 {
 			a.Levels = append(a.Levels, schedule.Outcome{Served: level, Replicas: other.replicas})
 		}
 	}
 	return a
+}
+
+// stillChosen returns the last choice while the forecast's weights are the same, unless more has gone unserved than the level allows.
+func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
+	if in.Previous == nil || !f.forecast.Reused {
+		return nil
+	}
+	t, _ := in.Previous.Target(f.Name)
+	last := t.Auto
+	if last == nil || t.Request != f.Request || last.ServiceLevel != a.ServiceLevel || math.Abs(last.Utilization-a.Utilization) > 0.005 ||
+		f.Auto.Short > max(1.1*last.Unserved, 1-a.ServiceLevel)*last.Demand {
+		return nil
+	}
+	return last
 }
 
 // tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
@@ -139,7 +161,7 @@ func (f fitted) shrunk(in Input, wanted headroom) headroom {
 	if last.Auto == nil || last.Auto.ServiceLevel != f.Auto.ServiceLevel {
 		return wanted
 	}
-	left := math.Exp2(-max(0, in.Now.Sub(in.Previous.PlannedAt).Seconds()) / (shrinkHalfLife * f.cycle().Seconds()))
+	left := math.Exp2(-max(0, in.Now.Sub(cmp.Or(last.Auto.ChosenAt, in.Previous.PlannedAt)).Seconds()) / (shrinkHalfLife * f.cycle().Seconds()))
 	shrink := func(from, to float64) float64 {
 		if excess := left * (from - to); excess > 0.02 {
 			return to + excess

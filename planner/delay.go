@@ -13,8 +13,12 @@ const shortagePrice = 20
 // learnDelay returns the scale-down delay that would have cost least, in idle and missing pods, on
 // the latest history. It is zero while there is too little to tell.
 func learnDelay(in Input, fits []fitted) time.Duration {
+	if p := in.Previous; p != nil && p.ScaleDownDelay.Duration > 0 && fits[0].forecast.Reused {
+		return p.ScaleDownDelay.Duration
+	}
 	var longest time.Duration
 	for _, fit := range fits {
+		fit = fit.withHindcast(in)
 		if v := fit.forecast.Validation; v.Needed == 0 || v.Observed < v.Needed/2 {
 			return 0
 		}

@@ -24,13 +24,13 @@ func (f fitted) discount(t schedule.Target, in Input) float64 {
 	if f.Auto != nil {
 		return 0
 	}
-	// Seven cycles say nothing new within a quarter of one.
-	if p, quarter := in.Previous, f.cycle()/4; p != nil && p.Trusted && p.PlannedAt.Truncate(quarter).Equal(in.Now.Truncate(quarter)) {
-		if last, ok := p.Target(t.Name); ok && last.Amount == t.Amount && last.Request == t.Request && last.Auto == nil {
+	// A week says nothing new within a quarter of a day.
+	if p, quarter := in.Previous, 6*time.Hour; p != nil && p.PlannedAt.Truncate(quarter).Equal(in.Now.Truncate(quarter)) {
+		if last, ok := p.Target(t.Name); ok && f.forecast.Weights != nil && last.Weights != nil && last.Amount == t.Amount && last.Request == t.Request && last.Auto == nil {
 			return min(max(last.Discount, 0), 1)
 		}
 	}
-	r := newReplay(f, in, reactionHold)
+	r := newReplay(f.withHindcast(in), in, reactionHold)
 	t.Discount = 0
 	whole := r.againstReaction(t)
 	if whole <= 1 {

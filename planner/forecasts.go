@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,7 @@ type fitted struct {
 	Target
 	forecast forecast.Forecast
 	record   float64
+	overdue  time.Duration
 }
 
 // Forecast fits every target, and keeps the slots up to a time and so many more.
@@ -46,6 +48,7 @@ func (in Input) fit(target Target) (fitted, error) {
 		return fit, nil
 	}
 	opts := in.Forecast
+	opts.Weights = target.Weights
 	if opts.From = in.Now; opts.Step > 0 {
 		opts.Horizon = min(cmp.Or(opts.Horizon, forecast.DefaultHorizon), schedule.MaxSlots*opts.Step)
 	}
@@ -53,7 +56,23 @@ func (in Input) fit(target Target) (fitted, error) {
 	if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
 		return fitted{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 	}
-	return fitted{target, f, highest(target.History)}, nil
+	return fitted{target, f, highest(target.History), forecast.Overdue(target.History, in.Now)}, nil
+}
+
+// Weights returns a target's, for the next plan's Input.
+func (all Forecasts) Weights(target string) json.RawMessage {
+	return all.byTarget[target].forecast.Weights
+}
+
+// withHindcast fits afresh where reused weights have left the hindcast out. The forecast stays as it is.
+func (f fitted) withHindcast(in Input) fitted {
+	if f.forecast.Reused {
+		in.Forecasts, f.Weights = Forecasts{}, nil
+		if whole, err := in.fit(f.Target); err == nil && whole.forecast.Step == f.forecast.Step {
+			f.forecast.Hindcast = whole.forecast.Hindcast
+		}
+	}
+	return f
 }
 
 func highest(history []forecast.Sample) (record float64) {

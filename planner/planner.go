@@ -3,6 +3,7 @@ package planner
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"time"
@@ -21,6 +22,8 @@ type Target struct {
 	FixedPart float64
 	// History is the total load of all pods, sorted by time.
 	History []forecast.Sample
+	// Weights may be the previous schedule's, if its settings were the same.
+	Weights json.RawMessage
 	// Auto, if set, asks for the headroom to be chosen. Amount then holds only while no forecast is trusted.
 	Auto *Auto
 }
@@ -116,7 +119,7 @@ func farAboveHistory(s *schedule.Schedule, fits []fitted) string {
 func describe(t Target, f forecast.Forecast) schedule.Target {
 	out := schedule.Target{
 		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart,
-		Model: f.Model, MAPE: f.Validation.MAPE, WAPE: f.Validation.WAPE, Coverage: f.Validation.Coverage,
+		Model: f.Model, MAPE: f.Validation.MAPE, WAPE: f.Validation.WAPE, Coverage: f.Validation.Coverage, Weights: f.Weights,
 	}
 	for _, cycle := range f.Cycles {
 		out.Cycles = append(out.Cycles, schedule.Duration{Duration: cycle})

@@ -22,21 +22,41 @@ type rehearsal struct {
 	replay
 	target schedule.Target
 	step   time.Duration
-	record float64
-	bursts bursts
+	past
 	// floors are the bursts by slot of the hindcast.
 	floors []float64
 	// A slot's count comes lead slots early, and stays for linger more.
 	lead, linger int
 }
 
+// past is the highest load ever, and the bursts of earlier days.
+type past struct {
+	record float64
+	bursts bursts
+}
+
+func (f fitted) pastOf(in Input, withBursts bool) past {
+	p, history := past{record: f.record}, f.History
+	if len(in.Forecast.Ignore) > 0 {
+		history = withoutIgnored(history, in.Forecast.Ignore)
+		p.record = highest(history)
+	}
+	if withBursts {
+		p.bursts = newBursts(history, in.Now)
+	}
+	return p
+}
+
+// layOn gives a choice its amounts for each slot of a schedule.
+func (p past) layOn(a *schedule.Auto, s *schedule.Schedule, t schedule.Target) {
+	a.Headroom, a.Floor = p.lay(headroom{a.Scale, a.FloorShare}, t.Expected, t.Upper, p.bursts.over(s.Start, s.Step.Duration, len(t.Expected)))
+}
+
 func newRehearsal(f fitted, in Input, t schedule.Target) *rehearsal {
 	h, step := f.forecast.Hindcast, f.forecast.Step
-	f.History = withoutIgnored(f.History, in.Forecast.Ignore)
-	r := &rehearsal{target: t, step: step, record: highest(f.History), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
-	in.TimeToStart += usageLag
-	r.replay, r.bursts = newReplay(f, in, in.ScaleDownDelay), newBursts(f.History, in.Now)
-	r.floors = r.bursts.over(h.Start, step, len(h.Expected))
+	r := &rehearsal{target: t, step: step, past: f.pastOf(in, true), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
+	f.History, in.TimeToStart = withoutIgnored(f.History, in.Forecast.Ignore), in.TimeToStart+usageLag
+	r.replay, r.floors = newReplay(f, in, in.ScaleDownDelay), r.bursts.over(h.Start, step, len(h.Expected))
 	return r
 }
 
@@ -50,10 +70,10 @@ func withoutIgnored(history []forecast.Sample, ignore []forecast.Interval) []for
 }
 
 // lay returns a headroom's amounts for each slot of a forecast.
-func (r *rehearsal) lay(h headroom, expected, upper, bursts []float64) (amounts, floor []float64) {
+func (p past) lay(h headroom, expected, upper, bursts []float64) (amounts, floor []float64) {
 	amounts = make([]float64, len(expected))
 	for i := range amounts {
-		amounts[i] = max(0, min(h.scale*(upper[i]-expected[i]), max(beyondRecord*r.record, upper[i])-expected[i]))
+		amounts[i] = max(0, min(h.scale*(upper[i]-expected[i]), max(beyondRecord*p.record, upper[i])-expected[i]))
 	}
 	if h.floorShare > 0 {
 		floor = make([]float64, len(bursts))

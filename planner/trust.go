@@ -50,7 +50,7 @@ func (f fitted) judge(in Input) verdict {
 	switch {
 	case !ok:
 		return verdict{why: "there is no history yet"}
-	case forecast.Overdue(f.History, in.Now) > max(min(staleAfter, cmp.Or(v.Needed, staleAfter)), 3*f.forecast.Step):
+	case f.overdue > max(min(staleAfter, cmp.Or(v.Needed, staleAfter)), 3*f.forecast.Step):
 		return verdict{why: fmt.Sprintf("the history ends %s ago", rough(age))}
 	case len(f.forecast.Expected) == 0:
 		return verdict{why: "there is too little history to forecast from"}

@@ -13,6 +13,8 @@ type Auto struct {
 	// Utilization is the most of the request that is planned. Guarded means that the guard has lowered it.
 	Utilization float64 `json:"utilization"`
 	Guarded     bool    `json:"guarded,omitempty"`
+	// ChosenAt is when Scale and FloorShare were last worked out.
+	ChosenAt time.Time `json:"chosenAt,omitzero"`
 	// Scale is the headroom as a multiple of the margin from Expected to Upper.
 	Scale float64 `json:"scale"`
 	// Headroom is, for each slot, the load that must fit in the requests on top of the expected load, and of live usage.
@@ -26,6 +28,8 @@ type Auto struct {
 	// last week's demand that has really gone unserved since.
 	Since    time.Time `json:"since,omitzero"`
 	Unserved float64   `json:"unserved,omitempty"`
+	// Demand is that week's load, times the seconds for which it lasted.
+	Demand float64 `json:"demand,omitempty"`
 	// Replayed is what this headroom would have done on the last week, and Fixed what live usage alone would at Amount.
 	Replayed Outcome `json:"replayed"`
 	Fixed    Outcome `json:"fixed"`

@@ -128,7 +128,7 @@ func orElse(values, fallback []float64) []float64 {
 	return values
 }
 
-// blend mixes the candidates in the shares that did best on the validation slots.
+// blend returns the shares of the candidates that did best on the validation slots.
 func (f frame) blend(candidates []candidate) []float64 {
 	slots := f.sample(2048)
 	t := newTable(len(candidates), len(slots))
@@ -139,12 +139,15 @@ func (f frame) blend(candidates []candidate) []float64 {
 		}
 		t.add(row, f.mean[i], f.recency(i, 7))
 	}
-	shares := t.mix(equalShares(len(candidates)), 4, 0.02)
-	blended := make([]float64, f.total)
+	return t.mix(equalShares(len(candidates)), 4, 0.02)
+}
+
+func blended(candidates []candidate, shares []float64) []float64 {
+	sum := make([]float64, len(candidates[0].values))
 	for j, c := range candidates {
-		floats.AddScaled(blended, shares[j], c.values)
+		floats.AddScaled(sum, shares[j], c.values)
 	}
-	return blended
+	return sum
 }
 
 // One model beats another if it leaves at most this share of its error.

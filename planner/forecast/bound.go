@@ -110,8 +110,8 @@ func (b *bound) fit(f frame, coverage float64) {
 	t := newTable(len(b.row), len(targets))
 	weights := make([]float64, len(b.row))
 	floats.AddConst(0.1, weights)
-	b.weights.distances = rungs(2, f.farthest(), 8)
-	for _, distance := range b.weights.distances {
+	b.weights.Distances = rungs(2, f.farthest(), 8)
+	for _, distance := range b.weights.Distances {
 		t.reset()
 		for k, target := range targets {
 			if origin, ok := f.origin(target, distance); ok {
@@ -123,7 +123,7 @@ func (b *bound) fit(f frame, coverage float64) {
 		t.calibrate(weights, coverage)
 		t.fitQuantile(weights, coverage, 4)
 		t.calibrate(weights, coverage)
-		b.weights.weights = append(b.weights.weights, weights)
+		b.weights.Weights = append(b.weights.Weights, weights)
 	}
 }
 

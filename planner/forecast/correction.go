@@ -7,8 +7,8 @@ import (
 
 // A ladder holds weights fitted at a few distances ahead, and serves those between.
 type ladder struct {
-	distances []int
-	weights   [][]float64
+	Distances []int       `json:"ahead"`
+	Weights   [][]float64 `json:"weights"`
 }
 
 // rungs returns distances from first up to last, growing by factor.
@@ -23,16 +23,16 @@ func rungs(first, last, factor int) []int {
 // apply returns the weighted sum of row for a slot that lies distance ahead.
 func (l ladder) apply(row []float64, distance int) float64 {
 	dot := func(k int) (sum float64) {
-		for j, w := range l.weights[k] {
+		for j, w := range l.Weights[k] {
 			sum += w * row[j]
 		}
 		return sum
 	}
-	k, exact := slices.BinarySearch(l.distances, distance)
-	if exact || k == 0 || k == len(l.distances) {
-		return dot(min(k, len(l.distances)-1))
+	k, exact := slices.BinarySearch(l.Distances, distance)
+	if exact || k == 0 || k == len(l.Distances) {
+		return dot(min(k, len(l.Distances)-1))
 	}
-	below, above := float64(l.distances[k-1]), float64(l.distances[k])
+	below, above := float64(l.Distances[k-1]), float64(l.Distances[k])
 	share := math.Log(float64(distance)/below) / math.Log(above/below)
 	return (1-share)*dot(k-1) + share*dot(k)
 }
@@ -121,7 +121,7 @@ func (c *correction) fit(f frame) {
 	if c.untested(f, targets) {
 		shares := make([]float64, len(c.row))
 		shares[c.steadiest()] = 1
-		c.shares = ladder{distances: []int{1}, weights: [][]float64{shares}}
+		c.shares = ladder{Distances: []int{1}, Weights: [][]float64{shares}}
 		return
 	}
 	weights := make([]float64, len(targets))
@@ -130,8 +130,8 @@ func (c *correction) fit(f frame) {
 	}
 	t := newTable(len(c.row), len(targets))
 	shares := equalShares(len(c.row))
-	c.shares.distances = rungs(1, f.farthest(), 2)
-	for _, distance := range c.shares.distances {
+	c.shares.Distances = rungs(1, f.farthest(), 2)
+	for _, distance := range c.shares.Distances {
 		t.reset()
 		for k, target := range targets {
 			if origin, ok := f.origin(target, distance); ok {
@@ -139,7 +139,7 @@ func (c *correction) fit(f frame) {
 			}
 		}
 		shares = t.mix(shares, 2, 0.02)
-		c.shares.weights = append(c.shares.weights, shares)
+		c.shares.Weights = append(c.shares.Weights, shares)
 	}
 }
 

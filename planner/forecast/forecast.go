@@ -7,6 +7,7 @@ package forecast
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,7 +38,10 @@ type Forecast struct {
 	// Cycles are the periods that the forecast follows, shortest first.
 	Cycles     []time.Duration
 	Validation Validation
-	Hindcast   Hindcast
+	// Hindcast is empty where the weights were Reused. Weights are for Options, in no stable form, and may be absent.
+	Hindcast Hindcast
+	Weights  json.RawMessage
+	Reused   bool
 }
 
 // Fit forecasts from the slot after the last sample, or from Options.From. Slots start at multiples of the step in Unix
@@ -47,66 +51,98 @@ func Fit(history []Sample, opts Options) (Forecast, error) {
 	if err := opts.check(); err != nil {
 		return Forecast{}, err
 	}
-	f, err := prepare(history, opts)
+	if w := recall(opts); w != nil {
+		if out, err := fit(history, opts, w); !errors.Is(err, errUnfit) {
+			return out, err
+		}
+	}
+	return fit(history, opts, nil)
+}
+
+// errUnfit means that earlier weights are not of this history.
+var errUnfit = errors.New("the weights do not fit")
+
+// fit learns the weights unless it is given them.
+func fit(history []Sample, opts Options, w *weights) (Forecast, error) {
+	f, err := prepare(history, opts, w)
 	if err != nil {
 		return Forecast{}, err
 	}
-	out := Forecast{Start: f.time(f.start), Step: f.step, Model: opts.Model}
-	var base []float64
-	switch opts.Model {
-	case modelProphet:
-		if base, err = f.prophet(opts); err != nil {
-			return Forecast{}, err
-		}
-		out.Cycles = prophetCycles(f.series, opts)
-	case modelAuto, modelProfile:
-		level := f.level()
-		candidates := f.profiles(level)
-		if opts.Model == modelProfile {
-			base, out.Cycles = f.blend(candidates), f.provenCycles(candidates, level, clearly)
-			break
-		}
-		base = f.blend(append(candidates, candidate{values: level}))
-		if out.Cycles = f.provenCycles(candidates, level, clearly); len(out.Cycles) == 0 {
-			// Profiles that are each too noisy to beat the level may do so together.
-			out.Cycles = f.provenCycles([]candidate{{base, f.cycles.main}}, level, barely)
-		}
-		if out.Model = modelProfile; len(out.Cycles) == 0 {
-			out.Model, base = modelLevel, nil
-		}
+	out := Forecast{Start: f.time(f.start), Step: f.step, Reused: w != nil}
+	if !out.Reused {
+		w = &weights{Model: opts.Model}
 	}
-	predict := func(_, target int) float64 { return max(0, base[target]) }
-	if opts.Model != modelProphet {
-		c := newCorrection(f, base)
-		c.fit(f)
-		predict = c.predict
+	predict, err := f.predictor(opts, w, out.Reused)
+	if err != nil {
+		return Forecast{}, err
 	}
-	if opts.ExpectedOnly {
+	if out.Model, out.Cycles = w.Model, w.Cycles; opts.ExpectedOnly {
 		for target := f.start; target < f.total; target++ {
 			out.Expected = append(out.Expected, predict(f.before(min(target, f.len())), target))
 		}
 		return out, nil
 	}
 	b := newBound(f, predict)
-	b.fit(f, opts.Coverage)
-	var lowerShare float64
-	out.Validation, lowerShare = f.validate(b, opts.Coverage)
-	out.Hindcast = f.hindcast(b)
-	latest := f.latest()
+	if !out.Reused {
+		b.fit(f, opts.Coverage)
+		w.Margins, w.Scale = b.weights, b.scale
+		w.Tested, w.Lower = f.validate(b, opts.Coverage)
+		out.Hindcast, out.Weights = f.hindcast(b), w.pack(f, opts)
+	} else if b.weights, b.scale, out.Weights = w.Margins, w.Scale, opts.Weights; !w.Margins.fits(len(b.row)) || !(w.Scale >= 0) {
+		return Forecast{}, errUnfit
+	}
+	out.Validation = w.Tested
+	out.Validation.RecentCoverage = f.recentCoverage(b)
 	for target := f.start; target < f.total; target++ {
-		origin := latest
-		if target == latest {
-			origin = f.before(target)
-		}
-		expected, upper := b.at(origin, target)
+		expected, upper := b.at(f.before(min(target, f.len())), target)
 		out.Expected, out.Upper = append(out.Expected, expected), append(out.Upper, upper)
-		out.Lower = append(out.Lower, max(0, expected-lowerShare*(upper-expected)))
+		out.Lower = append(out.Lower, max(0, expected-w.Lower*(upper-expected)))
 	}
 	return out, nil
 }
 
+// predictor returns the model with its correction, and fills in their weights unless those are reused.
+func (f *frame) predictor(opts Options, w *weights, reused bool) (predictor, error) {
+	if opts.Model == modelProphet {
+		base, err := f.prophet(opts)
+		w.Cycles = prophetCycles(f.series, opts)
+		return func(_, target int) float64 { return max(0, base[target]) }, err
+	}
+	var base []float64
+	if w.Model != modelLevel {
+		level := f.level()
+		candidates := f.profiles(level)
+		profiles := len(candidates)
+		if opts.Model == modelAuto {
+			candidates = append(candidates, candidate{values: level})
+		}
+		if !reused {
+			w.Blend = f.blend(candidates)
+		} else if !sound(w.Blend, len(candidates)) {
+			return nil, errUnfit
+		}
+		if base = blended(candidates, w.Blend); !reused {
+			w.Model, w.Cycles = modelProfile, f.provenCycles(candidates[:profiles], level, clearly)
+		}
+		if !reused && opts.Model == modelAuto && len(w.Cycles) == 0 {
+			// Profiles that are each too noisy to beat the level may do so together.
+			if w.Cycles = f.provenCycles([]candidate{{base, f.cycles.main}}, level, barely); len(w.Cycles) == 0 {
+				w.Model, w.Blend, base = modelLevel, nil, nil
+			}
+		}
+	}
+	c := newCorrection(*f, base)
+	if !reused {
+		c.fit(*f)
+		w.Shares = c.shares
+	} else if c.shares = w.Shares; !w.Shares.fits(len(c.row)) {
+		return nil, errUnfit
+	}
+	return c.predict, nil
+}
+
 // prepare settles the step and the cycles, and puts the history on their grid.
-func prepare(history []Sample, opts Options) (frame, error) {
+func prepare(history []Sample, opts Options, w *weights) (frame, error) {
 	if !sorted(history) {
 		return frame{}, errors.New("the history is not sorted by time")
 	}
@@ -118,10 +154,13 @@ func prepare(history []Sample, opts Options) (frame, error) {
 	}
 	spacing := spacingOf(history)
 	var short repetition
-	if opts.Model != modelProphet || opts.Step == 0 {
+	if w == nil && (opts.Model != modelProphet || opts.Step == 0) {
 		short = shortCycle(history, spacing, opts)
 	}
 	step := max(cmp.Or(opts.Step, stepFor(short, spacing)), spacing)
+	if w != nil {
+		step = w.Step
+	}
 	ahead := int((opts.Horizon-1)/step) + 1
 	if opts.Step == 0 {
 		ahead = min(ahead, autoSlots)
@@ -137,7 +176,9 @@ func prepare(history []Sample, opts Options) (frame, error) {
 		}
 	}
 	c := cycles{main: day}
-	if opts.Model != modelProphet || !opts.ExpectedOnly {
+	if w != nil {
+		c.weekly, c.others = w.Weekly, w.Others
+	} else if opts.Model != modelProphet || !opts.ExpectedOnly {
 		c = chooseCycles(s, short, history, opts)
 	}
 	if opts.Model == modelProphet {
@@ -147,7 +188,14 @@ func prepare(history []Sample, opts Options) (frame, error) {
 		s = sinceOnset(s, float64(c.main)/float64(step))
 	}
 	f := newFrame(s, c, skipped, ahead, opts)
-	f.maskOutages()
+	if f.maskOutages(); w == nil {
+		return f, nil
+	}
+	if (f.observed()-w.Tested.Observed).Abs() > 3*Relearn || w.Tested.Observed < settled {
+		return frame{}, errUnfit
+	}
+	// With nothing to learn, the errors of the last cycle are all that is needed.
+	f.validFrom = max(f.validFrom, f.latest()-f.period)
 	return f, nil
 }
 

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,8 @@ type Options struct {
 	Location *time.Location
 	// Holiday names the holiday on a local date, or returns "". It may be nil.
 	Holiday func(day time.Time) string
+	// Weights may be those of an earlier Forecast of the same load and options. Within their hour, they spare learning them again.
+	Weights json.RawMessage
 	// ExpectedOnly leaves out the bounds, the validation and the hindcast, which are most of the work.
 	ExpectedOnly bool
 	// Ignore lists intervals to leave out of training.

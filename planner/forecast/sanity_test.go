@@ -1,6 +1,10 @@
 package forecast
 
 import (
+	"bytes"
+
+	"gonum.org/v1/gonum/floats"
+
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -79,6 +83,37 @@ func TestTheLastSamplesMoveDistantSlotsLittleAndNoBoundRunsWild(t *testing.T) {
 		if max(expected, 1/expected) > 1.05 || max(upper, 1/upper) > 1.15 || slices.Max(after.Upper) > 1.5*highest {
 			t.Errorf("case %d, %s of history that ends times %g: distant slots move by %.2f and their bound by %.2f, which reaches %.1f of the highest load",
 				n, span, factor, expected, upper, slices.Max(after.Upper)/highest)
+		}
+	}
+}
+
+func TestReusedWeightsGiveNearlyAFreshFit(t *testing.T) {
+	for name, l := range map[string]load{"office": office(time.UTC), "level": flat(50), "an hourly job": sine(day).plus(job(time.Hour, 10*time.Minute, 30))} {
+		from := monday.Add(10 * time.Hour)
+		history := l.during(from.Add(20*time.Minute), from.Add(day), l.times(1.3)).sampled(from.Add(day), 3*week, time.Minute, 0.1)
+		weights := mustFit(t, history, Options{From: from}).Weights
+		opts := Options{From: from.Add(45 * time.Minute)}
+		fresh := mustFit(t, history, opts)
+		opts.Weights = weights
+		reused := mustFit(t, history, opts)
+		if !reused.Reused || reused.Model != fresh.Model {
+			t.Fatalf("%s: reused is %t, with the model %s for %s", name, reused.Reused, reused.Model, fresh.Model)
+		}
+		wantNear(t, name+": the expected load's difference", floats.Distance(reused.Expected, fresh.Expected, 1)/floats.Sum(fresh.Expected), 0, 0.01)
+		wantNear(t, name+": the bound's difference", floats.Distance(reused.Upper, fresh.Upper, 1)/floats.Sum(fresh.Upper), 0, 0.02)
+		wantNear(t, name+": the recent coverage", reused.Validation.RecentCoverage, fresh.Validation.RecentCoverage, 0.1)
+
+		for why, other := range map[string]Options{
+			"in the next hour":     {From: from.Add(Relearn), Weights: weights},
+			"for another coverage": {From: from, Weights: weights, Coverage: 0.99},
+			"after a hand edit":    {From: from, Weights: bytes.Replace(weights, []byte(`"weights":[[`), []byte(`"weights":[[1,`), 1)},
+		} {
+			if mustFit(t, history, other).Reused {
+				t.Errorf("%s: weights are reused %s", name, why)
+			}
+		}
+		if mustFit(t, history[indexAt(history, from.Add(-3*day)):], opts).Reused {
+			t.Errorf("%s: weights are reused on another history", name)
 		}
 	}
 }

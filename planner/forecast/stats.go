@@ -31,20 +31,26 @@ func mean(values []float64) float64 {
 	return sum / count
 }
 
-// median reorders values, of which there must be some and none NaN.
+// median may reorder values, of which there must be some and none NaN.
 func median(values []float64) float64 {
 	if len(values) > 16 {
 		return quantile(values, 0.5)
 	}
-	for i := 1; i < len(values); i++ {
-		v, j := values[i], i
-		for ; j > 0 && values[j-1] > v; j-- {
-			values[j] = values[j-1]
+	// Integers are put in order with no branch to mispredict.
+	var keys [16]int64
+	for i, v := range values {
+		key := ordered(int64(math.Float64bits(v)))
+		for j, other := range keys[:i] {
+			keys[j], key = min(key, other), max(key, other)
 		}
-		values[j] = v
+		keys[i] = key
 	}
-	return middle(values)
+	value := func(i int) float64 { return math.Float64frombits(uint64(ordered(keys[i]))) }
+	return (value((len(values)-1)/2) + value(len(values)/2)) / 2
 }
+
+// ordered turns a float's bits into an integer that sorts as the float does, and back.
+func ordered(bits int64) int64 { return bits ^ (bits>>63)&math.MaxInt64 }
 
 func middle(sorted []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2

@@ -45,8 +45,7 @@ func (f frame) hindcast(b *bound) Hindcast {
 // validate replays the forecast over the validation slots. It also returns the share of the upper margin that makes a lower bound.
 func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare float64) {
 	const rows = 1500
-	recentFrom := f.latest() - max(24, f.period/8)
-	var all, recent score
+	var all score
 	var dips []float64
 	for _, origin := range f.sample(rows) {
 		if target := origin + usedAhead; target < f.len() && known(f.mean[target]) {
@@ -57,20 +56,26 @@ func (f frame) validate(b *bound, coverage float64) (v Validation, lowerShare fl
 			}
 		}
 	}
-	for target := max(recentFrom, f.validFrom+usedAhead); target < f.len(); target++ {
-		if origin := target - usedAhead; known(f.mean[origin]) && known(f.mean[target]) {
-			expected, upper := b.at(origin, target)
-			recent.add(f.mean[target], f.peak[target], expected, b.limit(target, expected, upper))
-		}
-	}
 	if len(dips) > 0 {
 		lowerShare = max(0, quantile(dips, coverage))
 	}
 	return Validation{
 		Observed: f.observed(), Needed: f.cycles.needed(),
 		MAPE: fraction(all.relativeError, all.busy), WAPE: fraction(all.absoluteError, all.load),
-		Coverage: fraction(all.slots-all.exceeded, all.slots), RecentCoverage: 1 - fraction(recent.exceeded, recent.slots),
+		Coverage: fraction(all.slots-all.exceeded, all.slots),
 	}, lowerShare
+}
+
+func (f frame) recentCoverage(b *bound) float64 {
+	recentFrom := f.latest() - max(24, f.period/8)
+	var recent score
+	for target := max(recentFrom, f.validFrom+usedAhead); target < f.len(); target++ {
+		if origin := target - usedAhead; known(f.mean[origin]) && known(f.mean[target]) {
+			expected, upper := b.at(origin, target)
+			recent.add(f.mean[target], f.peak[target], expected, b.limit(target, expected, upper))
+		}
+	}
+	return 1 - fraction(recent.exceeded, recent.slots)
 }
 
 // limit returns the highest peak that counts as held. A load with no noise leaves the bound no margin, and

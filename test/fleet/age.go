@@ -36,6 +36,7 @@ func (b *bench) age(ctx context.Context) error {
 		for i := first; i < len(b.deployments) && err == nil; i += b.cold {
 			err = errors.Join(
 				b.storeCache(ctx, b.deployments[i], history, time.Duration(1+i%(cacheRuns+1))*plannerPeriod),
+				b.storeLedger(ctx, b.deployments[i], history, rand.New(rand.NewPCG(3, uint64(i)))),
 				b.storeSchedules(ctx, b.deployments[i], *newest, rand.New(rand.NewPCG(2, uint64(i)))))
 		}
 		return err
@@ -73,6 +74,11 @@ func (b *bench) storeSchedules(ctx context.Context, d *appsv1.Deployment, newest
 	record, err := store.Ensure(ctx, b.kube, b.kube, d, nil)
 	if err != nil {
 		return err
+	}
+	// The run that is measured is one that has to learn its weights.
+	newest.Targets = slices.Clone(newest.Targets)
+	for i := range newest.Targets {
+		newest.Targets[i].Weights = nil
 	}
 	newest.Revision, newest.PlannedAt = 1000, newest.PlannedAt.Add(-plannerPeriod)
 	text, err := newest.Marshal()

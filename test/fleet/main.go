@@ -98,6 +98,7 @@ func (b *bench) run(ctx context.Context) error {
 			return nil
 		}},
 		{"watch the applier", func(ctx context.Context) (err error) { betweenRuns, err = b.watchApplier(ctx, b.watch); return err }},
+		{"report and outlook", b.ask},
 		{"rise alone", b.riseAlone},
 		{"rise together", b.riseTogether},
 		{"let the applier finish", b.awaitQuiet},

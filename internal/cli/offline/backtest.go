@@ -90,7 +90,7 @@ cpu=auto, and gives the annotations for that.`,
 func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) error {
 	last, err := f.check(cmd)
 	// A replay makes much garbage and keeps little.
-	term.SetHeapGrowth(400)
+	term.SetHeapGrowth(300)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *wo
 
 // runOnFleet keeps what is done when it is interrupted. It fails only if all did.
 func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader scenarioReader, workloads []*workload.Workload) error {
+	reader.brief = f.output != "json"
 	studies, progress := make([]*study, len(workloads)), newProgress(env.Err, env.Now, term.Counted(len(workloads), "workload"), len(workloads))
 	var group errgroup.Group
 	// One more than the cores keeps them busy while another waits for Prometheus.

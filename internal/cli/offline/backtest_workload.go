@@ -29,6 +29,7 @@ type scenarioReader struct {
 	overrides  []string
 	last       time.Duration
 	now        time.Time
+	brief      bool
 }
 
 // A wantedMeasure is a measure to read, under the name that the scenario's targets know it by.
@@ -56,7 +57,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	}
 	st.scenario = backtest.Scenario{
 		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, Manner: w.Manner, TimeToStart: w.States().TimeToStart(),
-		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
+		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static, Brief: r.brief,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {
 		st.assumeTimeToStart()

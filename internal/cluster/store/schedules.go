@@ -169,7 +169,7 @@ func pack(revisions []*schedule.Schedule) ([]byte, error) {
 func withoutForecasts(s schedule.Schedule) ([]byte, error) {
 	s.Targets = slices.Clone(s.Targets)
 	for i := range s.Targets {
-		s.Targets[i].Expected, s.Targets[i].Upper = nil, nil
+		s.Targets[i].Expected, s.Targets[i].Upper, s.Targets[i].Weights = nil, nil, nil
 		if auto := s.Targets[i].Auto; auto != nil {
 			s.Targets[i].Auto = new(*auto)
 			s.Targets[i].Auto.Floor = nil

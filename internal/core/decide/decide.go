@@ -71,6 +71,8 @@ type tick struct {
 	// found is the count that is written, and current the one to go on from, which differs if an apply has lowered it.
 	found, current int32
 	overloaded     bool
+	// doubt is why the need is not to be believed.
+	doubt Reason
 	// aimed is Usage as an automatic target has it now.
 	aimed []load.Usage
 }
@@ -94,7 +96,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	s.count, s.contest = d.Replicas, s.contest.see(t.found, o.Writer)
 	switch {
 	case d.Replicas == t.found:
-	case s.contest.backsOff(&t, d.Replicas):
+	case s.contest.backsOff(t, d.Replicas):
 		d.Reason = Contested
 	default:
 		s.contest = s.contest.answer(now, d.Replicas)
@@ -103,9 +105,9 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	return d, s
 }
 
-func newTick(now time.Time, p Policy, s State, o Observation) tick {
-	t := tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
-	t.Min, t.Max = p.Settings.MinReplicas, p.Settings.MaxReplicas
+func newTick(now time.Time, p Policy, s State, o Observation) *tick {
+	t := &tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
+	t.Min, t.Max, t.doubt = p.Settings.MinReplicas, p.Settings.MaxReplicas, t.findDoubt()
 	if t.aimed = o.Usage; p.Settings.IsAuto() {
 		t.watchGuard()
 		t.aimed = make([]load.Usage, len(o.Usage))

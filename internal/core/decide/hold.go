@@ -34,7 +34,7 @@ type holds struct {
 }
 
 func (h *holds) see(t *tick) {
-	if t.doubt() == "" {
+	if t.doubt == "" {
 		h.doubtSince = time.Time{}
 	} else {
 		// Settling lasts no longer than the doubt did, so that a lost scrape now and then is no hold without end.
@@ -77,11 +77,11 @@ func (s State) HeldTooLong() Reason {
 func (t *tick) hold(need int32) Reason {
 	_, overloaded := noFallWhileOverloaded(t, need, need)
 	_, settling := when(t.settling(), 0, Settling)
-	return cmp.Or(t.doubt(), overloaded, t.state.holds.trouble, settling)
+	return cmp.Or(t.doubt, overloaded, t.state.holds.trouble, settling)
 }
 
-// doubt returns why the need is not to be believed.
-func (t *tick) doubt() Reason {
+// findDoubt returns why the need is not to be believed.
+func (t *tick) findDoubt() Reason {
 	switch {
 	case t.Settings.Invalid():
 		return InvalidSetting

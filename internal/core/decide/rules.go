@@ -51,7 +51,7 @@ func restoredAfterAnApply(t *tick, _, count int32) (int32, Reason) {
 
 // noFallInAHold also names a cause that keeps no pod, since the need is then not to be believed.
 func noFallInAHold(t *tick, need, _ int32) (int32, Reason) {
-	if cause := t.doubt(); cause != "" {
+	if cause := t.doubt; cause != "" {
 		return when(need <= t.current, t.current, cause)
 	}
 	return when(need < t.current && t.settling(), t.current, Settling)

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -98,10 +99,19 @@ func (s Step) Input(loads []Load) planner.Input {
 	}
 	for _, load := range loads {
 		if t := load.Target; !t.LeftOut {
-			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load)})
+			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load), Weights: s.weights(t.Name)})
 		}
 	}
 	return in
+}
+
+// weights are those of the last schedule, unless a setting has changed since.
+func (s Step) weights(target string) json.RawMessage {
+	if s.Last == nil || s.Last.SettingsHash != s.Settings.Hash() {
+		return nil
+	}
+	last, _ := s.Last.Target(target)
+	return last.Weights
 }
 
 // auto is nil for a fixed target.

@@ -145,3 +145,14 @@ func (r *Rig) StartComponent(ctx context.Context, component string, flags ...str
 	}
 	return process, process.awaitReady(http.DefaultClient, "http://"+health+"/readyz")
 }
+
+// Command returns one of a person's commands, with every right.
+func (r *Rig) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	c := &r.cluster
+	kubeconfig := c.path("person.kubeconfig")
+	err := c.writeKubeconfig(kubeconfig, r.Config.BearerToken, RigNamespace)
+	return exec.CommandContext(ctx, c.binary(), append(args, "--kubeconfig", kubeconfig)...), err
+}
+
+// ConfigFile is the configuration that the components run with.
+func (r *Rig) ConfigFile() string { return r.cluster.path("config.yaml") }

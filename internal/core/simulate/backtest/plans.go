@@ -19,6 +19,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner"
+	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -107,24 +108,40 @@ func (w *world) newPlanning(s settings.Settings, under *simulate.Autoscaler) *pl
 }
 
 // plan runs the planner at each time, for plannings that differ only in how they size the first one's forecasts.
-// A stretch of forecasts is fitted side by side, and then each planning moves through it.
+// A forecast depends only on those of its own hour. So some hours are fitted side by side, and then each planning moves through them.
 func (w *world) plan(ctx context.Context, times []time.Time, planned func(), plannings ...*planning) error {
-	const stretch = 48
-	forecasts := make([]planner.Forecasts, stretch)
-	for from := 0; from < len(times); from += stretch {
-		count := min(stretch, len(times)-from)
-		err := inParallel(ctx, count, func(n int) (err error) {
-			defer planned()
-			forecasts[n], err = w.forecast(plannings[0].settings, times[from+n], w.readUntil(times, from+n))
-			return err
-		})
-		err = cmp.Or(err, inParallel(ctx, len(plannings), func(p int) (err error) {
-			for n := 0; n < count && err == nil; n++ {
-				err = w.advance(plannings[p], times[from+n], forecasts[n], w.replacedAt(times, from+n))
+	var hours [][]int
+	for i, at := range times {
+		if i == 0 || !at.Truncate(forecast.Relearn).Equal(times[i-1].Truncate(forecast.Relearn)) {
+			hours = append(hours, nil)
+		}
+		hours[len(hours)-1] = append(hours[len(hours)-1], i)
+	}
+	forecasts := make([]planner.Forecasts, len(times))
+	for stretch := range slices.Chunk(hours, max(12, 2*runtime.GOMAXPROCS(0))) {
+		err := inParallel(ctx, len(stretch), func(hour int) (err error) {
+			var last planner.Forecasts
+			for _, i := range stretch[hour] {
+				if last, err = w.forecast(plannings[0].settings, times[i], w.readUntil(times, i), last); cmp.Or(err, ctx.Err()) != nil {
+					return cmp.Or(err, ctx.Err())
+				}
+				forecasts[i] = last
+				planned()
 			}
-			return err
-		}))
+			return nil
+		})
 		if err != nil {
+			return err
+		}
+		err = inParallel(ctx, len(plannings), func(p int) error {
+			for _, i := range slices.Concat(stretch...) {
+				if err := w.advance(plannings[p], times[i], forecasts[i], w.replacedAt(times, i)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if clear(forecasts); err != nil {
 			return err
 		}
 	}
@@ -132,8 +149,11 @@ func (w *world) plan(ctx context.Context, times []time.Time, planned func(), pla
 }
 
 // forecast looks no further ahead than the counts that are read depend on.
-func (w *world) forecast(s settings.Settings, now, until time.Time) (planner.Forecasts, error) {
+func (w *world) forecast(s settings.Settings, now, until time.Time, last planner.Forecasts) (planner.Forecasts, error) {
 	in := w.input(s, now)
+	for i, target := range in.Targets {
+		in.Targets[i].Weights = last.Weights(target.Name)
+	}
 	in.Forecast.Horizon = min(s.Horizon, until.Sub(now)+(sizing.Reach+2)*max(5*time.Minute, s.Step, 2*w.interval))
 	forecasts, err := planner.Forecast(in, until, sizing.Reach)
 	if err != nil {

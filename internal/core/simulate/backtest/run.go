@@ -95,17 +95,17 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 		return nil, err
 	}
 	ours := w.newPlanning(sc.Settings, sc.HPA)
-	tried, others := w.otherTargets(sc)
-	plannings, proposed := append([]*planning{ours}, others...), ours
+	var tried []Trial
+	var others []*planning
+	if !sc.Brief {
+		tried, others = w.otherTargets(sc, ours)
+	}
+	plannings, proposed := append([]*planning{ours}, slices.DeleteFunc(slices.Clone(others), func(p *planning) bool { return p == ours })...), ours
 	if p := sc.Proposal; p != nil && (p.Settings.Hash() != sc.Settings.Hash() || p.HPA != sc.HPA) {
 		proposed = w.newPlanning(p.Settings, p.HPA)
 		plannings = slices.Insert(plannings, 1, proposed)
 	}
 	if err := w.plan(ctx, times, counter(len(times), progress), plannings...); err != nil {
-		return nil, err
-	}
-	prophecies, err := w.prophesy(ctx, sc.Settings, times)
-	if err != nil {
 		return nil, err
 	}
 
@@ -116,10 +116,17 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	}
 	r.Outcomes = []Outcome{
 		w.outcome(Tidetable, ours.pods.Replay),
-		w.outcome(Paper, w.replay(w.paper(sc.Settings, prophecies, rival))),
 		w.outcome(HPA, w.replay(w.hpa(&simulate.HPA{Autoscaler: rival}))),
 		w.outcome(Static, w.replay(func(view) int32 { return w.initial })),
 	}
+	if sc.Brief {
+		return r, nil
+	}
+	prophecies, err := w.prophesy(ctx, sc.Settings, times)
+	if err != nil {
+		return nil, err
+	}
+	r.Outcomes = slices.Insert(r.Outcomes, 1, w.outcome(Paper, w.replay(w.paper(sc.Settings, prophecies, rival))))
 	if r.HPATrials, err = w.sweepHPA(ctx, rival); err != nil {
 		return nil, err
 	}

@@ -50,6 +50,8 @@ type Scenario struct {
 	Today Policy
 	// Proposal is another way to run Tidetable that is replayed too, or nil.
 	Proposal *Proposal
+	// Brief leaves out the paper's method and other targets, and so the verdict and the advice.
+	Brief bool
 }
 
 // A Proposal may differ from its scenario in the targets' amounts, the bounds and the HPA, which all leave the forecasts as they are.

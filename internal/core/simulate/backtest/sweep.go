@@ -51,7 +51,7 @@ func (sc Scenario) Try(ctx context.Context, specs []simulate.Autoscaler) ([]Tria
 }
 
 // otherTargets returns a planning for each trial. It moves the target of an HPA that it runs under too, or that one would hold the count up.
-func (w *world) otherTargets(sc Scenario) (all []Trial, plannings []*planning) {
+func (w *world) otherTargets(sc Scenario, ours *planning) (all []Trial, plannings []*planning) {
 	// A target that the fixed part nearly fills sizes no schedule, so it is not tried.
 	lowest, first := lowestTarget, w.measures[w.index(sc.Settings.Targets[0].Name)]
 	leftOut := func(targets []settings.Target) bool {
@@ -70,7 +70,11 @@ func (w *world) otherTargets(sc Scenario) (all []Trial, plannings []*planning) {
 		if s.Targets = w.retarget(s.Targets, trial.Share); under != nil {
 			under = new(w.retargetHPA(*under, trial.Share))
 		}
-		plannings = append(plannings, w.newPlanning(s, under))
+		if under == nil && slices.Equal(s.Targets, sc.Settings.Targets) {
+			plannings = append(plannings, ours)
+		} else {
+			plannings = append(plannings, w.newPlanning(s, under))
+		}
 	}
 	return all, plannings
 }
