@@ -37,10 +37,12 @@ const (
 var (
 	scales      = []float64{0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.4, 1.6, 1.8, 2, 2.3, 2.6, 3, 3.5, 4, 5}
 	floorShares = []float64{0, 0.7, 1}
+	// A lower utilisation keeps room in proportion to live usage, which suits bursts that build up.
+	lowerUtilizations = []float64{0.7, 0.5}
 )
 
-// A headroom is a multiple of the upper bound's margin, and a share of earlier days' bursts as a floor.
-type headroom struct{ scale, floorShare float64 }
+// A headroom is a multiple of the upper bound's margin, a share of earlier days' bursts as a floor, and the most of the request to plan.
+type headroom struct{ scale, floorShare, utilization float64 }
 
 // A trial is what a headroom did in the replay.
 type trial struct {
@@ -70,7 +72,7 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	a := t.Auto
 	if last := f.stillChosen(in, a); last != nil {
 		a.ChosenAt, a.Scale, a.FloorShare, a.Replayed, a.Fixed, a.Levels = last.ChosenAt, last.Scale, last.FloorShare, last.Replayed, last.Fixed, last.Levels
-		a.Demand, a.Unserved = last.Demand, last.Unserved
+		a.Demand, a.Unserved, a.Utilization, a.Guarded = last.Demand, last.Unserved, min(last.Utilization, utilization), last.Guarded
 		f.pastOf(in, a.FloorShare > 0).layOn(a, s, t)
 		return a
 	}
@@ -79,19 +81,23 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 		return nil
 	}
 	allowed, fixed := 1-a.ServiceLevel, r.reacting(t.Amount)
-	trials := r.tryAll(allowed / 10)
 	a.Demand = max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
 	a.Unserved = f.Auto.Short / a.Demand
-	// The replay has flattered a headroom under which more has really gone unserved.
-	aim := allowed / min(max(a.Unserved/allowed, 1), 4)
-	chosen, ok := cheapest(trials, aim)
-	if !ok {
-		if chosen, ok = cheapest(trials, allowed); !ok {
-			chosen = bestValue(trials, fixed)
+	trials := r.tryAll(nil, utilization, allowed/10)
+	for _, lower := range lowerUtilizations {
+		if _, inReach := cheapest(trials, allowed); !inReach && lower < utilization && lower > f.FixedPart/f.Request+0.1 {
+			trials = r.tryAll(trials, lower, allowed)
 		}
+	}
+	// What has really gone unserved is spent, so the aim is what is left, as far as that can be had.
+	least := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.unserved, b.unserved) }).unserved
+	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
+	if !ok {
+		chosen = bestValue(trials, fixed)
 	}
 	h := f.shrunk(in, chosen.headroom)
 	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
+	a.Utilization, a.Guarded = h.utilization, a.Guarded && h.utilization == utilization
 	r.layOn(a, s, t)
 	for _, level := range []float64{a.ServiceLevel, 1 - allowed/10, 1 - allowed*10} {
 		if other, ok := cheapest(trials, 1-level); ok && level > 0.5 {
@@ -108,7 +114,7 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 	}
 	t, _ := in.Previous.Target(f.Name)
 	last := t.Auto
-	if last == nil || t.Request != f.Request || last.ServiceLevel != a.ServiceLevel || math.Abs(last.Utilization-a.Utilization) > 0.005 ||
+	if last == nil || t.Request != f.Request || last.ServiceLevel != a.ServiceLevel || last.Utilization > a.Utilization+0.005 ||
 		f.Auto.Short > max(1.1*last.Unserved, 1-a.ServiceLevel)*last.Demand {
 		return nil
 	}
@@ -116,10 +122,10 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 }
 
 // tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
-func (r *rehearsal) tryAll(enough float64) (trials []trial) {
+func (r *rehearsal) tryAll(trials []trial, utilization, enough float64) []trial {
 	for _, share := range floorShares {
 		for _, scale := range scales {
-			t := r.try(headroom{scale, share})
+			t := r.try(headroom{scale, share, utilization})
 			if len(trials) > 0 && t.replicas > dearest*trials[0].replicas {
 				break
 			}
@@ -168,5 +174,5 @@ func (f fitted) shrunk(in Input, wanted headroom) headroom {
 		}
 		return to
 	}
-	return headroom{shrink(min(last.Auto.Scale, slices.Max(scales)), wanted.scale), shrink(min(last.Auto.FloorShare, 1), wanted.floorShare)}
+	return headroom{shrink(min(last.Auto.Scale, slices.Max(scales)), wanted.scale), shrink(min(last.Auto.FloorShare, 1), wanted.floorShare), wanted.utilization}
 }

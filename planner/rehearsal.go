@@ -49,7 +49,7 @@ func (f fitted) pastOf(in Input, withBursts bool) past {
 
 // layOn gives a choice its amounts for each slot of a schedule.
 func (p past) layOn(a *schedule.Auto, s *schedule.Schedule, t schedule.Target) {
-	a.Headroom, a.Floor = p.lay(headroom{a.Scale, a.FloorShare}, t.Expected, t.Upper, p.bursts.over(s.Start, s.Step.Duration, len(t.Expected)))
+	a.Headroom, a.Floor = p.lay(headroom{scale: a.Scale, floorShare: a.FloorShare}, t.Expected, t.Upper, p.bursts.over(s.Start, s.Step.Duration, len(t.Expected)))
 }
 
 func newRehearsal(f fitted, in Input, t schedule.Target) *rehearsal {
@@ -87,6 +87,7 @@ func (p past) lay(h headroom, expected, upper, bursts []float64) (amounts, floor
 // try sizes the hindcast as a schedule would be, and follows that as the applier would.
 func (r *rehearsal) try(h headroom) trial {
 	t, auto := r.target, *r.target.Auto
+	auto.Utilization = h.utilization
 	t.Auto, t.Expected, t.Upper = &auto, r.hindcast.Expected, r.hindcast.Upper
 	auto.Headroom, auto.Floor = r.lay(h, t.Expected, t.Upper, r.floors)
 	s := schedule.Schedule{Step: schedule.Duration{Duration: r.step}, Targets: []schedule.Target{t}}

@@ -90,7 +90,7 @@ func (t Target) Choice() string {
 			sentences = append(sentences, fmt.Sprintf("A level of %s would take %.1f", level(other.Served), other.Replicas))
 		}
 	}
-	if a.Unserved > 1-a.ServiceLevel {
+	if a.Unserved > (1-a.ServiceLevel)/4 {
 		sentences = append(sentences, fmt.Sprintf("It aims higher for now, as %.2f%% has really gone unserved", 100*a.Unserved))
 	}
 	return strings.Join(append(sentences, "Unserved demand is only a proxy for latency, which the setting guard can watch."), ". ")
