@@ -37,8 +37,6 @@ const (
 var (
 	scales      = []float64{0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.4, 1.6, 1.8, 2, 2.3, 2.6, 3, 3.5, 4, 5}
 	floorShares = []float64{0, 0.7, 1}
-	// A lower utilisation keeps room in proportion to live usage, which suits bursts that build up.
-	lowerUtilizations = []float64{0.7, 0.5}
 )
 
 // A headroom is a multiple of the upper bound's margin, a share of earlier days' bursts as a floor, and the most of the request to plan.
@@ -83,17 +81,13 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	allowed, fixed := 1-a.ServiceLevel, r.reacting(t.Amount)
 	a.Demand = max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
 	a.Unserved = f.Auto.Short / a.Demand
-	trials := r.tryAll(nil, utilization, allowed/10)
-	for _, lower := range lowerUtilizations {
-		if _, inReach := cheapest(trials, allowed); !inReach && lower < utilization && lower > f.FixedPart/f.Request+0.1 {
-			trials = r.tryAll(trials, lower, allowed)
-		}
-	}
+	trials := r.tryAll(utilization, allowed/10)
 	// What has really gone unserved is spent, so the aim is what is left, as far as that can be had.
 	least := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.unserved, b.unserved) }).unserved
 	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
 	if !ok {
-		chosen = bestValue(trials, fixed)
+		// The fixed target keeps room in proportion to live usage, which suits bursts that build up.
+		chosen = bestValue(append(trials, r.tryAll(min(utilization, f.Amount/f.Request), allowed)...), fixed)
 	}
 	h := f.shrunk(in, chosen.headroom)
 	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
@@ -122,7 +116,7 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 }
 
 // tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
-func (r *rehearsal) tryAll(trials []trial, utilization, enough float64) []trial {
+func (r *rehearsal) tryAll(utilization, enough float64) (trials []trial) {
 	for _, share := range floorShares {
 		for _, scale := range scales {
 			t := r.try(headroom{scale, share, utilization})

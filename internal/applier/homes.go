@@ -33,7 +33,8 @@ func (a *Applier) home(ctx context.Context, namespace string, fresh bool) (workl
 	}
 	a.homes.lock.Lock()
 	defer a.homes.lock.Unlock()
-	if known && !maps.Equal(home.Annotations, read.Of(namespace).Annotations) {
+	// Another workload may have read it meanwhile, and found other settings.
+	if other, known := a.homes.read[namespace]; known && !maps.Equal(other.Annotations, read.Of(namespace).Annotations) {
 		a.homes.changed = append(a.homes.changed, namespace)
 	}
 	a.homes.read[namespace] = read.Of(namespace)

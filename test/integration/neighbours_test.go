@@ -76,8 +76,8 @@ func TestUnderAnHPAItMovesTheMinimum(t *testing.T) {
 func TestAnHPAThatKEDAOwnsGetsAMetric(t *testing.T) {
 	bed := testbed.New(t)
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("windows", "daily, at least 6"), Model: testbed.Model{CPU: testbed.Flat(0.1), MetricsAPI: true}})
-	// The garbage collector leaves alone an object whose owner is of an unknown kind.
-	addHPA(t, bed, web, 1, 9, metav1.OwnerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "web", UID: "1", Controller: new(true)})
+	// The garbage collector leaves alone an object whose owner is of an unknown version. Other tests install the real one.
+	addHPA(t, bed, web, 1, 9, metav1.OwnerReference{APIVersion: "keda.sh/v0", Kind: "ScaledObject", Name: "web", UID: "1", Controller: new(true)})
 	applier := bed.StartApplier()
 	web.AwaitEvent("FloorExported", "ScaledObject web", "tidetable_floor_replicas")
 	awaitFloor := func(want float64) {

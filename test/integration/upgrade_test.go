@@ -89,8 +89,8 @@ func TestTheDocumentedCommandRemovesWhatAnUninstallLeaves(t *testing.T) {
 	left := func() []string {
 		return strings.Fields(bed.Kubectl("get", "configmaps,leases", "-o", "name").OK().Stdout)
 	}
-	if got := left(); len(got) != 4 {
-		t.Fatalf("want a schedule, a cache, a Lease and another's ConfigMap, got %q", got)
+	if got := left(); len(got) != 5 {
+		t.Fatalf("want a schedule, a cache, a ledger, a Lease and another's ConfigMap, got %q", got)
 	}
 
 	page, err := os.ReadFile(testbed.Path("docs/install.md"))
