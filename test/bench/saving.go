@@ -72,5 +72,5 @@ func writeSaving(out io.Writer, all []saving) {
 	}
 	fmt.Fprintf(out, "- `cpu=auto` serves 99.9%% on %d traces, and 99.8%% on %d. Traces on which it serves less: %s.\n", kept, len(all)-len(missed), list(missed))
 	fmt.Fprintf(out, "- It uses %.2f times the pod-hours of a tuned HPA that serves as much, and %.2f at worst.\n", geometricMean(tuned), slices.Max(tuned))
-	fmt.Fprintf(out, "- It makes %.2f times the scale changes of the HPA at 70%%.\n", geometricMean(changes))
+	fmt.Fprintf(out, "- It makes %.2f times the scale changes of the HPA at 70%%.\n\n", geometricMean(changes))
 }
