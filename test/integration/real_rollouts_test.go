@@ -89,10 +89,10 @@ func TestRealRolloutsUpdateAcrossAScheduledRise(t *testing.T) {
 func TestRealRolloutsTakeOverADeployment(t *testing.T) {
 	bed := testbed.New(t)
 	lender := bed.Deploy(testbed.Spec{Name: "web", Replicas: 3, Model: steadyCPU(0.3)})
+	bed.StartWebhook()
 	annotateNamespace(bed, "enabled=true")
 	startRollouts(bed)
 	startInstall(bed)
-	bed.StartWebhook()
 	rollout := bed.Deploy(testbed.Spec{
 		Kind: workload.Rollout, Name: "web", Replicas: 3, Model: steadyCPU(0.3),
 		Patch: "spec: {template: null, strategy: {canary: {}}, workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web, scaleDown: progressively}}",

@@ -15,8 +15,9 @@ const (
 	Format = 1
 	// KeptDays is how many daily rows a ledger holds.
 	KeptDays = 100
-	// SlotStep is the length of a Slot, and KeptSlots is how many are held: a week and the day under way.
-	SlotStep  = 5 * time.Minute
+	// SlotStep is the length of a Slot.
+	SlotStep = 5 * time.Minute
+	// KeptSlots are a week and the day under way.
 	KeptSlots = 8 * int(day/SlotStep)
 	// KeptChanges is how many changes of the count are held.
 	KeptChanges = 1000
