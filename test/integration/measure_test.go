@@ -184,13 +184,14 @@ func TestStartUpCPUCausesNoScaling(t *testing.T) {
 
 func TestStartUpCPUIsNotLearntAsLoad(t *testing.T) {
 	bed := testbed.New(t)
-	bed.Configure("warmUp: 1m")
+	// The live pods are scraped every second, which would be taken for the history's interval.
+	bed.Configure("warmUp: 1m\nprometheus: {scrapeInterval: 20s}")
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: steadyCPU(1.2)})
 	web.Change(func(m *testbed.Model) {
 		m.StartTime, m.Containers = 30*time.Second, map[string]testbed.Overhead{"app": {StartUpCPU: 1, StartUpTime: time.Minute}}
 	})
 	// Four pods start every three hours, and the load never changes.
-	// Scrapes fall between the queries' times. Where the two coincide, a little start-up work still passes for load.
+	// Scrapes fall at the same second in every run.
 	end := time.Now().Truncate(20 * time.Second).Add(-13 * time.Second)
 	web.Backfill(testbed.History{End: end, Span: 3 * oneDay, Every: 20 * time.Second, Replicas: func(at time.Time) int { return 2 + 4*max(0, 1-at.Hour()%3-at.Minute()/20) }})
 	bed.Plan().OK()

@@ -35,11 +35,11 @@ func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
 	web.Backfill(threeDays)
 	set.Backfill(threeDays)
 	bed.Configure(`defaults: {scale-down-delay: 3s}`)
-	applier := startInstall(bed)
 	bed.StartWebhook()
 
 	annotateNamespace(bed, "enabled=true", "application-time-to-start=2s")
 	bed.Plan().OK()
+	applier := startInstall(bed)
 	web.AwaitReplicas(3)
 	set.AwaitReplicas(1)
 	later := bed.Deploy(testbed.Spec{Name: "later", Model: steadyCPU(1.2)})
