@@ -139,10 +139,6 @@ func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
 		if soon && ownHistory {
 			wanted = max(wanted, float64(m.Decision.Planned))
 		}
-		// What went unserved buys headroom for a week, and a fault changes how much did. That headroom has a limit.
-		if s.target() != target {
-			wanted = max(wanted, min(float64(max(m.Decision.Planned, m.Decision.Live)), 3*room*float64(healthy[i].Replicas)))
-		}
 		failing = max(failing, float64(m.Failing))
 	}
 	wanted += failing * s.Pods.FixedPart / (s.target()*s.Pods.Request - s.Pods.FixedPart)
