@@ -128,11 +128,12 @@ func TestSizeGoesByThePodsThatServe(t *testing.T) {
 		cores float64
 		want  Size
 	}{
-		"a large Pending pod":    {Pod{Template: "new", Created: noon, Pending: true}, 4, Size{Request: 1, Limit: 2}},
-		"a large canary":         {Pod{Template: "new", Created: noon, Ready: true}, 4, Size{Request: 1.75, Limit: 3.5, Mixed: true}},
-		"a small canary":         {Pod{Template: "new", Created: noon, Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
-		"one that is the oldest": {Pod{Template: "new", Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
-		"a boosted pod":          {Pod{Created: noon, Ready: true}, 3, Size{Request: 1, Limit: 3}},
+		"a large Pending pod":      {Pod{Template: "new", Created: noon, Pending: true}, 4, Size{Request: 1, Limit: 2}},
+		"a large canary":           {Pod{Template: "new", Created: noon, Ready: true}, 4, Size{Request: 1.75, Limit: 3.5, Mixed: true}},
+		"a small canary":           {Pod{Template: "new", Created: noon, Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
+		"one that is the oldest":   {Pod{Template: "new", Ready: true}, 0.25, Size{Request: 0.8125, Limit: 1.625, Mixed: true}},
+		"a large one gone unready": {Pod{Template: "new", Since: noon, Started: noon.Add(-time.Hour), Created: noon}, 4, Size{Request: 1, Limit: 2, Mixed: true}},
+		"a boosted pod":            {Pod{Created: noon, Ready: true}, 3, Size{Request: 1, Limit: 3}},
 	} {
 		usual := Size{Request: 1, Limit: 2}
 		pods := append(slices.Repeat(Pods{{Created: noon.Add(-time.Hour), Ready: true}}, 3), c.odd)

@@ -33,7 +33,7 @@ func (p Pod) outranks(other Pod) bool {
 	return cmp.Or(p.Created.Compare(other.Created), cmp.Compare(p.Name, other.Name)) < 0
 }
 
-// Size returns what to size by, given each pod's own: the mean of those that serve, as an HPA takes it.
+// Size returns what to size by, given each pod's own: the mean of those that take traffic.
 // Each counts with the request of the oldest of its template. There must be a pod.
 func (pods Pods) Size(own []Size) Size {
 	models := map[string]int{}
@@ -42,13 +42,16 @@ func (pods Pods) Size(own []Size) Size {
 			models[p.Template] = i
 		}
 	}
-	var requests []float64
+	var serving, requests []float64
 	var limits float64
+	noneReady := pods.ready() == 0
 	for i, p := range pods {
-		if !p.serves() {
+		request := own[models[p.Template]].Request
+		if !p.serves() || request <= 0 {
 			continue
 		}
-		if request := own[models[p.Template]].Request; request > 0 {
+		// Large pods that lost their readiness would hide how full the small ones are.
+		if serving = append(serving, request); p.Ready || noneReady {
 			requests, limits = append(requests, request), limits+cmp.Or(own[i].Limit, math.Inf(1))
 		}
 	}
@@ -60,7 +63,7 @@ func (pods Pods) Size(own []Size) Size {
 		size.Limit = 0
 	}
 	// The mean of equal requests could differ from them by rounding, and so bring a new plan.
-	if size.Request, size.Mixed = requests[0], slices.Min(requests) != slices.Max(requests); size.Mixed {
+	if size.Request, size.Mixed = requests[0], slices.Min(serving) != slices.Max(serving); size.Mixed {
 		size.Request = stat.Mean(requests, nil)
 	}
 	return size
