@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -28,9 +27,6 @@ func namespaceEvents(bed *testbed.Bed, reason string) []string {
 
 // The bed's install has Roles alone.
 func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
-	if os.Getenv("KNOWN_FAULTS") == "" {
-		t.Skip("in most runs the two namesakes stay in the hold UsageUnknown with no warning; set KNOWN_FAULTS=1 to see it")
-	}
 	bed := testbed.New(t)
 	term := terminal{t, bed}
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 5, Model: steadyCPU(1.2), Settings: map[string]string{"windows": "daily, at least 3"}})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 var stories = flag.Uint64("stories", 60, "how many scenarios TestASickCluster draws")
@@ -109,7 +110,7 @@ func (sc Scenario) settingsAt(at time.Duration) map[string]string {
 // forgetsTheSurge compares with a run that has no fault, an hour after the surge and again at the end.
 func (s story) forgetsTheSurge(run []Moment) error {
 	well := s.Scenario
-	well.Faults = nil
+	well.Faults, well.Length = nil, s.Length+settings.MaxLearntTimeToStart
 	healthy, hour := Run(well), int((s.surge+surgeLasts+time.Hour)/Tick)
 	return errors.Join(s.keepsNoIdlePods(run[:hour+1], healthy, true), s.keepsNoIdlePods(run, healthy, false))
 }
@@ -136,6 +137,10 @@ func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
 		}
 		room := (s.target()*s.Pods.Request - s.Pods.FixedPart) / (own*s.Pods.Request/smaller - s.Pods.FixedPart)
 		wanted = max(wanted, room*float64(healthy[i].Replicas))
+		// Pods that were slow to start rightly make the next rises begin earlier.
+		if slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Kind == Slow || f.Kind == Pending || f.Kind == Evicted }) {
+			wanted = max(wanted, room*float64(healthy[i+int(settings.MaxLearntTimeToStart/Tick)].Decision.Planned))
+		}
 		if soon && ownHistory {
 			wanted = max(wanted, float64(m.Decision.Planned))
 		}

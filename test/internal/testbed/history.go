@@ -44,6 +44,10 @@ func (a *App) Backfill(h History) (names []string) {
 	a.bed.t.Helper()
 	model, spec := shared.node.model(a.Ref), *a.Workload().Template
 	end := cmp.Or(h.End, a.created)
+	if a.Kind == workload.StatefulSet && h.End.IsZero() {
+		// Its past pods have the live ones' names, so their sparse samples would pass for the present scrape interval.
+		end = end.Add(-5 * time.Minute)
+	}
 	every := cmp.Or(h.Every, min(max((h.Span/40_000).Truncate(time.Second), time.Second), 30*time.Second))
 	start, prefix, sources := end.Add(-h.Span), podPrefix(a.Name), 1
 	if h.Repeated {
