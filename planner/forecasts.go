@@ -56,7 +56,7 @@ func (in Input) fit(target Target) (fitted, error) {
 	if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
 		return fitted{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 	}
-	return fitted{target, f, highest(target.History), forecast.Overdue(target.History, in.Now)}, nil
+	return fitted{target, f, highest(target.History), in.Forecast.Overdue(target.History, in.Now)}, nil
 }
 
 // Weights returns a target's, for the next plan's Input.

@@ -10,7 +10,7 @@ home=$(dirname "$PWD")/.tools
 bin=$home/bin
 helm_version=4.2.0
 lint_version=2.12.2
-programs=(etcd kube-apiserver kube-controller-manager kubectl prometheus helm golangci-lint)
+programs=(etcd kube-apiserver kube-controller-manager kube-scheduler kubectl prometheus helm golangci-lint)
 
 from_conda() {
   micromamba create --yes --quiet --prefix "$home/conda" --override-channels --channel conda-forge \
@@ -41,7 +41,7 @@ from_source() {
   minor=$(cut -d. -f2 <<<"$version")
   go -C kubernetes build -o "$bin/" \
     -ldflags "-X $stamp.gitVersion=$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=$minor" \
-    k8s.io/kubernetes/cmd/{kube-apiserver,kube-controller-manager,kubectl}
+    k8s.io/kubernetes/cmd/{kube-apiserver,kube-controller-manager,kube-scheduler,kubectl}
   go -C kubernetes build -o "$bin/etcd" go.etcd.io/etcd/server/v3
   go -C prometheus build -o "$bin/" github.com/prometheus/prometheus/cmd/{prometheus,promtool}
   victoria_from_source

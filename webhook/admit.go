@@ -110,6 +110,11 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	if !created && v.replicas > 0 && r.handsOff(ctx, ref, before.Metadata.UID, active(was)) {
 		v.replicas, v.warnings = 0, nil
 	}
+	if active(is) && active(was) && asked > running && r.keepsDown(ctx, ref, before.Metadata.UID, is) {
+		v.patches = append(v.patches, jsonpatch.NewOperation("add", "/spec/replicas", running))
+		v.warnings = append(v.warnings, fmt.Sprintf(
+			"Tidetable kept %d replicas, not %d, as it is asleep or at a ceiling. For more, run kubectl tidetable pin %s %[2]d", running, asked, ref.Arg()))
+	}
 	if !created {
 		v.warnings = append(v.warnings, undoWarnings(ref, before, after)...)
 	}
@@ -123,18 +128,35 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 
 // handsOff reports whether a workload is paused, released or another's to scale. In doubt it is none of these, since keeping pods is the safer mistake.
 func (r reviewer) handsOff(ctx context.Context, ref workload.Ref, uid types.UID, wasActive bool) bool {
+	status, controls := r.recordOf(ctx, ref, uid)
+	reason := status.Decision.Reason
+	return controls.IsPaused() || reason == decide.TemplateOnly || reason == decide.LeftToKEDA || wasActive && reason == decide.HandedBack
+}
+
+// keepsDown reports whether the applier would at once take away the pods that an apply adds. In doubt it would not.
+func (r reviewer) keepsDown(ctx context.Context, ref workload.Ref, uid types.UID, s settings.Settings) bool {
+	_, _, capped := s.CeilingAt(time.Now())
+	if s.Invalid() || !capped && !s.MayIdle {
+		return false
+	}
+	status, controls := r.recordOf(ctx, ref, uid)
+	reason := status.Decision.Reason
+	down := reason == decide.Idle || capped && (reason == decide.Asleep || reason == decide.AtCeiling && status.HPA == "")
+	return down && !controls.IsPaused() && controls.Pinned() == 0
+}
+
+// recordOf is empty where there is none to be read.
+func (r reviewer) recordOf(ctx context.Context, ref workload.Ref, uid types.UID) (store.Status, control.Controls) {
 	owner := ref.Kind.New()
 	owner.SetNamespace(ref.Namespace)
 	owner.SetName(ref.Name)
 	owner.SetUID(uid)
 	record, err := store.Get(ctx, r.kube, owner)
 	if err != nil {
-		return false
+		return store.Status{}, control.Controls{}
 	}
 	status, _ := record.Status()
-	paused := control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions).IsPaused()
-	reason := status.Decision.Reason
-	return paused || reason == decide.TemplateOnly || reason == decide.LeftToKEDA || wasActive && reason == decide.HandedBack
+	return status, control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions)
 }
 
 func active(s settings.Settings) bool { return s.Enabled && !s.Observe }

@@ -37,6 +37,8 @@ type Options struct {
 	Config config.Config
 	// Install is the namespace that tells this install from another, or "".
 	Install string
+	// Placeholders names the PodTemplate, in the install's namespace, that turns them on.
+	Placeholders string
 	// Interval is the time between two calls of Measure.
 	Interval time.Duration
 	Now      func() time.Time
@@ -103,6 +105,8 @@ type tick struct {
 	unmeasured, done bool
 	// crowded is set where the count was written while many others were.
 	crowded bool
+	// givingWay is set while real pods take the placeholders' room.
+	givingWay bool
 }
 
 // Reconcile decides one tick for one workload.
@@ -111,7 +115,7 @@ func (a *Applier) Reconcile(ctx context.Context, ref workload.Ref) (reconcile.Re
 	if t != nil {
 		err = a.apply(ctx, t)
 	} else if err == nil {
-		err = a.abandon(ctx, ref)
+		err = errors.Join(a.abandon(ctx, ref), a.dropRoom(ctx, ref))
 	}
 	switch {
 	case errors.Is(err, errStale) || apierrors.IsConflict(err):
@@ -130,7 +134,7 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 		return err
 	}
 	if !t.Policy.Settings.Enabled && !t.Status.Active {
-		return a.leave(ctx, t)
+		return errors.Join(a.leave(ctx, t), a.dropRoom(ctx, t.Ref))
 	}
 	if t.next.Controls = t.Controls; t.Newest != nil {
 		t.next.Revision = t.Newest.Revision
@@ -151,21 +155,27 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	}
 	if err == nil {
 		t.state = state
+		t.noteSleep()
 	} else {
 		t.warn("WriteFailed", "", "could not write the count: "+err.Error())
 	}
 	a.giveBackUnused(ctx, t)
+	a.holdRoom(ctx, t)
 	t.diagnose()
 	return errors.Join(err, a.report(ctx, t))
 }
 
-// decide stores Active before the first scale, so that a restarted applier still hands back.
+// decide stores Active before the first scale and Asleep before a 0, so that a restarted applier still hands back and wakes.
 func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err error) {
 	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
-	if !t.next.Decision.Write || t.onRecord.Active && t.onRecord.Install == a.Install {
+	d := t.next.Decision
+	fallsAsleep := d.Replicas == 0 && !t.onRecord.Sleep.Asleep
+	if !d.Write || t.onRecord.Active && t.onRecord.Install == a.Install && !fallsAsleep {
 		return state, nil
 	}
-	t.next.Active = true
+	if t.next.Active = true; fallsAsleep {
+		t.noteSleep()
+	}
 	if err := a.saveStatus(ctx, t); err != nil || t.refused == nil {
 		return state, err
 	}
@@ -173,9 +183,18 @@ func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err 
 	if t.ownCount {
 		t.optInWith(0)
 	}
-	t.Policy.Unrecorded = !t.onRecord.Active
+	t.Policy.Unrecorded, t.Policy.Sleepless = !t.onRecord.Active, fallsAsleep
+	t.next.Sleep, t.lastStatus.Sleep = t.Policy.Sleep, t.Policy.Sleep
 	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
 	return state, nil
+}
+
+// noteSleep takes a decision that has been carried out, or is about to be.
+func (t *tick) noteSleep() {
+	t.next.Sleep = t.Policy.SleepAfter(t.Now, t.Replicas, t.next.Decision)
+	if !t.next.Active && !t.next.Decision.Write {
+		t.next.Sleep = t.next.Sleep.Woken(t.Now)
+	}
 }
 
 // untilNext is the time to the next rise or expiry. Measure brings the ordinary ticks; this also
@@ -184,6 +203,9 @@ func (t *tick) untilNext(interval time.Duration) time.Duration {
 	next := t.Now.Add(2 * interval)
 	if !t.Policy.Settings.Enabled {
 		return 2 * interval
+	}
+	if t.givingWay {
+		next = t.Now.Add(min(interval, 2*time.Second))
 	}
 	if pin := t.next.Controls.Pin; pin != nil && pin.InForce() && pin.Until.Before(next) {
 		next = pin.Until

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,11 +20,13 @@ import (
 )
 
 // cacheOptions keeps only what is read. Nothing here changes a cached object, so none is copied.
-func cacheOptions(namespaces []string) cache.Options {
+func cacheOptions(applier Options) cache.Options {
+	namespaces, ours := applier.Config.Namespaces, labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})
 	options := cache.Options{
 		DefaultUnsafeDisableDeepCopy: new(true),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(labels.Set{store.ManagedByKey: store.ManagedBy})},
+			&corev1.ConfigMap{}: {Label: ours},
+			&batchv1.Job{}:      {Label: ours, Namespaces: map[string]cache.Config{applier.Install: {}}},
 		},
 		DefaultTransform: func(object any) (any, error) { //nolint:forbidigo // The library's signature.
 			return object, slim(object.(runtime.Object))

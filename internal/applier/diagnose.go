@@ -60,6 +60,7 @@ func (t *tick) diagnose() {
 	t.diagnoseAuto()
 	t.diagnosePods()
 	t.diagnoseNeighbours()
+	t.diagnoseSleep()
 	d, controls := t.next.Decision, t.next.Controls.Each()
 	for _, key := range slices.Sorted(maps.Keys(controls)) {
 		if written := controls[key]; written.Problem != "" {
@@ -92,10 +93,30 @@ func (t *tick) diagnosePods() {
 	}
 }
 
+func (t *tick) diagnoseSleep() {
+	d := t.next.Decision
+	switch {
+	case t.asleep() && d.Reason == decide.Paused && d.Replicas > 0:
+		t.warn("AsleepWhilePaused", "", fmt.Sprintf("it is due to wake, and stays at 0 while it is paused; run kubectl tidetable resume -n %s %s", t.Namespace, t.Arg()))
+	case d.Capped && d.Write && d.Ceiling == 0 && d.Reason != decide.Pinned && d.Replicas > 0 && t.Manner.NoFall != "":
+		t.warn("CeilingUndone", "", "it does not sleep, as "+t.Manner.NoFall.Meaning())
+	}
+	for _, window := range t.Policy.Settings.Windows {
+		_, comes := window.Next(t.Now)
+		switch {
+		case t.hpa == nil || !window.Caps || !comes:
+		case t.hpa.Controller != "":
+			t.warn("CeilingUndone", "", fmt.Sprintf("%s scales it, and would undo the window %q; set the limit there", t.hpa.Controller, window.Text))
+		case window.AtMost > 0 && window.AtMost < t.hpa.Spec.MaxReplicas:
+			t.warn("CeilingUndone", "", fmt.Sprintf(`HPA %s may scale above the window %q; use "at most 0", lower its maxReplicas, or delete it`, t.hpa.Name, window.Text))
+		}
+	}
+}
+
 func (t *tick) diagnoseNeighbours() {
 	if writer, ok := t.state.Rival(t.Now); ok {
 		field := "replicas"
-		if t.hpa != nil {
+		if t.hpa != nil && !t.Status.Sleep.Asleep {
 			field = "minReplicas"
 		}
 		t.warn(string(decide.Contested), writer.Manager, fmt.Sprintf("field manager %q keeps reverting %s, so Tidetable is backing off; %s",

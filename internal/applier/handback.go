@@ -15,14 +15,19 @@ import (
 
 const handedBack = "Tidetable no longer scales it: "
 
-// handBack makes the one write that leaves a workload safe without Tidetable, and says what it left.
+// handBack makes the writes that leave a workload safe without Tidetable, and says what it left.
 // It is harmless to repeat.
-func handBack(ctx context.Context, c client.Client, w *workload.Workload, defaultReplicas int32) (string, error) {
-	if hpa := w.HPAs.First(); hpa != nil {
-		return hpa.GivenBack(), hpa.GiveBack(ctx, c)
-	}
+func handBack(ctx context.Context, c client.Client, w *workload.Workload, status store.Status) (string, error) {
 	current := w.Replicas
-	left := w.Manner.HandBack(current, defaultReplicas)
+	left := w.Manner.HandBack(current, status.DefaultReplicas, status.Sleep.Asleep)
+	if hpa := w.HPAs.First(); hpa != nil {
+		outcome, err := hpa.GivenBack(), hpa.GiveBack(ctx, c)
+		if err != nil || current > 0 || left == 0 {
+			return outcome, err
+		}
+		left = min(max(left, hpa.OriginalMin()), hpa.Spec.MaxReplicas)
+		return fmt.Sprintf("woken to %d replicas, and %s", left, outcome), w.Scale(ctx, c, left)
+	}
 	if left == current {
 		return fmt.Sprintf("left at %d replicas", left), nil
 	}
@@ -30,7 +35,7 @@ func handBack(ctx context.Context, c client.Client, w *workload.Workload, defaul
 }
 
 func (a *Applier) handBack(ctx context.Context, t *tick) error {
-	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status.DefaultReplicas)
+	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status)
 	if err != nil {
 		return err
 	}
@@ -99,7 +104,7 @@ func (a *Applier) leave(ctx context.Context, t *tick) error {
 	t.diagnoseSettings()
 	a.tellProblems(ctx, t)
 	if t.Status.OptedIn || t.onRecord.OptedIn {
-		t.next = store.Status{Controls: t.Status.Controls, Revision: t.Status.Revision, Decision: decide.Decision{Reason: decide.NotOptedIn}}
+		t.next = store.Status{Controls: t.Status.Controls, Revision: t.Status.Revision, Sleep: t.Status.Sleep.Woken(t.Now), Decision: decide.Decision{Reason: decide.NotOptedIn}}
 		if err := a.saveStatus(ctx, t); err != nil {
 			return err
 		}

@@ -62,6 +62,9 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []wor
 func (a *Applier) exchange(t *tracker, queries []prom.Query) map[string]reading {
 	a.lock.Lock()
 	defer a.lock.Unlock()
+	if len(queries) == 0 {
+		t.readings = nil
+	}
 	if t.queries = queries; t.hasUnread() {
 		select {
 		case a.unread <- struct{}{}:

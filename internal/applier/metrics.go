@@ -23,9 +23,9 @@ type gauges struct {
 	decision decide.Decision
 	controls control.Controls
 	// newest is the planner's last result, which it lives too briefly to export.
-	newest                  *schedule.Schedule
-	applied, floor, pending int32
-	problems                []store.Problem
+	newest                                *schedule.Schedule
+	applied, floor, pending, placeholders int32
+	problems                              []store.Problem
 	// week is the ledger's, or nil. nextHour is the highest count that is planned for that, of pods of a size.
 	week     *score.Tally
 	nextHour int32
@@ -37,10 +37,12 @@ type gauges struct {
 func newGauges(t *tick) *gauges {
 	s := &gauges{
 		decision: t.next.Decision, controls: t.next.Controls, newest: t.Newest,
-		applied: t.observation.Replicas, floor: t.floor(), problems: t.next.Problems,
+		applied: t.observation.Replicas, floor: t.floor(), placeholders: t.next.Placeholders.Count, problems: t.next.Problems,
 	}
 	peak := t.Policy.PeakBetween(t.Now, t.Now.Add(time.Hour))
-	s.week, s.pod, s.nextHour = t.Week, t.PodSize(), min(max(peak, s.decision.Min), s.decision.Max)
+	if s.week, s.pod = t.Week, t.PodSize(); peak > 0 {
+		s.nextHour = min(max(peak, s.decision.Min), s.decision.Max)
+	}
 	for i := range t.Pods {
 		if t.Pods[i].Status.Phase == corev1.PodPending {
 			s.pending++
@@ -60,22 +62,23 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	plannedGauge   = gauge("planned_replicas", "The schedule's peak within the lookahead, or default-replicas.")
-	liveGauge      = gauge("live_replicas", "The count that live usage needs.")
-	desiredGauge   = gauge("desired_replicas", "The count that was decided, or in observe mode would be.")
-	appliedGauge   = gauge("applied_replicas", "The workload's spec.replicas.")
-	maxGauge       = gauge("max_replicas", "The highest count allowed.")
-	floorGauge     = gauge("floor_replicas", "The minimum for the workload's HPA.")
-	pendingGauge   = gauge("pending_pods", "The workload's pods that are Pending.")
-	reasonGauge    = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
-	holdGauge      = gauge("hold", "1 for what keeps the count from falling.", "reason")
-	problemGauge   = gauge("problem", "1 for each Warning that still stands.", "reason")
-	trustedGauge   = gauge("schedule_trusted", "1 if the newest schedule is trusted, and else 0.")
-	ageGauge       = gauge("schedule_age_seconds", "The time since the newest schedule was planned.")
-	remainingGauge = gauge("schedule_remaining_seconds", "The time until the newest schedule expires.")
-	errorGauge     = gauge("forecast_error_ratio", "The forecast's weighted absolute error on validation data.", "target")
-	coverageGauge  = gauge("forecast_coverage_ratio", "The share of slot peaks that the upper bound held on validation data.", "target")
-	controlGauge   = gauge("control_age_seconds", "The time for which a control has been in force.", "control")
+	plannedGauge      = gauge("planned_replicas", "The schedule's peak within the lookahead, or default-replicas.")
+	liveGauge         = gauge("live_replicas", "The count that live usage needs.")
+	desiredGauge      = gauge("desired_replicas", "The count that was decided, or in observe mode would be.")
+	appliedGauge      = gauge("applied_replicas", "The workload's spec.replicas.")
+	maxGauge          = gauge("max_replicas", "The highest count allowed.")
+	floorGauge        = gauge("floor_replicas", "The minimum for the workload's HPA.")
+	pendingGauge      = gauge("pending_pods", "The workload's pods that are Pending.")
+	placeholdersGauge = gauge("placeholder_pods", "The placeholders that are asked for, while there are any.")
+	reasonGauge       = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
+	holdGauge         = gauge("hold", "1 for what keeps the count from falling.", "reason")
+	problemGauge      = gauge("problem", "1 for each Warning that still stands.", "reason")
+	trustedGauge      = gauge("schedule_trusted", "1 if the newest schedule is trusted, and else 0.")
+	ageGauge          = gauge("schedule_age_seconds", "The time since the newest schedule was planned.")
+	remainingGauge    = gauge("schedule_remaining_seconds", "The time until the newest schedule expires.")
+	errorGauge        = gauge("forecast_error_ratio", "The forecast's weighted absolute error on validation data.", "target")
+	coverageGauge     = gauge("forecast_coverage_ratio", "The share of slot peaks that the upper bound held on validation data.", "target")
+	controlGauge      = gauge("control_age_seconds", "The time for which a control has been in force.", "control")
 )
 
 // metrics is a collector that reads the trackers, so that a workload's series end with its opt-in.
@@ -151,6 +154,9 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	set(reasonGauge, 1, string(d.Reason))
 	if d.Hold != "" {
 		set(holdGauge, 1, string(d.Hold))
+	}
+	if s.placeholders > 0 {
+		set(placeholdersGauge, float64(s.placeholders))
 	}
 	if s.floor > 0 {
 		set(floorGauge, float64(s.floor))

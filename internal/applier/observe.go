@@ -25,9 +25,9 @@ func (a *Applier) observe(t *tick) {
 	var queries []prom.Query
 	for _, measure := range t.Measures(t.Policy.Settings) {
 		targets = append(targets, load.Measured{Usage: measure.Usage()})
-		if measure.Err != nil {
+		if measure.Err != nil && !t.asleep() {
 			t.warn(string(decide.UsageUnknown), measure.Err.Error(), measure.Err.Error())
-		} else if t.hpa == nil && t.Policy.Settings.Enabled {
+		} else if t.Policy.Reads(measure.Target, t.Replicas, t.hpa != nil) {
 			queries = append(queries, prom.NewQuery(t.Workload, measure))
 		}
 	}
@@ -40,8 +40,11 @@ func (a *Applier) observe(t *tick) {
 			targets[i].Reading = a.vet(t, query, r)
 		}
 	}
+	t.observation.Unread = t.unmeasured
 	t.observation.Seen = t.observer.Observe(t.Now, t.observation.Replicas, pods, t.Policy.Lookahead(), targets)
 }
+
+func (t *tick) asleep() bool { return t.Status.Sleep.Asleep && t.Replicas == 0 }
 
 func (t *tick) observeHPA() {
 	t.next.HPA, t.next.HPAController = "", ""
@@ -49,7 +52,9 @@ func (t *tick) observeHPA() {
 		t.next.HPA, t.next.HPAController = t.hpa.Name, t.hpa.Controller
 		t.next.ReplacedHPA = t.hpa.OwnersSpec()
 		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas, Exported: t.hpa.Controller != ""}
-		t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
+		if !t.Status.Sleep.Asleep {
+			t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
+		}
 		if floor := t.Status.ExportedFloor(); t.hpa.Controller != "" && t.Status.HPA == t.hpa.Name && floor > 0 {
 			t.observation.HPA.Floor = floor
 		}

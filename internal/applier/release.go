@@ -81,7 +81,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return nil, err
 	}
 	w.HPAs = all.Of(w.Ref)
-	outcome, err := handBack(ctx, r.Kube, w, status.DefaultReplicas)
+	outcome, err := handBack(ctx, r.Kube, w, status)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +103,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return outcomes, nil
 	}
 	status.Install, status.Active, status.Decision, status.Problems = "", false, decide.Decision{Reason: decide.HandedBack}, nil
+	status.Sleep = status.Sleep.Woken(r.Now)
 	// The count is safe, so a quota on ConfigMaps must not fail an uninstall.
 	if err := record.SetStatus(ctx, r.Kube, status); !apierrors.IsForbidden(err) {
 		return outcomes, err

@@ -33,7 +33,7 @@ type Server struct {
 func Run(ctx context.Context, server Server, options Options) error {
 	mgr, err := manager.New(server.Kube, manager.Options{
 		Scheme:                 workload.Scheme(),
-		Cache:                  cacheOptions(options.Config.Namespaces),
+		Cache:                  cacheOptions(options),
 		Metrics:                metricsserver.Options{BindAddress: server.MetricsAddress},
 		HealthProbeBindAddress: server.HealthAddress,
 		LeaderElection:         server.LeaderElect, LeaderElectionNamespace: server.LeaderElectionNamespace,

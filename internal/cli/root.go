@@ -70,7 +70,7 @@ func newRoot(env term.Env) *cobra.Command {
 		controls.Pin(env), controls.Pause(env), controls.Rollback(env), controls.Resume(env), controls.Release(env))
 	addGroup(root, "Count the cost:", account.Report(env), account.Outlook(env))
 	if env.Program == term.Standalone {
-		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env), components.Preflight(env))
+		addGroup(root, "Run in the cluster:", components.Planner(env), components.Applier(env), components.Webhook(env), components.Preflight(env), components.Placeholder())
 	}
 	root.AddCommand(newVersionCommand(env))
 	// The plugin is completed by kubectl's own script.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -32,9 +33,13 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	}
 	book.Note(t.changes)
 	if t.err == nil && t.unplannable == nil {
-		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, Replicas: t.Replicas, Observing: t.settings.Observe}
+		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
+		if news.IdleReplicas = book.Replaced.Replicas; book.Replaced.HPA != nil {
+			news.IdleReplicas = workload.Autoscaler(book.Replaced.HPA).Min
+		}
 		book.Enter(news, t.shadow(book, news, record))
 	}
+	book.EnterPlaceholders(t.placeholders, t.pod)
 	size, err := book.Save(ctx, j.Kube, now)
 	j.bytesWritten.Add(int64(size))
 	return new(book.Total(score.DaysBack(now, 7))), err
@@ -42,9 +47,10 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 
 // usage is at the step of seconds where the schedule's slots are that short.
 func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
+	series := plan.Step{Settings: t.settings}.Awake(t.histories())
 	for i, m := range t.measures {
-		history := t.series[i].history
-		if fine := t.series[i].close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
+		history := series[i].History
+		if fine := series[i].Close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
 			history = fine.Trimmed()
 		}
 		usage = append(usage, score.Usage{Target: m.Target, Request: m.PodRequest(), History: history})

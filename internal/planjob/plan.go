@@ -29,7 +29,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
-	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, GuardCeiling: t.broke.Ceiling(now, t.settings)}
+	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, GuardCeiling: t.broke.Ceiling(now, t.settings)}
 	next, cause := t.forecast(step)
 	if cause != nil {
 		if t.unplannable == nil && last != nil && len(last.Replicas) > 0 && !last.Expired(now) {
@@ -86,9 +86,13 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 	if err := errors.Join(t.unplannable, t.err); err != nil {
 		return schedule.Schedule{}, err
 	}
+	return step.Next(t.histories())
+}
+
+func (t *task) histories() []plan.Series {
 	series := make([]plan.Series, len(t.series))
 	for i, target := range t.targets() {
 		series[i] = plan.Series{Target: target, History: t.series[i].history, Close: t.series[i].close, SeenLive: t.seenLive[target.Name]}
 	}
-	return step.Next(series)
+	return series
 }

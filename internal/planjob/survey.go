@@ -57,6 +57,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
 		if t.settings.Enabled && s.Manner.NoWrite != decide.TemplateOnly && (owner == "" || j.Install == "" || owner == j.Install) {
 			t.replaced, t.changes = store.Replaced{HPA: s.Status.ReplacedHPA, Replicas: s.OptInReplicas()}, s.Status.Changes
+			t.sleep, t.placeholders = s.Status.Sleep, s.Status.Placeholders
 			if hpa := s.HPAs.First(); hpa != nil {
 				t.replaced.HPA = hpa.OwnersSpec()
 			}
@@ -72,7 +73,9 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	}
 	for _, t := range tasks {
 		t.measure()
-		if f.optedIn++; t.last.Due(j.Now(), t.settings, t.targets()) {
+		// A template may lack the requests that admission adds, so the last schedule waits for pods.
+		waits := t.sleep.Asleep && t.unplannable != nil
+		if f.optedIn++; !waits && t.last.Due(j.Now(), t.settings, t.targets()) {
 			f.due = append(f.due, t)
 		}
 	}

@@ -25,11 +25,13 @@ type task struct {
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
 	broke    decide.Break
+	sleep    decide.Sleep
 	last     plan.Memo
-	// pod, replaced and changes are for the ledger.
-	pod      score.Size
-	replaced store.Replaced
-	changes  []score.Change
+	// These are for the ledger.
+	pod          score.Size
+	replaced     store.Replaced
+	changes      []score.Change
+	placeholders score.Meter
 
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error

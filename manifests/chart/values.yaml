@@ -79,6 +79,14 @@ webhook:
     requests: {cpu: 10m, memory: 80Mi}
     limits: {memory: 192Mi}
 
+# Pods that ask for room ahead of a rise, for workloads with node-time-to-start. See docs/nodes.md.
+placeholders:
+  # Lets the applier run Jobs in this namespace.
+  enabled: false
+  # Of all placeholders together, as a ResourceQuota's hard limits.
+  limits: {pods: 100, cpu: 100, memory: 400Gi}
+  priority: -10
+
 # Before an install or an upgrade, check the configuration in a Job, and hand back what `namespaces` and `kinds` drop.
 preflight: true
 

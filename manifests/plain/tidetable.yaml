@@ -607,10 +607,10 @@ webhooks:
         operations: [UPDATE]
         scope: Namespaced
     matchConditions:
-      # A condition cannot see the Namespace's settings, so every update that lowers a count is looked at.
-      - name: has-a-setting-or-shrinks
+      # A condition cannot see the Namespace's settings, so every update that changes a count is looked at.
+      - name: has-a-setting-or-scales
         expression: >-
           [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
           o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
           oldObject != null && has(oldObject.spec.replicas) &&
-          (has(object.spec.replicas) ? object.spec.replicas : 1) < oldObject.spec.replicas
+          (has(object.spec.replicas) ? object.spec.replicas : 1) != oldObject.spec.replicas

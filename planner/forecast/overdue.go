@@ -28,3 +28,16 @@ func Overdue(history []Sample, now time.Time) time.Duration {
 	}
 	return overdue
 }
+
+// Overdue is the function of that name, but the clock stands still in the intervals that are ignored.
+func (o Options) Overdue(history []Sample, now time.Time) time.Duration {
+	overdue, known := Overdue(history, now), history[:indexAt(history, now.Add(1))]
+	if overdue == math.MaxInt64 {
+		return overdue
+	}
+	last := known[len(known)-1].Time
+	for _, ignored := range o.Ignore {
+		overdue -= max(0, min(ignored.To.Sub(last), now.Sub(last))-max(0, ignored.From.Sub(last)))
+	}
+	return max(0, overdue)
+}

@@ -37,6 +37,9 @@ type figures struct {
 	score.Comparison
 	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
 	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
+	// AsleepHours are the part of Hours with no pods, and Placeholders the part of what Tidetable reserved that was not real pods.
+	AsleepHours  float64        `json:"asleepHours,omitempty"`
+	Placeholders score.Reserved `json:"placeholders,omitzero"`
 	// These are fractions, and absent where no published forecast has been tested.
 	ForecastError    *float64 `json:"forecastError,omitempty"`
 	ForecastCoverage *float64 `json:"forecastCoverage,omitempty"`
@@ -172,7 +175,7 @@ func (e *entry) fill(subject *inspect.Subject, book *store.Book, from time.Time,
 func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {
 	f := figures{
 		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, Comparison: score.Compare(t.Replaced, t.Ours, prices),
-		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours,
+		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours, AsleepHours: t.Asleep, Placeholders: t.Placeholders,
 	}
 	if t.Forecast.Hours > 0 {
 		f.ForecastError, f.ForecastCoverage = new(t.Forecast.WAPE()), new(t.Forecast.Coverage())

@@ -35,7 +35,11 @@ func (s *statement) headline() string {
 	if s.Total.Hours == 0 {
 		return "Nothing has been recorded yet. The planner starts a ledger at its first run, and adds to it at each later one."
 	}
-	return fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(stamp), s.To.UTC().Format(stamp), s.Total.sentence("what ran", "a replay of what it replaced"))
+	text := fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(stamp), s.To.UTC().Format(stamp), s.Total.sentence("what ran", "a replay of what it replaced"))
+	if held := s.Total.Placeholders; held.PodHours > 0 {
+		text += fmt.Sprintf(" That counts %s core-hours of placeholders.", money.Amount(held.CoreHours))
+	}
+	return text
 }
 
 func (s *statement) rows() [][]string {
@@ -75,6 +79,9 @@ func (e *entry) note() string {
 		notes = append(notes, "would have")
 	case e.Hours == 0:
 		notes = append(notes, "no record yet")
+	}
+	if e.AsleepHours > 0 {
+		notes = append(notes, fmt.Sprintf("slept %.0f%%", 100*e.AsleepHours/e.Hours))
 	}
 	if e.gaps() != "" {
 		notes = append(notes, "gaps")

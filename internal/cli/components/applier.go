@@ -1,6 +1,7 @@
 package components
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -24,6 +25,9 @@ func Applier(env term.Env) *cobra.Command {
 			if options.Interval < 100*time.Millisecond {
 				return fmt.Errorf("--interval %s is too short; give at least 100ms", options.Interval)
 			}
+			if options.Placeholders != "" && server.LeaderElectionNamespace == "" {
+				return errors.New("--placeholders needs the install's namespace; give --leader-election-namespace")
+			}
 			term.SetHeapGrowth(applierHeapGrowth)
 			c, err := flags.start(env)
 			if err != nil {
@@ -40,6 +44,7 @@ func Applier(env term.Env) *cobra.Command {
 	cmd.Flags().DurationVar(&options.Interval, "interval", 15*time.Second, "the time between two readings of live usage")
 	cmd.Flags().BoolVar(&server.LeaderElect, "leader-elect", false, "take the Lease tidetable-applier first, so that replicas can stand by")
 	cmd.Flags().StringVar(&server.LeaderElectionNamespace, "leader-election-namespace", "", "the Lease's namespace, when not the pod's; it also tells this install from another")
+	cmd.Flags().StringVar(&options.Placeholders, "placeholders", "", "the PodTemplate, in the Lease's namespace, that placeholders are made from")
 	cmd.Flags().StringVar(&server.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics")
 	cmd.Flags().StringVar(&server.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz")
 	return cmd

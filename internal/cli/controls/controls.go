@@ -110,7 +110,7 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 		e.warning = "this has no effect while its mode is observe; set " + settings.Prefix + "mode=active"
 	case s.Manner.NoWrite != "":
 		e.warning = "this has no effect, as " + s.Manner.NoWrite.Meaning()
-	case s.Replicas == 0:
+	case s.Replicas == 0 && !s.Status.Sleep.Asleep:
 		e.warning = "this has no effect while it is scaled to 0; scale it up with kubectl scale"
 	case s.Policy.Paused:
 		e.warning = "this has no effect while it is paused; lift that with resume --only pause"

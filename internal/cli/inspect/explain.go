@@ -44,7 +44,7 @@ func (s *Subject) Terms() []Term {
 	}
 	terms[0].Decides = by(decide.Scheduled, decide.DefaultReplicas)
 	if d.Window > 0 {
-		terms = append(terms, Term{"window", d.Window, by(decide.Window), s.windowsAt(s.Now)})
+		terms = append(terms, Term{"window", d.Window, by(decide.Window), s.windowsAt(s.Now, false)})
 	}
 	if d.Spare > 0 {
 		terms = append(terms, Term{"spare", d.Spare, false, "added to the largest of those, in place of failing pods"})
@@ -55,6 +55,9 @@ func (s *Subject) Terms() []Term {
 	case d.Hold != "":
 		terms = append(terms, Term{"hold", 0, false, s.Meaning(d.Hold)})
 	}
+	if d.Capped {
+		terms = append(terms, Term{"ceiling", d.Ceiling, by(decide.AtCeiling, decide.Asleep), s.windowsAt(s.Now, true)})
+	}
 	if pin := s.Status.Controls.Pinned(); pin > 0 {
 		terms = append(terms, Term{"pin", pin, by(decide.Pinned), "until " + s.Clock(s.Status.Controls.Pin.Until)})
 	}
@@ -64,13 +67,16 @@ func (s *Subject) Terms() []Term {
 // TermsAt returns the terms that can be known of a later time, which leaves out live usage and holds.
 func (s *Subject) TermsAt(t time.Time) []Term {
 	p, reason := s.policyAt(t), s.PlannedAt(t).Reason
-	floor, _ := p.Floor(t)
+	floor, by := p.Floor(t)
 	p.Settings.Windows = nil
 	planned, plannedBy := p.Floor(t)
 	terms := []Term{s.plannedTerm(t, planned, plannedBy)}
 	terms[0].Decides = reason == plannedBy
 	if floor > planned {
-		terms = append(terms, Term{"window", floor, reason == decide.Window, s.windowsAt(t)})
+		terms = append(terms, Term{"window", floor, reason == decide.Window, s.windowsAt(t, false)})
+	}
+	if by == decide.Asleep || by == decide.AtCeiling {
+		terms = append(terms, Term{"ceiling", floor, reason == by, s.windowsAt(t, true)})
 	}
 	if p.Pin > 0 {
 		terms = append(terms, Term{"pin", p.Pin, reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
@@ -79,7 +85,7 @@ func (s *Subject) TermsAt(t time.Time) []Term {
 }
 
 func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Term {
-	if by == decide.Scheduled {
+	if by == decide.Scheduled || by == decide.Idle {
 		detail := "the highest slot within the lookahead of " + calendar.Brief(s.policyAt(t).Lookahead())
 		if turn := s.policyAt(t).Turn(); turn > 0 {
 			detail += fmt.Sprintf(", and %s more for each further pod, as they start in turn", calendar.Brief(turn))
@@ -147,10 +153,10 @@ func DescribeUsage(u store.UsageStatus) string {
 	return text
 }
 
-func (s *Subject) windowsAt(t time.Time) string {
+func (s *Subject) windowsAt(t time.Time, ceilings bool) string {
 	var texts []string
 	for _, occurrence := range s.Windows(t) {
-		if !s.Policy.AskBy(occurrence.From, occurrence.Peak).After(t) {
+		if ceilings == (occurrence.AtMost != nil) && !s.Policy.AskBy(occurrence.From, occurrence.Peak).After(t) {
 			texts = append(texts, occurrence.Window)
 		}
 	}
@@ -187,7 +193,7 @@ func (s *Subject) WhyNot() (more, fewer string) {
 	case decide.Observing, decide.Paused:
 		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
 		return both, both
-	case decide.TemplateOnly, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested:
+	case decide.TemplateOnly, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested, decide.Asleep, decide.Idle:
 		return reason.Meaning(), reason.Meaning()
 	}
 	return s.whyNotMore(), s.whyNotFewer()
@@ -199,6 +205,8 @@ func (s *Subject) whyNotMore() string {
 	case d.Reason == decide.AtMaximum:
 		wanted := cmp.Or(s.Status.Controls.Pinned(), max(d.Planned, d.Window, d.Live, d.Max+1))
 		return fmt.Sprintf("it is at the maximum of %d, and at least %d are wanted; raise %s", d.Max, wanted, s.MaximumName())
+	case d.Reason == decide.AtCeiling:
+		return d.Reason.Meaning() + "; a pin outranks that"
 	case s.Status.HPA != "":
 		why = fmt.Sprintf("Tidetable asks for at least %d, and the rest is up to HPA %s", d.Replicas, s.Status.HPA)
 	case d.LiveBy == decide.ScaleUpLimit || d.LiveBy == decide.WithinTolerance:
@@ -219,7 +227,7 @@ func (s *Subject) whyNotFewer() string {
 	switch d := s.Status.Decision; d.Reason {
 	case decide.AtMinimum:
 		return fmt.Sprintf("it is at the minimum of %d", d.Min)
-	case decide.ScaleUpLimit, decide.AtMaximum:
+	case decide.ScaleUpLimit, decide.AtMaximum, decide.AtCeiling:
 		return "more is wanted than it has"
 	}
 	return s.Outcome()

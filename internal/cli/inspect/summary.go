@@ -72,7 +72,7 @@ func (s *Subject) Summary() Summary {
 	if s.Policy.Schedule != nil {
 		sum.Schedule = new(s.Describe(s.Policy.Schedule))
 	}
-	if s.Policy.Settings.Enabled && !s.Policy.Paused && sum.Replicas > 0 && s.Manner.NoWrite == "" && s.Applier.State != Absent {
+	if s.Policy.Settings.Enabled && !s.Policy.Paused && (sum.Replicas > 0 || s.Status.Sleep.Asleep) && s.Manner.NoWrite == "" && s.Applier.State != Absent {
 		sum.Next = s.Next()
 	}
 	if s.RecordErr != nil {

@@ -60,6 +60,7 @@ func (s *Subject) Bounded(c Change) Change {
 	switch set := s.Policy.Settings; {
 	case c.Replicas > set.MaxReplicas:
 		c.Replicas, c.Reason = set.MaxReplicas, decide.AtMaximum
+	case c.Replicas == 0 && s.Manner.NoFall == "" && s.Status.HPAController == "":
 	case c.Replicas < set.MinReplicas:
 		c.Replicas, c.Reason = set.MinReplicas, decide.AtMinimum
 	}
@@ -141,7 +142,9 @@ func (s *Subject) turningPoints(from, to time.Time) []time.Time {
 		peak, _ := s.Policy.WindowPeak(from, window)
 		for n := 0; ok && n < maxOccurrences && s.Policy.AskBy(span.From, peak).Before(to); n++ {
 			addRise(s.Policy, span.From, peak)
-			add(span.To)
+			if add(span.To); window.Caps {
+				add(span.From, s.Policy.WakeBy(span.To))
+			}
 			span, ok = window.Next(span.To)
 		}
 	}
@@ -161,6 +164,8 @@ type Occurrence struct {
 	// Estimate is set for a multiplier that no schedule reaches yet, and Clipped where Peak is above the maximum.
 	Estimate bool `json:"estimate,omitempty"`
 	Clipped  bool `json:"clipped,omitempty"`
+	// AtMost is set for a ceiling, which has no Peak.
+	AtMost *int32 `json:"atMost,omitempty"`
 }
 
 // Windows returns the occurrences that are under way at a time or come next, soonest first.
@@ -181,6 +186,9 @@ func (s *Subject) Windows(t time.Time) []Occurrence {
 			Window: window.Text, From: span.From.UTC(), To: span.To.UTC(), Peak: peak,
 			Estimate: beyond && window.Factor > 0, Clipped: peak > p.Settings.MaxReplicas,
 		})
+		if window.Caps {
+			occurrences[len(occurrences)-1].AtMost = &window.AtMost
+		}
 	}
 	slices.SortStableFunc(occurrences, func(a, b Occurrence) int { return a.From.Compare(b.From) })
 	return occurrences

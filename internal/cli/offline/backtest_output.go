@@ -57,6 +57,9 @@ func (s *study) summary() string {
 	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
 		calendar.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
 		s.Targets, s.TimeToStart, 100*s.Trusted)
+	if s.Asleep > 0 {
+		text += fmt.Sprintf(" A window lets it sleep %.0f%% of the time, and the %s pod-hours of demand in that are not scored.", 100*s.Asleep, backtest.Amount(s.Forgone))
+	}
 	if s.Gaps >= 0.005 {
 		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*s.Gaps)
 	}

@@ -149,7 +149,10 @@ func (v *showing) describeWindow(w inspect.Occurrence) string {
 	if w.Estimate {
 		peak = fmt.Sprintf("about %d, going by the schedule's peak", w.Peak)
 	}
-	text := fmt.Sprintf("%q runs %s to %s, and asks for %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
+	if peak = "asks for " + peak; w.AtMost != nil {
+		peak = fmt.Sprint("allows at most ", *w.AtMost)
+	}
+	text := fmt.Sprintf("%q runs %s to %s, and %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
 	if w.Clipped {
 		text += fmt.Sprintf("; the maximum of %d will clip it, so raise %s", v.subject.Policy.Settings.MaxReplicas, v.subject.MaximumName())
 	}

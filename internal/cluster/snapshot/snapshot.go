@@ -107,7 +107,7 @@ func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapsho
 	c := control.Resolve(s.Now, s.Annotations, s.Status.Controls, s.Revisions)
 	s.Controls, s.Policy = c, decide.Policy{
 		Settings: s.Settings(install), Schedule: c.InForce(s.Newest, s.Revisions), Paused: c.IsPaused(), Pin: c.Pinned(),
-		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(), Owed: s.Status.Active, Manner: s.Manner,
+		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(), Owed: s.Status.Active, Manner: s.Manner, Sleep: s.Status.Sleep,
 	}
 	return s
 }

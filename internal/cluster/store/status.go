@@ -39,7 +39,9 @@ type Status struct {
 	// SeenLive holds, by target, the fixed parts that added pods have shown.
 	SeenLive map[string]float64 `json:"seenLive,omitempty"`
 	// Broke is where the guard last broke.
-	Broke decide.Break `json:"guardBroke,omitzero"`
+	Broke        decide.Break `json:"guardBroke,omitzero"`
+	Sleep        decide.Sleep `json:"sleep,omitzero"`
+	Placeholders score.Meter  `json:"placeholders,omitzero"`
 	// ReplacedHPA is the last HPA that was seen to scale the workload, and Changes are the latest decisions. Both are for the ledger.
 	ReplacedHPA *autoscalingv2.HorizontalPodAutoscalerSpec `json:"replacedHPA,omitempty"`
 	Changes     []score.Change                             `json:"changes,omitempty"`

@@ -57,7 +57,7 @@ func (h *HPA) Marked() bool {
 }
 
 // SetFloor writes minReplicas, and saves the original in the same patch, so that no crash can lose it.
-func (h *HPA) SetFloor(ctx context.Context, c client.Writer, floor int32) error {
+func (h *HPA) SetFloor(ctx context.Context, c client.Client, floor int32) error {
 	changed := h.withFloor(floor, h.OriginalMin())
 	if err := c.Patch(ctx, changed, client.MergeFromWithOptions(h.HorizontalPodAutoscaler, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (h *HPA) KeepingFloor(before *HPA) *HPA {
 }
 
 // GiveBack restores the owner's minimum, if one is saved.
-func (h *HPA) GiveBack(ctx context.Context, c client.Writer) error {
+func (h *HPA) GiveBack(ctx context.Context, c client.Client) error {
 	if !h.Marked() {
 		return nil
 	}

@@ -36,6 +36,7 @@ func SlimPod(pod *corev1.Pod) {
 		slim.Labels, slim.OwnerReferences = pod.Labels, pod.OwnerReferences
 		slim.CreationTimestamp, slim.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase
+		slim.Spec.NodeName = pod.Spec.NodeName
 		for _, condition := range pod.Status.Conditions {
 			if condition.Type == corev1.PodReady {
 				condition.Message = ""

@@ -14,10 +14,10 @@ const (
 
 // A contest is a run of writes that something else keeps undoing. Each round costs the pods that it starts and kills.
 type contest struct {
-	// count is the last one seen or written, and undone is set once a rival has changed it.
-	count  int32
-	undone bool
-	rival  Writer
+	// count is the last one seen or written, if begun, and undone is set once a rival has changed it.
+	count         int32
+	begun, undone bool
+	rival         Writer
 	// rounds counts the writes that answered this rival. The last was at lastRound, and wrote asked.
 	rounds    int
 	lastRound time.Time
@@ -28,13 +28,13 @@ type contest struct {
 func (w Writer) byHand() bool { return w.Scaled && strings.HasPrefix(w.Manager, "kubectl") }
 
 func (c contest) see(count int32, writer Writer) contest {
-	if c.count != 0 && count != c.count {
+	if c.begun && count != c.count {
 		if writer != c.rival {
 			c = contest{rival: writer}
 		}
 		c.undone = !writer.byHand()
 	}
-	c.count = count
+	c.count, c.begun = count, true
 	return c
 }
 

@@ -35,8 +35,11 @@ type Terms struct {
 	Window     int32  `json:"window,omitempty"`
 	// Spare is added to the largest of those, in place of failing pods.
 	Spare int32 `json:"spare,omitempty"`
-	Min   int32 `json:"min"`
-	Max   int32 `json:"max"`
+	// Ceiling applies if Capped is set, and may then be zero.
+	Ceiling int32 `json:"ceiling,omitempty"`
+	Capped  bool  `json:"capped,omitempty"`
+	Min     int32 `json:"min"`
+	Max     int32 `json:"max"`
 }
 
 // State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
@@ -51,6 +54,8 @@ type State struct {
 	// planned is the last tick's term, and plannedFellAt when that last fell.
 	planned       int32
 	plannedFellAt time.Time
+	// busyAt is when it last had work, or was woken.
+	busyAt time.Time
 	// needs are the recent needs that no later one reached, and moves the counts before recent changes.
 	needs, moves []mark
 	contest      contest
@@ -84,7 +89,9 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	need, reason := t.weigh()
 	t.remember(need, handsOff == "")
 	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == "", HandBack: p.leaving() && !p.Paused}
-	d.Replicas, d.Reason = t.overrule(need, reason)
+	if d.Replicas, d.Reason = t.overrule(need, reason); d.Replicas == 0 || d.Reason == AtCeiling {
+		d.Hold = ""
+	}
 
 	s = t.state
 	s.holds.report(now, t.current, d)
@@ -117,6 +124,10 @@ func newTick(now time.Time, p Policy, s State, o Observation) *tick {
 	}
 	if o.HPA != nil {
 		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, min(max(t.Min, o.HPA.Min), o.HPA.Max), o.HPA.Max
+		if p.Sleep.Asleep {
+			// An HPA leaves a 0 alone, so its minimum says nothing of the count.
+			t.found, t.current = o.Replicas, o.Replicas
+		}
 		return t
 	}
 	if o.Applied && t.found > 0 {
@@ -136,7 +147,7 @@ func (t *tick) weigh() (int32, Reason) {
 		t.state.plannedFellAt = t.now
 	}
 	t.state.planned, t.Window = t.Planned, t.window(t.now)
-	if t.HPA == nil {
+	if t.Ceiling, t.Capped = t.ceiling(t.now); t.HPA == nil {
 		t.Live, t.LiveBy, t.LiveTarget = t.live()
 	}
 	need, reason := t.largest()
@@ -159,6 +170,9 @@ func (t *tick) remember(need int32, writing bool) {
 		s.holds = holds{startedAt: t.now}
 	}
 	s.holds.see(t)
+	if fresh || t.Sleep.Asleep || t.Settings.MayIdle && !t.idle() {
+		s.busyAt = t.now
+	}
 	raisedByHand := s.count > 0 && t.current > s.count
 	if fresh || raisedByHand || t.overloaded {
 		need = max(need, t.current)

@@ -6,9 +6,12 @@ func (p Policy) leaving() bool { return p.Owed && (!p.Settings.Enabled || p.Sett
 // HandBackWaits is true while a pause puts off a hand-back.
 func (p Policy) HandBackWaits() bool { return p.leaving() && p.Paused }
 
-// HandBack returns the count to leave a workload with: never the night's low one, though a 0 stays.
-func (m Manner) HandBack(current, defaultReplicas int32) int32 {
-	if current == 0 || m.NoWrite != "" {
+// HandBack returns the count to leave a workload with: never the night's low one, though a 0 set by hand stays.
+func (m Manner) HandBack(current, defaultReplicas int32, asleep bool) int32 {
+	switch {
+	case current == 0 && asleep:
+		return max(1, defaultReplicas)
+	case current == 0 || m.NoWrite != "":
 		return current
 	}
 	return max(current, defaultReplicas)

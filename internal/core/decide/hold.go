@@ -82,7 +82,7 @@ func (t *tick) hold(need int32) Reason {
 
 // findDoubt returns why the need is not to be believed.
 func (t *tick) findDoubt() Reason {
-	switch {
+	switch usage := t.measurable(); {
 	case t.Settings.Invalid():
 		return InvalidSetting
 	case t.BadControl:
@@ -90,9 +90,9 @@ func (t *tick) findDoubt() Reason {
 	case t.Unreadable:
 		return ScheduleUnreadable
 	// An HPA watches live usage itself.
-	case t.HPA == nil && (len(t.Usage) == 0 || slices.ContainsFunc(t.Usage, load.Usage.Unknown)):
+	case t.HPA == nil && (len(t.Usage) == 0 || slices.ContainsFunc(usage, load.Usage.Unknown)):
 		return UsageUnknown
-	case t.follows(t.now) && slices.ContainsFunc(t.Usage, t.sizedOtherwise):
+	case t.follows(t.now) && slices.ContainsFunc(usage, t.sizedOtherwise):
 		return RequestsChanged
 	}
 	return ""

@@ -13,6 +13,8 @@ type Observation struct {
 	// Writer last set Replicas or, under an HPA, its minimum.
 	Writer Writer
 	load.Seen
+	// Unread is set in the moment between a start and the first reading of usage.
+	Unread     bool
 	RollingOut bool
 	// GuardBroken is set while the guard's query is past its limit.
 	GuardBroken bool

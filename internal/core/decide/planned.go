@@ -71,22 +71,29 @@ func (p Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) 
 func (p Policy) Floor(t time.Time) (int32, Reason) {
 	terms := Terms{Window: p.window(t)}
 	terms.Planned, terms.PlannedBy = p.planned(t)
-	return terms.largest()
+	count, reason := terms.largest()
+	switch ceiling, capped := p.ceiling(t); {
+	case capped && ceiling == 0:
+		return 0, Asleep
+	case capped && count > ceiling:
+		return ceiling, AtCeiling
+	case count == 0 && p.Settings.MayIdle:
+		return 0, Idle
+	}
+	return max(count, 1), reason
 }
 
-// PeakBetween returns the highest count that is planned for a span, before the bounds and live usage.
+// PeakBetween returns the highest count that is asked for within a span, before the bounds and live usage.
 func (p Policy) PeakBetween(from, to time.Time) int32 {
-	peak, _ := p.plannedBetween(from, to.Add(p.Lookahead()))
-	for _, window := range p.Settings.Windows {
-		if span, ok := window.Next(from); ok && span.From.Before(to.Add(p.Lookahead())) {
-			within, _ := p.plannedBetween(later(from, span.From), earlier(to.Add(p.Lookahead()), span.To.Add(-time.Nanosecond)))
-			peak = max(peak, window.AtLeast, RoundUp(window.Factor*float64(within)))
-		}
+	peak, _ := p.Floor(to)
+	for at, rises := from, true; rises; at, rises = p.NextRise(at, to) {
+		count, _ := p.Floor(at)
+		peak = max(peak, count)
 	}
 	return max(peak, p.Pin)
 }
 
-// NextRise returns when a higher slot or a window next calls for a pod, and false if not before until.
+// NextRise returns when a higher slot, a window or a ceiling's end next calls for a pod, and false if not before until.
 // A tick at that time keeps a rise from waiting for the applier's interval.
 func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {
 	next := until
@@ -106,6 +113,9 @@ func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {
 		if span, ok := window.Next(now); ok {
 			count := p.opening(now, window, span)
 			consider(span.From, count-p.askedFor(now, span.From, count))
+			if at := p.WakeBy(span.To); window.Caps && at.After(now) {
+				next = earlier(next, at)
+			}
 		}
 	}
 	return next, next.Before(until)

@@ -23,9 +23,12 @@ type Policy struct {
 	TimeToStart time.Duration
 	// Unrecorded is set while no hand-back can be stored. The count then stays where it needs none.
 	Unrecorded bool
+	// Sleepless is set while it cannot be stored that a 0 is Tidetable's own.
+	Sleepless bool
 	// Owed is set while a hand-back is on record as owed.
 	Owed   bool
 	Manner Manner
+	Sleep  Sleep
 	// Interval is the time between ticks.
 	Interval time.Duration
 }
@@ -39,7 +42,7 @@ func (p Policy) handsOff(o Observation) Reason {
 	case p.Manner.NoWrite != "":
 		return p.Manner.NoWrite
 	// KEDA sleeps and wakes by its triggers, and the floor is one of them.
-	case o.Replicas <= 0 && (o.HPA == nil || !o.HPA.Exported):
+	case o.Replicas <= 0 && !p.Sleep.Asleep && (o.HPA == nil || !o.HPA.Exported):
 		return ScaledToZero
 	case p.Paused:
 		return Paused
@@ -47,9 +50,15 @@ func (p Policy) handsOff(o Observation) Reason {
 	return ""
 }
 
+// Reads is false of usage that decides nothing: under an HPA or in sleep, all but the work that may wake a workload.
+func (p Policy) Reads(target string, replicas int32, underHPA bool) bool {
+	asleep := p.Sleep.Asleep && replicas == 0
+	return p.Settings.Enabled && (p.Settings.MayIdle && !settings.IsBuiltIn(target) || !underHPA && !asleep)
+}
+
 // Lookahead returns how early a rise begins.
 func (p Policy) Lookahead() time.Duration {
-	learnt := p.TimeToStart
+	learnt := cmp.Or(p.TimeToStart, p.Sleep.Lookahead.Duration)
 	if p.Schedule != nil {
 		learnt = cmp.Or(settings.LearntTimeToStart(p.Schedule), learnt)
 	}

@@ -20,9 +20,12 @@ const (
 	KeepsVolumes    Reason = "KeepsVolumes"
 	OwnedByOperator Reason = "OwnedByOperator"
 
+	Asleep    Reason = "Asleep"
+	Idle      Reason = "Idle"
 	AtMaximum Reason = "AtMaximum"
 	AtMinimum Reason = "AtMinimum"
 	Pinned    Reason = "Pinned"
+	AtCeiling Reason = "AtCeiling"
 
 	InvalidSetting     Reason = "InvalidSetting"
 	InvalidControl     Reason = "InvalidControl"
@@ -58,6 +61,9 @@ var meanings = map[Reason]string{
 	Paused:             "it is paused, so nothing is changed",
 	KeepsVolumes:       "a scale-down would delete its volumes (whenScaled is Delete), so the count does not fall",
 	OwnedByOperator:    "an operator owns it and may have to move data first, so the count does not fall",
+	Asleep:             "a window allows no pods, and a pin wakes it",
+	Idle:               "no work is forecast and none waits, so it sleeps",
+	AtCeiling:          "more is wanted than a window allows",
 	AtMaximum:          "more is wanted than the maximum allows",
 	AtMinimum:          "less is wanted than the minimum allows",
 	Pinned:             "a pin sets the count",

@@ -9,8 +9,10 @@ type rule func(t *tick, need, count int32) (int32, Reason)
 // rules are in order of precedence. Below them all is the need: the largest of the schedule, a window and live usage.
 var rules = []rule{
 	noFallThatDestroys,
+	asleep,
 	withinBounds,
 	atThePin,
+	underTheCeiling,
 	restoredAfterAnApply,
 	noFallInAHold,
 	noFallWhileOverloaded,
@@ -44,6 +46,10 @@ func withinBounds(t *tick, _, count int32) (int32, Reason) {
 }
 
 func atThePin(t *tick, _, _ int32) (int32, Reason) { return when(t.Pin > 0, t.Pin, Pinned) }
+
+func underTheCeiling(t *tick, _, count int32) (int32, Reason) {
+	return when(t.Capped && count > t.Ceiling, t.Ceiling, AtCeiling)
+}
 
 func restoredAfterAnApply(t *tick, _, count int32) (int32, Reason) {
 	return when(t.current > t.found && count == t.current, count, Restored)

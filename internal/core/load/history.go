@@ -2,6 +2,7 @@ package load
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -70,6 +71,23 @@ func (h History) Join(fresh History, start time.Time) History {
 		}
 	}
 	return joined
+}
+
+// ZeroWhile fills in the gaps in which other histories, of which there must be one, all show that there was no work.
+func (h History) ZeroWhile(work []History) History {
+	zeros := work[0]
+	if len(zeros.Points) == 0 {
+		return h
+	}
+	zeros.Points = make([]Point, len(zeros.Points))
+	for i := range zeros.Points {
+		at := zeros.Start.Add(time.Duration(i) * zeros.Step)
+		zeros.Points[i].Known = !slices.ContainsFunc(work, func(other History) bool { return !other.At(at).Known || other.At(at).Total > 0 })
+	}
+	if len(h.Points) > 0 && h.Start.Before(zeros.Start) {
+		return h.Join(zeros, h.Start)
+	}
+	return h.Join(zeros, zeros.Start)
 }
 
 // Load returns the samples that are left when each pod's fixed part is taken out.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
@@ -27,6 +28,7 @@ type Step struct {
 	PodsStartIn time.Duration
 	// GuardCeiling is the utilisation that the guard allows, or zero.
 	GuardCeiling float64
+	Sleep        decide.Sleep
 	// Forecasts may hold those of this time, where one history is planned for in many ways.
 	Forecasts planner.Forecasts
 }
@@ -52,6 +54,7 @@ type Load struct {
 
 // Next plans from what the pods used. On an error, the last schedule is the better one.
 func (s Step) Next(series []Series) (schedule.Schedule, error) {
+	series = s.Awake(series)
 	closely := slices.ContainsFunc(series, func(one Series) bool { return one.Close != nil && HasShortCycle(*one.Close, s.Settings) })
 	var targets []schedule.Target
 	for _, one := range series {
@@ -67,7 +70,7 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 		target := one.History.WithFixedPart(one.Target, one.SeenLive)
 		loads[i] = Load{target, history.Load(target.FixedPart), history}
 		// A Prometheus that comes back empty says nothing against a schedule.
-		if followed && forecast.Overdue(loads[i].Samples, s.Now) > max(15*time.Minute, 3*history.Step)+history.Step {
+		if followed && s.forecastOptions().Overdue(loads[i].Samples, s.Now) > max(15*time.Minute, 3*history.Step)+history.Step {
 			return schedule.Schedule{}, fmt.Errorf("there is no recent %s usage in Prometheus; check that it scrapes cAdvisor", one.Target.Name)
 		}
 	}
@@ -80,6 +83,9 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 	next, err := planner.Plan(in)
 	if len(in.Targets) == 0 {
 		next.Why = "what each pod uses whatever the load nearly fills every target; raise the request or the target"
+	}
+	if s.Settings.MayIdle {
+		clearIdleSlots(&next)
 	}
 	for _, load := range loads {
 		if i := slices.IndexFunc(next.Targets, func(t schedule.Target) bool { return t.Name == load.Target.Name }); i >= 0 {
@@ -94,7 +100,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 // Input returns what the forecaster is given.
 func (s Step) Input(loads []Load) planner.Input {
 	in := planner.Input{
-		Now: s.Now, Forecast: s.Settings.ForecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts,
+		Now: s.Now, Forecast: s.forecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts,
 		TimeToStart: s.Settings.Lookahead(s.timeToStart()), ScaleDownDelay: s.Settings.Delay(0), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
 	}
 	for _, load := range loads {
@@ -157,6 +163,9 @@ func (s Step) stamp(next schedule.Schedule) schedule.Schedule {
 // the peak are the first to go after it, and the next peak needs to know of them.
 func (s Step) timeToStart() time.Duration {
 	learnt := s.PodsStartIn
+	if s.Sleep.Asleep {
+		learnt = min(s.Sleep.Lookahead.Duration, settings.MaxLearntTimeToStart)
+	}
 	if s.Last != nil {
 		days := max(0, s.Now.Sub(s.Last.PlannedAt).Hours()/24)
 		learnt = max(learnt, time.Duration(float64(settings.LearntTimeToStart(s.Last))*math.Pow(0.5, days)))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
@@ -48,6 +49,9 @@ type News struct {
 	Replicas int32
 	// Observing is set in observe mode, where the replay is of Tidetable and not of what it replaced.
 	Observing bool
+	Sleep     decide.Sleep
+	// IdleReplicas is what Tidetable replaced runs with no load.
+	IdleReplicas int32
 }
 
 // NewLedger returns one that covers nothing before a time.
@@ -60,7 +64,7 @@ func NewLedger(now time.Time) Ledger {
 func (l Ledger) Unentered(n News) (from, to time.Time) {
 	from, to = later(l.Until, DaysBack(n.Now, KeptDays)), n.Now
 	for _, u := range n.Usage {
-		if from = later(from, u.History.Start); u.History.End().Before(to) {
+		if from = later(from, u.History.Start); u.History.End().Before(to) && !n.Sleep.Napping() {
 			to = u.History.End()
 		}
 	}
@@ -111,6 +115,12 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	var need float64
 	var pods int32
 	one := Tally{Hours: span.Hours()}
+	if slices.ContainsFunc(n.Sleep.Naps, func(nap decide.Nap) bool { return !at.Before(nap.From) && (nap.To.IsZero() || at.Before(nap.To)) }) {
+		// The demand is unknown, so the other side counts with the least that it could have run.
+		one.Asleep, one.Replaced.Reserved = one.Hours, n.Pod.For(float64(n.IdleReplicas)*one.Hours)
+		l.slotOf(at).Known, *l.dayOf(at) = true, l.dayOf(at).Plus(one)
+		return
+	}
 	for _, u := range n.Usage {
 		point := u.History.At(at)
 		if !point.Known || u.Request <= 0 {
@@ -126,6 +136,9 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	}
 	if pods == 0 {
 		pods = l.countAt(at, n.Replicas)
+	}
+	if pods == 0 {
+		one.Asleep = one.Hours
 	}
 	slot := l.slotOf(at)
 	slot.Known, slot.Peak, slot.Pods = true, max(slot.Peak, rounded(need)), max(slot.Pods, pods)
@@ -148,7 +161,7 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 
 // countAt stands in where usage does not count the pods, as a named query's does not.
 func (l *Ledger) countAt(t time.Time, now int32) int32 {
-	if change, ok := l.ChangeAt(t); ok && change.Reason.Writes() && !change.UnderHPA {
+	if change, ok := l.ChangeAt(t); ok && change.Reason.Writes() && (!change.UnderHPA || change.Replicas == 0) {
 		return change.Replicas
 	}
 	return now

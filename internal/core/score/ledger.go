@@ -43,6 +43,8 @@ type Ledger struct {
 	// Pending are published forecasts whose load has not all come yet.
 	Pending []Published `json:"pending,omitempty"`
 	Changes []Change    `json:"changes,omitempty"`
+	// Metered is the last reading of the placeholders' meter.
+	Metered float64 `json:"metered,omitempty"`
 }
 
 // A Day is the Tally of one UTC date.

@@ -12,6 +12,9 @@ type Tally struct {
 	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
 	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
 	Forecast      Misses  `json:"forecast,omitzero"`
+	// Asleep is the part of Hours with no pods, and Placeholders the part of Ours that was not real pods.
+	Asleep       float64  `json:"asleepHours,omitempty"`
+	Placeholders Reserved `json:"placeholders,omitzero"`
 }
 
 // Misses are what published forecasts said against what came.
@@ -38,5 +41,6 @@ func (t Tally) Plus(other Tally) Tally {
 		t.Hours + other.Hours, t.Observed + other.Observed, t.Ours.Plus(other.Ours), t.Replaced.Plus(other.Replaced),
 		t.UsedCoreHours + other.UsedCoreHours, t.UsedGiBHours + other.UsedGiBHours,
 		Misses{a.Hours + b.Hours, a.Held + b.Held, a.Trusted + b.Trusted, a.Load + b.Load, a.Error + b.Error},
+		t.Asleep + other.Asleep, t.Placeholders.Plus(other.Placeholders),
 	}
 }

@@ -48,6 +48,9 @@ func (s Settings) conflict(install Install) *fault {
 	case s.Step != 0 && s.Horizon/s.Step >= schedule.MaxSlots:
 		return faultOf(fmt.Sprintf("horizon would hold %d steps, and must hold under %d; lengthen step or shorten horizon",
 			s.Horizon/s.Step, schedule.MaxSlots), keyStep, keyHorizon)
+	case s.MayIdle && !s.seesWorkWithoutPods():
+		return faultOf("0 needs a named query among the targets, such as a queue's length, as without pods no CPU or memory shows that work has come; "+
+			`to sleep by the clock, use a window with "at most 0" instead`, keyMinReplicas, keyTargets)
 	case s.Step > s.Horizon:
 		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
 	}
@@ -82,5 +85,5 @@ func (s Settings) warnings(install Install) (warnings []Problem) {
 	if gap := calendar.HolidayGap(s.text[keyHolidays]); gap != "" {
 		warnings = append(warnings, warningAt(s.placeOf(keyHolidays), gap+"; give those days a dated window, or list past ones in ignore"))
 	}
-	return warnings
+	return append(warnings, s.ceilingWarnings()...)
 }

@@ -35,13 +35,17 @@ type Settings struct {
 	Enabled, Observe bool
 	// DefaultReplicas and MaxReplicas are final only once OptedInWith has been given the count at opt-in.
 	DefaultReplicas, MinReplicas, MaxReplicas int32
-	Targets                                   []Target
-	Container                                 string
+	// MayIdle is min-replicas: 0. MinReplicas is then 1, the least of a workload that is awake.
+	MayIdle   bool
+	Targets   []Target
+	Container string
 	// ServiceLevel and MaxUtilization are fractions. They and Guard apply to a target that is auto.
 	ServiceLevel, MaxUtilization float64
 	Guard                        Guard
 	// TimeToStart and ScaleDownDelay may be Auto: read them through Lookahead and Delay.
-	TimeToStart, ScaleDownDelay  time.Duration
+	TimeToStart, ScaleDownDelay time.Duration
+	// NodeTimeToStart is zero unless placeholders are asked for.
+	NodeTimeToStart              time.Duration
 	Tolerance                    float64
 	ScaleUpLimit, ScaleDownLimit Limit
 	Period                       Period
@@ -64,7 +68,9 @@ type Settings struct {
 	Problems []Problem
 	// leastDefault is DefaultReplicas before the count at opt-in has raised it.
 	leastDefault int32
-	install      Install
+	// chosenMin is a minimum that someone has set, or zero.
+	chosenMin int32
+	install   Install
 	// text is the value in force for every key, defaults included.
 	text map[string]string
 }

@@ -45,7 +45,7 @@ func TestAProblemNamesTheKeyAndTheFix(t *testing.T) {
 		invalid     bool
 	}{
 		{"enabled=yes", "enabled: \"yes\" is not a choice; write true or false", true},
-		{"min-replicas=0", "min-replicas: \"0\" is not a replica count", true},
+		{"min-replicas=0", "min-replicas: 0 needs a named query", true},
 		{"min-replicas=9 max-replicas=3", "max-replicas: 3 is below min-replicas, 9", true},
 		{"targets=cpu=70", "missing unit", true},
 		{"targets=cpu=1e999999999", "not an amount", true},

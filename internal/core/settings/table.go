@@ -46,8 +46,8 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Observe, err = parseChoice(v, "observe", "active"); return }},
 	{KeyDefaultReplicas, "", "the count at opt-in, or the install's default if higher", "The floor while no forecast is trusted.",
 		func(s *Settings, v string) (err error) { s.DefaultReplicas, err = ParseCount(v); return }},
-	{keyMinReplicas, "1", "", "A hard bound, at least 1. Under an HPA, the higher of this and the HPA's own applies.",
-		func(s *Settings, v string) (err error) { s.MinReplicas, err = ParseCount(v); return }},
+	{keyMinReplicas, "1", "", "A hard bound. Under an HPA, the higher of this and the HPA's own applies. `0` lets it [sleep](sleep.md) while a named query shows no work.",
+		(*Settings).setMinimum},
 	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
 		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
@@ -66,6 +66,11 @@ var table = []key{
 	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +
 		"plus 5 s to reach the Service; at most 15m, and 1m until a pod has started.",
 		func(s *Settings, v string) (err error) { s.TimeToStart, err = parseDelay(v); return }},
+	{"node-time-to-start", "", "unset", "How long a new node takes, up to 1h. [Placeholder pods](nodes.md) then ask for room that long before a rise.",
+		func(s *Settings, v string) (err error) {
+			s.NodeTimeToStart, err = parseBetween(v, 0, time.Hour)
+			return
+		}},
 	{"scale-down-delay", "5m", "", "Scale down only to the highest need of this window, up to 6h. `auto` picks it from history.",
 		func(s *Settings, v string) (err error) { s.ScaleDownDelay, err = parseDelay(v); return }},
 	{"tolerance", "10%", "", "The dead band on live usage, up to 50%. It never keeps a scheduled count from being reached.",
@@ -106,7 +111,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
 	{keyHolidays, "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
 		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
-	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3`. `windows.NAME` holds more.",
+	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3; weekends, at most 0`. `windows.NAME` holds more.",
 		func(s *Settings, v string) error {
 			more, err := calendar.ParseWindows(v, s.Zone)
 			s.Windows = append(s.Windows, more...)

@@ -22,10 +22,12 @@ type monitor struct {
 	// live is the last scrape. all and warm are the history of every pod, and of those past their start-up.
 	live      load.Reading
 	all, warm []load.Point
+	work      []load.Point
 }
 
-func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, active faults) {
+func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, demand float64, active faults) {
 	clear(m.live.Pods)
+	m.live.Total = demand
 	m.live.At, m.live.Failed = now, active.has(Blind) || active.has(Blinking) && at%flapEvery == 0
 	var all, warm load.Point
 	for _, p := range d.pods[active.find(Unscraped).strikes(len(d.pods)):] {
@@ -41,10 +43,14 @@ func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, active 
 	}
 	if at%historyStep == historyStep/2 {
 		m.all, m.warm = append(m.all, all), append(m.warm, warm)
+		m.work = append(m.work, load.Point{Total: demand, Known: !m.live.Failed})
 	}
 }
 
-func (m *monitor) history(start time.Time) load.History {
+func (m *monitor) history(start time.Time, target string) load.History {
+	if target == work {
+		return load.History{Start: start, Step: historyStep, Points: m.work}.Trimmed()
+	}
 	return load.History{Start: start, Step: historyStep, Points: load.WithoutStartUp(m.all, m.warm)}.Trimmed()
 }
 

@@ -73,6 +73,9 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 
 // split divides the count between the templates, with Kubernetes' default surge and unavailability.
 func split(replicas int, rollout Fault) (old, updated int) {
+	if replicas == 0 {
+		return 0, 0
+	}
 	switch rollout.Kind {
 	case Stalled, Broken:
 		return replicas - replicas/4, replicas/4 + (replicas+3)/4

@@ -35,23 +35,26 @@ func Run(sc Scenario) []Moment {
 		}
 		d.advance(now, at, active)
 		moment := d.serve(now, sc.Load(at))
-		m.scrape(now, at, d, active)
+		m.scrape(now, at, d, moment.Load, active)
 
 		if ours != nil && at%settings.DefaultPlannerPeriod == 0 && !m.live.Failed {
-			ours.plan(now, d, func() load.History { return m.history(sc.Start) })
+			ours.plan(now, d, func(target string) load.History { return m.history(sc.Start, target) })
 		}
 		switch {
 		case ours == nil:
 		case sc.KeepHPA:
-			if moment.Decision = ours.decide(now, d, nil, &decide.HPA{Min: sc.HPA.Min, Floor: hpa.Min, Max: hpa.Max}); moment.Decision.Write {
-				hpa.Min = moment.Decision.Replicas
+			if moment.Decision = ours.decide(now, d, &m.live, &decide.HPA{Min: sc.HPA.Min, Floor: hpa.Min, Max: hpa.Max}); moment.Decision.Write {
+				count := moment.Decision.Replicas
+				if hpa.Min = cmp.Or(count, hpa.Min); count == 0 || d.replicas == 0 {
+					d.replicas = count
+				}
 			}
 		default:
 			if moment.Decision = ours.decide(now, d, &m.live, nil); moment.Decision.Write {
 				d.replicas = moment.Decision.Replicas
 			}
 		}
-		if ours == nil || sc.KeepHPA {
+		if (ours == nil || sc.KeepHPA) && d.replicas > 0 {
 			d.replicas = hpa.Scale(now, d.replicas, []Metric{m.metric(now, d)})
 		}
 		moment.At, moment.Replicas = at, d.replicas

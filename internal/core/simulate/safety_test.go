@@ -35,6 +35,12 @@ func TestASickCluster(t *testing.T) {
 		if check(fmt.Sprint(seed), draw(seed)); seed%3 == 0 {
 			check(fmt.Sprint(seed, "-auto"), draw(seed).automatic())
 		}
+		switch seed % 6 {
+		case 1, 4:
+			t.Run(fmt.Sprint(seed, "-ceiling"), func(t *testing.T) { t.Parallel(); checkCeiling(t, draw(seed)) })
+		case 2:
+			t.Run(fmt.Sprint(seed, "-idle"), func(t *testing.T) { t.Parallel(); checkIdling(t, draw(seed)) })
+		}
 	}
 }
 
@@ -52,7 +58,7 @@ func (sc Scenario) everyFallIsSafe(run []Moment) error {
 	breaches := map[string]error{}
 	for i := int(sc.OptIn / Tick); i < len(run); i++ {
 		m := run[i]
-		if m.Replicas >= m.Found || sc.KeepHPA {
+		if m.Replicas >= m.Found || sc.KeepHPA || m.Decision.Capped && m.Replicas == m.Decision.Ceiling {
 			continue
 		}
 		for _, breach := range sc.breaches(run[i-sc.Lag:i+1], m) {
@@ -73,7 +79,7 @@ func (sc Scenario) breaches(recent []Moment, fall Moment) (found []string) {
 		found = append(found, "it fell below what the load needs")
 	}
 	values := sc.settingsAt(fall.At)
-	if values["max-replicas"] == "2OOO" || slices.Contains(slices.Collect(maps.Values(values)), "lots") {
+	if sc.invalidAt(fall.At) {
 		found = append(found, "it fell while a setting was invalid")
 	}
 	if fall.Decision.Reason == decide.AtMaximum && values["max-replicas"] == "" {

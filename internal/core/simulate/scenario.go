@@ -13,7 +13,7 @@ import (
 type Scenario struct {
 	Start  time.Time
 	Length time.Duration
-	// Load is the cores that traffic asks for.
+	// Load is the cores that traffic asks for. The named query work shows it too.
 	Load func(time.Duration) float64
 	Pods Nature
 	// Lag is how many ticks old a sample is, up to 3. Jitter is the most that one is off, as a share, drawn from Seed.

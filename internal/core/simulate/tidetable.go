@@ -10,7 +10,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// A tidetable is the planner and the applier without their I/O. It sizes for CPU alone.
+// A tidetable is the planner and the applier without their I/O. It sizes for CPU, and for the named query work.
 type tidetable struct {
 	annotations   map[string]string
 	optInReplicas int32
@@ -21,7 +21,7 @@ type tidetable struct {
 }
 
 func newTidetable(values map[string]string, replicas int32) *tidetable {
-	t := &tidetable{annotations: map[string]string{}, optInReplicas: replicas}
+	t := &tidetable{annotations: map[string]string{}, optInReplicas: replicas, policy: decide.Policy{Interval: Tick}}
 	for key, value := range values {
 		t.annotations[settings.Prefix+key] = value
 	}
@@ -39,45 +39,66 @@ func (t *tidetable) do(act Act) {
 		if delete(t.annotations, settings.Prefix+act.Key); act.Value != "" {
 			t.annotations[settings.Prefix+act.Key] = act.Value
 		}
-		t.policy.Settings = settings.Reparse(t.annotations, t.policy.Settings.Given, settings.Install{}).OptedInWith(t.optInReplicas)
+		t.policy.Settings = settings.Reparse(t.annotations, t.policy.Settings.Given, settings.Install{Queries: []string{work}}).OptedInWith(t.optInReplicas)
 	}
 }
 
-func (t *tidetable) measure(now time.Time, d *deployment, pods load.Pods) load.Usage {
-	sizes := make([]load.Size, len(pods))
+// work is a named query that shows the load, with or without pods.
+const work = "work"
+
+func (t *tidetable) measure(now time.Time, d *deployment, pods load.Pods) (usage []load.Usage) {
+	sizes, size := make([]load.Size, len(pods)), load.Size{Request: d.Request, Limit: d.Limit}
 	for i, p := range d.pods {
 		sizes[i] = d.sizeOf(now, p)
 	}
-	size := pods.Size(sizes)
-	u := load.Usage{Target: settings.CPU, Limit: size.Limit, Mixed: size.Mixed}
-	u.Amount, u.Request = t.policy.Settings.Targets[0].Size(size.Request)
-	return u
+	if len(pods) > 0 {
+		size = pods.Size(sizes)
+	}
+	for _, target := range t.policy.Settings.Targets {
+		own := size
+		if target.Name == work {
+			own = load.Size{}
+		}
+		u := load.Usage{Target: target.Name, Limit: own.Limit, Mixed: own.Mixed}
+		u.Amount, u.Request = target.Size(own.Request)
+		usage = append(usage, u)
+	}
+	return usage
 }
 
 // plan is one run of the CronJob.
-func (t *tidetable) plan(now time.Time, d *deployment, history func() load.History) {
+func (t *tidetable) plan(now time.Time, d *deployment, history func(target string) load.History) {
 	pods := d.states()
-	u := t.measure(now, d, pods)
-	target := schedule.Target{Name: u.Target, Amount: u.Amount, Request: u.Request}
-	if !plan.Recall(t.policy.Schedule).Due(now, t.policy.Settings, []schedule.Target{target}) {
+	var targets []schedule.Target
+	for _, u := range t.measure(now, d, pods) {
+		targets = append(targets, schedule.Target{Name: u.Target, Amount: u.Amount, Request: u.Request})
+	}
+	if !plan.Recall(t.policy.Schedule).Due(now, t.policy.Settings, targets) {
 		return
 	}
-	step := plan.Step{Now: now, Settings: t.policy.Settings, Last: t.policy.Schedule, PodsStartIn: pods.TimeToStart()}
-	if next, err := step.Next([]plan.Series{{Target: target, History: history(), SeenLive: t.state.Parts.SeenLive()[u.Target]}}); err == nil {
+	var series []plan.Series
+	for _, target := range targets {
+		series = append(series, plan.Series{Target: target, History: history(target.Name), SeenLive: t.state.Parts.SeenLive()[target.Name]})
+	}
+	step := plan.Step{Now: now, Settings: t.policy.Settings, Last: t.policy.Schedule, PodsStartIn: pods.TimeToStart(), Sleep: t.policy.Sleep}
+	if next, err := step.Next(series); err == nil {
 		t.policy.Schedule = &next
 	}
 }
 
-// decide is one tick of the applier. Under an HPA it reads no usage.
+// decide is one tick of the applier.
 func (t *tidetable) decide(now time.Time, d *deployment, reading *load.Reading, under *decide.HPA) decide.Decision {
 	pods := d.states()
-	target := load.Measured{Usage: t.measure(now, d, pods)}
-	if under == nil {
-		target.Reading = reading
+	var targets []load.Measured
+	for _, u := range t.measure(now, d, pods) {
+		if targets = append(targets, load.Measured{Usage: u}); t.policy.Reads(u.Target, d.replicas, under != nil) {
+			targets[len(targets)-1].Reading = reading
+		}
 	}
 	t.policy.TimeToStart = pods.TimeToStart()
 	seen := decide.Observation{Replicas: d.replicas, RollingOut: d.rollingOut(), HPA: under, Writer: decide.Writer{Manager: "kubectl", Scaled: true}}
-	seen.Seen = t.observer.Observe(now, d.replicas, pods, t.policy.Lookahead(), []load.Measured{target})
+	seen.Seen = t.observer.Observe(now, d.replicas, pods, t.policy.Lookahead(), targets)
 	t.last, t.state = decide.Step(now, t.policy, t.state, seen)
+	t.policy.Sleep = t.policy.SleepAfter(now, d.replicas, t.last)
 	return t.last
 }

@@ -122,3 +122,8 @@ spec:
     matchLabels:
       {{- include "tidetable.labels" . | nindent 6 }}
 {{- end }}
+
+{{/* Not empty if a feature is on. An upgrade with --reuse-values may lack its whole section. */}}
+{{- define "tidetable.enabled" -}}
+{{ if (get (first .).Values (last .) | default dict).enabled }}true{{ end }}
+{{- end }}

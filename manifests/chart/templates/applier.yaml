@@ -23,6 +23,9 @@ spec:
             - --interval={{ .Values.applier.interval }}
             - --leader-elect
             - --leader-election-namespace={{ .Release.Namespace }}
+            {{- if include "tidetable.enabled" (list . "placeholders") }}
+            - --placeholders={{ include "tidetable.name" (list . "placeholder") }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}

@@ -35,6 +35,10 @@
 - {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $name }}], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, update, patch]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- if include "tidetable.enabled" (list . "placeholders") }}
+- {apiGroups: [""], resources: [podtemplates], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+{{- end }}
 {{- end }}
 
 {{- define "tidetable.rules.webhook" -}}

@@ -15,17 +15,26 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// placeholder stands for a bed's namespace, so that the chart is rendered only once.
-const placeholder = "placeholder"
+// anyBed stands for a bed's namespace, so that the chart is rendered only once.
+const anyBed = "any-bed"
 
-func (c *cluster) renderChart() error {
-	output, err := exec.Command(Tool("helm"), "template", placeholder, Path("manifests/chart"), "--namespace", placeholder,
-		"--set", "prometheus.url=http://127.0.0.1", "--set", "namespaces={"+placeholder+"}").CombinedOutput()
+func renderChart(values ...string) (string, error) {
+	values = append(values, "prometheus.url=http://127.0.0.1", "namespaces={"+anyBed+"}")
+	output, err := exec.Command(Tool("helm"), "template", anyBed, Path("manifests/chart"), "--namespace", anyBed, "--set", strings.Join(values, ",")).CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("render the chart: %w\n%s", err, output)
+		return "", fmt.Errorf("render the chart: %w\n%s", err, output)
 	}
-	c.chart = string(output)
-	return nil
+	return string(output), nil
+}
+
+// WithChart sets values for the rights and the webhook of components that start later, and applies the objects of some kinds.
+func (b *Bed) WithChart(values string, kinds ...string) {
+	b.t.Helper()
+	var err error
+	b.chart, err = renderChart(values)
+	if b.Must(err); len(kinds) > 0 {
+		b.Apply(b.chartObjects(kinds...)).OK()
+	}
 }
 
 // chartName is the name of a component's objects in a release that is named after the bed's namespace.
@@ -34,7 +43,7 @@ func (b *Bed) chartName(component string) string { return b.Namespace + "-tideta
 // chartObjects returns that release's objects of some kinds.
 func (b *Bed) chartObjects(kinds ...string) string {
 	const separator = "\n---\n"
-	documents := strings.Split(strings.ReplaceAll(shared.chart, placeholder, b.Namespace), separator)
+	documents := strings.Split(strings.ReplaceAll(b.chart, anyBed, b.Namespace), separator)
 	return strings.Join(slices.DeleteFunc(documents, func(document string) bool {
 		var object metav1.TypeMeta
 		b.Must(yaml.Unmarshal([]byte(document), &object))
@@ -65,9 +74,11 @@ func (b *Bed) WebhookName() string { return b.chartName("webhook") }
 func (b *Bed) applyWebhook() {
 	var configuration admissionregistrationv1.MutatingWebhookConfiguration
 	b.Must(yaml.Unmarshal([]byte(b.chartObjects("MutatingWebhookConfiguration")), &configuration))
-	configuration.Webhooks[0].ClientConfig.Service.Port = new(int32(b.webhookPort))
-	// Failing open because the machine is busy would only make tests flaky.
-	configuration.Webhooks[0].TimeoutSeconds = new(int32(20))
+	for i := range configuration.Webhooks {
+		configuration.Webhooks[i].ClientConfig.Service.Port = new(int32(b.webhookPort))
+		// Failing open because the machine is busy would only make tests flaky.
+		configuration.Webhooks[i].TimeoutSeconds = new(int32(20))
+	}
 
 	_, err := b.Client.CoreV1().Services(b.Namespace).Create(b.t.Context(), localService(b.WebhookName()), metav1.CreateOptions{})
 	b.Must(err)

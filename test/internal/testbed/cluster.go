@@ -32,7 +32,7 @@ type cluster struct {
 	node       *node
 	prometheus string
 	cadvisor   string // The node's address.
-	chart      string // Rendered for a release, and a namespace, named placeholder.
+	chart      string // Rendered with its default values.
 
 	apiPort, etcdPort port
 	apiServer         *Process
@@ -46,7 +46,7 @@ func (c *cluster) start() (err error) {
 	}
 	var slow errgroup.Group
 	slow.Go(func() error { return buildBinaries(c.path("bin")) })
-	slow.Go(c.renderChart)
+	slow.Go(func() (err error) { c.chart, err = renderChart(); return })
 	slow.Go(c.startServers)
 	return slow.Wait()
 }
@@ -166,7 +166,7 @@ func (c *cluster) startAPIServer() (err error) {
 
 func (c *cluster) startControllers() error {
 	return c.startDaemon("", "kube-controller-manager", "--kubeconfig="+c.path("kubeconfig"),
-		"--controllers=deployment,replicaset,statefulset,garbagecollector,horizontalpodautoscaling,serviceaccount",
+		"--controllers=deployment,replicaset,statefulset,garbagecollector,horizontalpodautoscaling,serviceaccount,job,ttl-after-finished,resourcequota",
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
 		"--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=2s",
 		"--horizontal-pod-autoscaler-cpu-initialization-period=1s", "--horizontal-pod-autoscaler-initial-readiness-delay=1s")

@@ -111,7 +111,7 @@ func (n *node) step(ctx context.Context, pod *corev1.Pod, model Model) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
-	case isReady(pod):
+	case isReady(pod), pod.Spec.NodeName == "" && pod.Spec.SchedulerName == RealScheduler:
 		return nil
 	case pod.Spec.NodeName == "" && model.Fate != Pending:
 		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: nodeName}}

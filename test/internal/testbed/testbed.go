@@ -64,6 +64,7 @@ type Bed struct {
 	dir   string
 	alone bool
 
+	chart        string
 	config       []byte
 	grantRights  func()
 	registerHook func()
@@ -100,7 +101,7 @@ func newBed(t testing.TB, alone bool) *Bed {
 	if err := startShared(); err != nil {
 		t.Fatal(err)
 	}
-	b := &Bed{Client: shared.client, t: t, dir: t.TempDir(), alone: alone, webhookPort: freePort()}
+	b := &Bed{Client: shared.client, t: t, dir: t.TempDir(), alone: alone, chart: shared.chart, webhookPort: freePort()}
 	b.Namespace = b.NewNamespace()
 	b.Kubeconfig = filepath.Join(b.dir, "kubeconfig")
 	b.Must(shared.writeKubeconfig(b.Kubeconfig, shared.config.BearerToken, b.Namespace))

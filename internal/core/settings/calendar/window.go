@@ -12,13 +12,14 @@ import (
 
 const maxFactor = 100
 
-// A Window is a known event, during which the count has a floor or the forecast a multiplier.
+// A Window is a known event, during which the count has a floor or a ceiling, or the forecast a multiplier.
 type Window struct {
 	// Text is the window as it was written.
 	Text string
-	// Exactly one of AtLeast and Factor is set.
-	AtLeast int32
-	Factor  float64
+	// Exactly one of AtLeast, Factor and Caps is set. AtMost goes with Caps.
+	AtLeast, AtMost int32
+	Factor          float64
+	Caps            bool
 
 	dated  Interval
 	starts *Cron
@@ -28,7 +29,7 @@ type Window struct {
 }
 
 var (
-	windowForm = regexp.MustCompile(`(?i)^(.+?)(?:, ?|:? )(?:at least (\d{1,6})|(?:[x×] ?([\d.]+)|([\d.]+) ?(?:[x×]|times))(?: the forecast)?)$`)
+	windowForm = regexp.MustCompile(`(?i)^(.+?)(?:, ?|:? )(?:at (least|most) (\d{1,6})|(?:[x×] ?([\d.]+)|([\d.]+) ?(?:[x×]|times))(?: the forecast)?)$`)
 	cronForm   = regexp.MustCompile(`(?i)^cron (.+) for (.+)$`)
 	weeklyForm = regexp.MustCompile(`(?i)^([a-z][a-z, -]*?)(?: (?:from |at )?(\d\S*) (to|for) (?:([a-z]+) )?(.+))?$`)
 	clockRange = regexp.MustCompile(`(\d:\d\d) ?[-–] ?(\d)`)
@@ -43,20 +44,21 @@ func ParseWindows(text string, zone *time.Location) ([]Window, error) {
 func parseWindow(text string, zone *time.Location) (Window, error) {
 	match := windowForm.FindStringSubmatch(text)
 	if match == nil {
-		return Window{}, errors.New(`write when, then "at least 12" or "x3"`)
+		return Window{}, errors.New(`write when, then "at least 12", "at most 0" or "x3"`)
 	}
 	w, when := Window{Text: text}, match[1]
-	if match[2] != "" {
-		count, err := strconv.ParseInt(match[2], 10, 32)
-		if err != nil || count < 1 {
-			return Window{}, errors.New(`"at least" needs a count of 1 or more`)
-		}
+	count, _ := strconv.ParseInt(match[3], 10, 32)
+	factor, _ := strconv.ParseFloat(match[4]+match[5], 64)
+	switch bound := strings.ToLower(match[2]); {
+	case bound == "most":
+		w.AtMost, w.Caps = int32(count), true
+	case bound == "least" && count < 1:
+		return Window{}, errors.New(`"at least" needs a count of 1 or more`)
+	case bound == "least":
 		w.AtLeast = int32(count)
-	} else {
-		factor, err := strconv.ParseFloat(match[3]+match[4], 64)
-		if err != nil || factor < 1 || factor > maxFactor {
-			return Window{}, fmt.Errorf("the multiplier must be from 1 to %d", maxFactor)
-		}
+	case factor < 1 || factor > maxFactor:
+		return Window{}, fmt.Errorf("the multiplier must be from 1 to %d", maxFactor)
+	default:
 		w.Factor = factor
 	}
 	var err error

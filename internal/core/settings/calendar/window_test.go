@@ -84,7 +84,7 @@ func TestWindowsAreAFloorOrAMultiplier(t *testing.T) {
 }
 
 var badWindows = map[string]string{
-	"weekdays from 08:00 for 10h":    `then "at least 12" or "x3"`,
+	"weekdays from 08:00 for 10h":    `then "at least 12", "at most 0" or "x3"`,
 	"daily, at least 0":              "1 or more",
 	"daily, x0.5":                    "from 1 to 100",
 	"monthly, x2":                    "names no days",

@@ -39,6 +39,9 @@ type Result struct {
 	// Gaps is the share of the span that has no samples, and Trusted the share under a trusted schedule.
 	Gaps    float64 `json:"gaps"`
 	Trusted float64 `json:"trusted"`
+	// Asleep is the share under a ceiling of 0. Forgone is the demand in it, in pod-hours, which no policy is scored on.
+	Asleep  float64 `json:"asleep,omitempty"`
+	Forgone float64 `json:"forgonePodHours,omitempty"`
 
 	// Today is how the workload is scaled now, which advice has to beat.
 	Today    Policy    `json:"today"`
@@ -170,6 +173,7 @@ func (w *world) describe(plans []schedule.Schedule) *Result {
 		r.Expected, r.Upper = append(r.Expected, expected), append(r.Upper, upper)
 	}
 	r.Gaps, r.Trusted = r.Gaps/float64(len(r.Demand)), r.Trusted/float64(len(r.Demand))
+	r.Asleep, r.Forgone = w.asleep/float64(len(r.Demand)), w.forgone*Tick.Hours()
 	return r
 }
 

@@ -44,10 +44,12 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 		}
 		var decision decide.Decision
 		decision, state = decide.Step(v.now, policy, state, observation)
-		if under == nil {
+		if policy.Sleep = policy.SleepAfter(v.now, v.replicas, decision); under == nil || decision.Replicas == 0 {
 			return decision.Replicas
 		}
-		controller.Min = decision.Replicas
+		if controller.Min = decision.Replicas; v.replicas == 0 {
+			return decision.Replicas
+		}
 		return sync(v)
 	}
 }

@@ -29,6 +29,8 @@ type world struct {
 	// turn is how long each further pod takes where they start in turn, and reach how far a rise is then looked for.
 	turn, reach time.Duration
 	initial     int32
+	// asleep counts the scored ticks under a ceiling of 0, and forgone is their need, which no policy is then scored on.
+	asleep, forgone float64
 	// interval is the longest usual time between a measure's samples.
 	interval time.Duration
 }
@@ -63,7 +65,23 @@ func (sc Scenario) worldOver(s span) (*world, error) {
 	if slices.Max(w.room) == 0 {
 		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
 	}
+	if sc.Settings.MaySleep() {
+		w.forgoSleep(sc.Settings)
+	}
 	return w, nil
+}
+
+func (w *world) forgoSleep(s settings.Settings) {
+	policy := decide.Policy{Settings: s}
+	policy.Settings.TimeToStart = 0
+	for tick := w.warmUp; tick < w.ticks; tick++ {
+		if _, reason := policy.Floor(w.at(tick)); reason == decide.Asleep {
+			if w.asleep++; w.need[tick] > 0 {
+				w.forgone += w.need[tick]
+			}
+			w.need[tick] = 0
+		}
+	}
 }
 
 // require counts a target's measure into the need.

@@ -1,0 +1,142 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// keptNaps is every night of the longest history, and some pins.
+const keptNaps = 120
+
+// A Sleep is what must be stored of a workload's zeros. The zero Sleep has never slept.
+type Sleep struct {
+	// Asleep makes a count of 0 Tidetable's own. It is stored before that count is written.
+	Asleep bool `json:"asleep,omitempty"`
+	// Lookahead is the one at the last falling asleep, as no pod is left to show it.
+	Lookahead schedule.Duration `json:"lookahead,omitzero"`
+	// Naps are the times slept under a ceiling, oldest first. Demand in them is unknown.
+	Naps []Nap `json:"naps,omitempty"`
+}
+
+// A Nap has no To while it lasts.
+type Nap struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// Napping is true while it is asleep under a ceiling.
+func (s Sleep) Napping() bool { return len(s.Naps) > 0 && s.Naps[len(s.Naps)-1].To.IsZero() }
+
+// Slept returns the naps as they stand at a time.
+func (s Sleep) Slept(now time.Time) (slept []calendar.Interval) {
+	for _, nap := range s.Naps {
+		if nap.To.IsZero() {
+			nap.To = now
+		}
+		slept = append(slept, calendar.Interval(nap))
+	}
+	return slept
+}
+
+// Woken returns the Sleep of a workload that has pods again.
+func (s Sleep) Woken(now time.Time) Sleep {
+	if s.Asleep = false; s.Napping() {
+		s.Naps = slices.Clone(s.Naps)
+		s.Naps[len(s.Naps)-1].To = now.UTC().Truncate(time.Second)
+	}
+	return s
+}
+
+// SleepAfter returns the Sleep once a decision has been carried out on a count.
+func (p Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
+	s := p.Sleep
+	switch {
+	case d.Write && d.Replicas > 0, !d.Write && replicas > 0:
+		return s.Woken(now)
+	case !d.Write:
+		return s
+	case !s.Asleep:
+		s.Lookahead.Duration = p.Lookahead()
+	}
+	switch napping := d.Capped && d.Ceiling == 0; {
+	case !napping:
+		s = s.Woken(now)
+	case !s.Napping():
+		forgotten := func(nap Nap) bool { return now.Sub(nap.To) > p.Settings.History }
+		s.Naps = append(slices.DeleteFunc(slices.Clone(s.Naps[max(0, len(s.Naps)+1-keptNaps):]), forgotten), Nap{From: now.UTC().Truncate(time.Second)})
+	}
+	s.Asleep = true
+	return s
+}
+
+// ceiling returns the most that the windows allow now, and false if they set no limit.
+// It lifts early enough for pods to be Ready when it ends, and a doubt about the settings lifts it at once.
+func (p Policy) ceiling(now time.Time) (highest int32, capped bool) {
+	if p.Settings.Invalid() || p.BadControl {
+		return 0, false
+	}
+	// One window may begin as another ends.
+	for at := now; ; {
+		count, until, ok := p.Settings.CeilingAt(at)
+		if !ok {
+			return 0, false
+		}
+		if highest, at = max(highest, count), until; p.WakeBy(until).After(now) || until.Sub(now) > calendar.Day {
+			break
+		}
+	}
+	for _, window := range p.Settings.Windows {
+		if span, ok := window.Next(now); ok {
+			highest = max(highest, p.askedFor(now, span.From, window.AtLeast))
+		}
+	}
+	return highest, true
+}
+
+// WakeBy returns when a ceiling must lift if it ends at a time.
+func (p Policy) WakeBy(end time.Time) time.Time {
+	count, _ := p.plannedBetween(end, end)
+	// A whole namespace may be due at once, so it has a tick to spare.
+	at := p.AskBy(end, count).Add(-p.Interval)
+	if p.Settings.TimeToStart == settings.Auto {
+		// If the first new pods started faster than the last, the ceiling would otherwise come back.
+		at = at.Add(-max(0, p.Sleep.Lookahead.Duration-p.Lookahead()))
+	}
+	return at
+}
+
+// asleep outranks the bounds, since the ceiling and MayIdle have already allowed for a minimum that someone set.
+func asleep(t *tick, _, count int32) (int32, Reason) {
+	switch {
+	case t.Pin > 0 || t.Sleepless || t.Manner.NoFall != "" || t.HPA != nil && t.HPA.Exported:
+		return 0, ""
+	case t.Capped && t.Ceiling == 0:
+		return 0, Asleep
+	case t.Replicas == 0:
+		return when(t.idle(), 0, Idle)
+	}
+	// An HPA that keeps more than its minimum has seen work.
+	unwanted := count <= t.Min && (t.HPA == nil || t.Replicas <= t.Min)
+	return when(unwanted && t.idle() && t.now.Sub(t.state.busyAt) >= t.Delay(), 0, Idle)
+}
+
+// idle is true while nothing is forecast and nothing waits.
+func (t *tick) idle() bool {
+	if !t.Settings.MayIdle || t.Planned > 0 || t.Window > 0 || t.Pin > 0 || t.doubt != "" || t.overloaded {
+		return false
+	}
+	return !slices.ContainsFunc(t.measurable(), func(u load.Usage) bool { return !settings.IsBuiltIn(u.Target) && (u.Unknown() || u.Total > 0) })
+}
+
+// measurable leaves out what a sleeping workload cannot show: its pods' usage, and all in the moment before a first reading.
+func (t *tick) measurable() []load.Usage {
+	if t.Replicas > 0 || !t.Sleep.Asleep {
+		return t.Usage
+	}
+	return slices.DeleteFunc(slices.Clone(t.Usage), func(u load.Usage) bool { return t.Unread || settings.IsBuiltIn(u.Target) })
+}
