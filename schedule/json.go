@@ -89,6 +89,8 @@ func (s *Schedule) check() error {
 		return errors.New("a driver names no target")
 	case slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Auto != nil && !t.Auto.sound() }):
 		return errors.New("its automatic headroom is negative, or its utilization is outside 0.1 to 1")
+	case s.Requests != nil && slices.ContainsFunc(s.Requests.Sizes, Request.unsound):
+		return errors.New("a request is not an amount of cpu or memory")
 	}
 	for _, learnt := range []Duration{s.TimeToStart, s.ScaleDownDelay} {
 		if learnt.Duration < 0 || learnt.Duration > maxLearnt {

@@ -45,6 +45,8 @@ type Schedule struct {
 	// Empty means the first target throughout.
 	Drivers []int    `json:"drivers,omitempty"`
 	Targets []Target `json:"targets,omitempty"`
+	// Requests is set where they are applied too.
+	Requests *Requests `json:"requests,omitempty"`
 }
 
 // A Target is one measure that a schedule was sized for. Amounts are per replica, in cores,

@@ -39,6 +39,14 @@ func (s *Schedule) Text() string {
 	if s.ScaleDownDelay.Duration > 0 {
 		field(&b, "Learnt", "a scale-down delay of "+s.ScaleDownDelay.String())
 	}
+	if s.Requests != nil {
+		for _, size := range s.Requests.Sizes {
+			field(&b, "Request", size.String())
+		}
+		for _, why := range s.Requests.LeftAlone {
+			field(&b, "Request", why)
+		}
+	}
 	for _, note := range s.Notes {
 		field(&b, "Note", note)
 	}

@@ -74,8 +74,11 @@ type reviewer struct {
 func (r reviewer) review(ctx context.Context, request admission.Request) (verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
-	if request.Kind.Kind == "HorizontalPodAutoscaler" {
+	switch request.Kind.Kind {
+	case "HorizontalPodAutoscaler":
 		return r.reviewHPA(ctx, request)
+	case "Pod":
+		return r.reviewPod(ctx, request)
 	}
 	// On create, before stays empty: no settings, and no replicas running.
 	var before, after manifest

@@ -1,5 +1,5 @@
 // Package webhook stamps the default count on workloads that opt in, keeps an apply from shrinking them or lowering
-// their HPAs' raised minimums, and warns of bad settings. It never denies a request.
+// their HPAs' raised minimums, sizes new pods, and warns of bad settings. It never denies a request.
 package webhook
 
 import (

@@ -139,7 +139,10 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	if t.next.Controls = t.Controls; t.Newest != nil {
 		t.next.Revision = t.Newest.Revision
 	}
-	a.observe(t)
+	a.chooseSizes(ctx, t)
+	if a.observe(t); len(t.Sizing.Sizes) > 0 {
+		t.Policy = t.Policy.ForOwnResize(t.observation.Usage)
+	}
 	state, err := a.decide(ctx, t)
 	if err != nil {
 		return err
@@ -160,6 +163,7 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 		t.warn("WriteFailed", "", "could not write the count: "+err.Error())
 	}
 	a.giveBackUnused(ctx, t)
+	a.resize(ctx, t)
 	a.holdRoom(ctx, t)
 	t.diagnose()
 	return errors.Join(err, a.report(ctx, t))

@@ -10,7 +10,7 @@ import (
 
 // guardQueries returns the guard's query, if it is to be read.
 func (t *tick) guardQueries() []prom.Query {
-	if s := t.Policy.Settings; s.Enabled && s.IsAuto() && s.Guard.Query != "" && t.hpa == nil {
+	if s := t.Policy.Settings; s.Enabled && s.Guard.Query != "" && (s.IsAuto() && t.hpa == nil || s.Resize) && !t.asleep() {
 		return []prom.Query{prom.NewQuery(t.Workload, workload.Measure{Target: s.Guard.Query})}
 	}
 	return nil
@@ -24,7 +24,9 @@ func (a *Applier) observeGuard(t *tick, readings map[string]reading) {
 	case r.Err != nil:
 		t.warn("GuardUnknown", "", "the guard is not watched: "+r.Err.Error())
 	case guard.Broken(r.Total):
-		t.observation.GuardBroken = true
+		if t.observation.GuardBroken = true; !t.Policy.Settings.IsAuto() {
+			return
+		}
 		t.warn("GuardBroken", "", fmt.Sprintf("the guard %s is broken at %.3g, so headroom grows, until pods use %.0f%% of their request; "+
 			"if it stays broken, look for a cause other than CPU", guard.Text, r.Total, 100*decide.LeastUtilization))
 	}

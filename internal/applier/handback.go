@@ -11,6 +11,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/requests"
 )
 
 const handedBack = "Tidetable no longer scales it: "
@@ -39,7 +40,10 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 	if err != nil {
 		return err
 	}
-	if t.next.Active = false; t.hpa != nil && t.hpa.Marked() {
+	if err := restoreSizes(ctx, a.Kube, t.Workload, t.Status.Sizing); err != nil {
+		t.warn("ResizeFailed", "", err.Error())
+	}
+	if t.next.Active, t.next.Sizing = false, (requests.Sizing{}); t.hpa != nil && t.hpa.Marked() {
 		t.wroteOver(t.hpa)
 	}
 	a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome)

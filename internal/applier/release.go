@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 )
@@ -85,7 +87,15 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 	if err != nil {
 		return nil, err
 	}
-	outcomes = []string{outcome}
+	if outcomes = []string{outcome}; len(status.Sizing.Sizes) > 0 {
+		// The count is safe, so requests that cannot be restored must not fail an uninstall.
+		err := workload.AddPods(ctx, r.Kube, w.Namespace, []*workload.Workload{w})
+		if err = cmp.Or(err, restoreSizes(ctx, r.Kube, w, status.Sizing)); err != nil {
+			outcomes = append(outcomes, "could not "+err.Error())
+		} else {
+			outcomes = append(outcomes, "its pods get the template's requests")
+		}
+	}
 	for _, hpa := range all {
 		// The one in the status may have been given another target since.
 		if hpa.Marked() && hpa != w.HPAs.First() && (hpa.Target == w.Ref || hpa.Name == status.HPA) {
@@ -103,7 +113,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return outcomes, nil
 	}
 	status.Install, status.Active, status.Decision, status.Problems = "", false, decide.Decision{Reason: decide.HandedBack}, nil
-	status.Sleep = status.Sleep.Woken(r.Now)
+	status.Sleep, status.Sizing = status.Sleep.Woken(r.Now), requests.Sizing{}
 	// The count is safe, so a quota on ConfigMaps must not fail an uninstall.
 	if err := record.SetStatus(ctx, r.Kube, status); !apierrors.IsForbidden(err) {
 		return outcomes, err

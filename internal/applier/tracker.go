@@ -42,6 +42,12 @@ type tracker struct {
 	refusedOver string
 	question    question
 
+	// These are what the last ticks saw and did of requests.
+	lastUsage   []load.Usage
+	guardBroken bool
+	resizedAt   time.Time
+	resizeErr   error
+
 	// last spares parsing what has not changed.
 	last *snapshot.Snapshot
 

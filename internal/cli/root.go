@@ -65,7 +65,7 @@ func newRoot(env term.Env) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
-	addGroup(root, "Try it, with nothing installed:", offline.Demo(env), offline.Forecast(env), offline.Backtest(env))
+	addGroup(root, "Try it, with nothing installed:", offline.Demo(env), offline.Forecast(env), offline.Backtest(env), offline.Rightsize(env))
 	addGroup(root, "Inspect and control:", status.Status(env), status.Show(env), status.History(env), doctor.Command(env),
 		controls.Pin(env), controls.Pause(env), controls.Rollback(env), controls.Resume(env), controls.Release(env))
 	addGroup(root, "Count the cost:", account.Report(env), account.Outlook(env))

@@ -82,21 +82,14 @@ func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
 	if len(columns) > 1 && columns[0] == 0 && t.isCounter(0) {
 		columns = columns[1:]
 	}
-	if named := slices.IndexFunc(names, valueName.MatchString); named >= 0 && named != timeColumn && r.Combine == "" &&
+	if named := slices.IndexFunc(names, valueName.MatchString); named >= 0 && named != timeColumn && (r.Combine == "" || slices.Contains(t.kinds, kindText)) &&
 		!slices.ContainsFunc(names[named+1:], valueName.MatchString) {
 		columns = []int{named}
 	}
 	switch {
 	case len(columns) == 0:
 		return nil, errors.New("no column beside the times holds numbers: export the values too, or select them with --column")
-	case len(columns) > 1 && r.Combine == "":
-		if len(t.header.cells) == 0 {
-			copy(names, t.rows[0].cells)
-		}
-		return nil, fmt.Errorf("%d columns hold values (%s): select one with --column, or add them up with --combine sum",
-			len(columns), labels(names, columns))
 	case len(columns) > 1:
-		r.note(fmt.Sprintf("took the %s of %d columns: %s", r.Combine, len(columns), labels(names, columns)))
 	case len(t.kinds) > 3 || len(t.kinds) == 3 && !t.isIndex(0) && !slices.Contains(t.kinds, kindClock):
 		r.note(fmt.Sprintf("took the values from column %s: --column selects another", t.label(columns[0])))
 	}
@@ -136,13 +129,10 @@ func (t table) plainValues(column int) []float64 {
 
 // isEvenlySpaced tells sample times from load that happens to be as large, such as bytes of memory.
 func isEvenlySpaced(sorted []float64) bool {
-	if len(sorted) < 2 {
-		return false
-	}
-	gaps := make([]float64, len(sorted)-1)
-	for i := range gaps {
-		gaps[i] = sorted[i+1] - sorted[i]
+	var gaps []float64
+	for i := 1; i < len(sorted); i++ {
+		gaps = append(gaps, sorted[i]-sorted[i-1])
 	}
 	slices.Sort(gaps)
-	return gaps[len(gaps)*2/3] <= 1.2*gaps[len(gaps)/4]
+	return isEven(gaps)
 }

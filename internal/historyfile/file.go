@@ -1,4 +1,5 @@
-// Package historyfile reads a history of load as Grafana, Excel, pandas or Prometheus saved it.
+// Package historyfile reads a history of load as Grafana, Excel, pandas, CloudWatch or a metric store saved it.
+// Every file is read as series with labels, each on its own clock, and those are combined on a common grid.
 // Where a file can be read in two ways it does not guess: the error names the flag that settles it.
 package historyfile
 
@@ -17,7 +18,9 @@ import (
 type Options struct {
 	// Columns select the values, by name, by part of a name or by position from 1.
 	Columns []string
-	// Combine says what to do with several values for one time: Sum or Mean.
+	// Series keeps the columns, series or rows whose label contains it.
+	Series string
+	// Combine says what to do with several series: Sum, Mean or Max.
 	Combine string
 	// TimeColumn selects the times, as Columns do the values.
 	TimeColumn string
@@ -37,6 +40,7 @@ type Options struct {
 const (
 	Sum  = "sum"
 	Mean = "mean"
+	Max  = "max"
 
 	DayFirst   = "dmy"
 	MonthFirst = "mdy"
@@ -54,30 +58,32 @@ type History struct {
 	Notes []string
 }
 
-// Read reads a table of times and values, or a reply of Prometheus's query API. Either may be gzipped.
+// Read loads a file, and reads it.
 func Read(source io.Reader, opts Options) (History, error) {
-	if err := opts.check(); err != nil {
+	text, err := Load(source)
+	if err != nil {
 		return History{}, err
 	}
-	text, err := readText(source)
-	if err != nil {
+	return text.Read(opts)
+}
+
+// Read reads a table of times and values, or JSON that holds series.
+func (text Text) Read(opts Options) (History, error) {
+	if err := opts.check(); err != nil {
 		return History{}, err
 	}
 	r := reading{Options: opts}
 	r.Location = cmp.Or(r.Location, time.UTC)
 	read := r.readTable
-	if isJSON(text) {
-		read = r.readReply
+	if jsonStart.MatchString(string(text)) {
+		read = r.readJSON
 	}
-	points, err := read(text)
+	all, err := read(string(text))
 	if err != nil {
 		return History{}, err
 	}
-	samples, err := r.samples(points)
-	if err != nil {
-		return History{}, err
-	}
-	return History{Samples: samples, Notes: r.notes}, nil
+	samples, err := r.samples(all)
+	return History{Samples: samples, Notes: r.notes}, err
 }
 
 // A reading is one call of Read.
@@ -90,8 +96,8 @@ func (r *reading) note(text string) { r.notes = append(r.notes, text) }
 
 func (o Options) check() error {
 	switch {
-	case o.Combine != "" && o.Combine != Sum && o.Combine != Mean:
-		return fmt.Errorf("--combine is %s: use sum or mean", quote(o.Combine))
+	case o.Combine != "" && o.Combine != Sum && o.Combine != Mean && o.Combine != Max:
+		return fmt.Errorf("--combine is %s: use sum, mean or max", quote(o.Combine))
 	case o.DateOrder != "" && o.DateOrder != DayFirst && o.DateOrder != MonthFirst && o.DateOrder != YearFirst:
 		return fmt.Errorf("--date-order is %s: use dmy, mdy or ymd", quote(o.DateOrder))
 	case o.Decimal != "" && o.Decimal != Point && o.Decimal != Comma:

@@ -78,24 +78,21 @@ func parsePlain(cell string) (float64, bool) {
 	return parseDigits(cell, ',')
 }
 
-// A numberReader reads values, which must agree on their decimal mark and their unit.
+// A numberReader reads the values of a series, which must agree on their decimal mark and their unit.
 type numberReader struct {
 	decimal byte
 	// unit is that of the first value other than zero, without its prefix.
 	unit            string
 	hasUnit, scaled bool
-}
-
-func (r *reading) newNumberReader(t table, columns []int) (*numberReader, error) {
-	if r.Decimal != "" {
-		return &numberReader{decimal: map[string]byte{Point: '.', Comma: ','}[r.Decimal]}, nil
-	}
-	decimal, err := t.findDecimal(columns)
-	return &numberReader{decimal: decimal}, err
+	// implied is the unit that a Kubernetes quantity's prefix stands for.
+	implied string
 }
 
 // findDecimal looks for a value that can be read in only one way, as 12,5 can and 1,250 cannot.
-func (t table) findDecimal(columns []int) (byte, error) {
+func (t table) findDecimal(given string, columns []int) (byte, error) {
+	if given != "" {
+		return map[string]byte{Point: '.', Comma: ','}[given], nil
+	}
 	var doubtful string
 	var line int
 	allMarked := true
@@ -151,9 +148,11 @@ func (n *numberReader) read(cell string) (float64, error) {
 		}
 		n.unit, n.hasUnit = unit, true
 	}
-	n.scaled = n.scaled || factor != 1
+	n.scaled, n.implied = n.scaled || factor != 1, cmp.Or(n.implied, impliedUnits[suffix])
 	return value * factor, nil
 }
+
+func (n *numberReader) kind() string { return cmp.Or(n.unit, n.implied) }
 
 func (n *numberReader) describe() string {
 	if n.unit == "" {

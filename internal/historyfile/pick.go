@@ -1,11 +1,15 @@
 package historyfile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// ErrNoMatch marks a name that no column or series has.
+var ErrNoMatch = errors.New("matches nothing")
 
 // pick finds a column or a series by its name, by its position from 1, or by a part of its name.
 func pick(names []string, wanted, flag string) (int, error) {
@@ -27,11 +31,11 @@ func pick(names []string, wanted, flag string) (int, error) {
 	}
 	switch len(equal) {
 	case 0:
-		return 0, fmt.Errorf("%s %s matches nothing: use a name or a number from %s", flag, quote(wanted), labels(names, all))
+		return 0, fmt.Errorf("%s %s %w: use a name or a number from %s", flag, quote(wanted), ErrNoMatch, listed(names, all))
 	case 1:
 		return equal[0], nil
 	}
-	return 0, fmt.Errorf("%s %s matches %s: use the whole name, or the number", flag, quote(wanted), labels(names, equal))
+	return 0, fmt.Errorf("%s %s matches %s: use the whole name, or the number", flag, quote(wanted), listed(names, equal))
 }
 
 // pickAll returns the positions of the wanted names, in rising order.
@@ -54,14 +58,33 @@ func label(names []string, i int) string {
 	return fmt.Sprintf("%d %s", i+1, quote(names[i]))
 }
 
-func labels(names []string, chosen []int) string {
-	const most = 12
+// listed gives names with their numbers, or all of them without for nil. Of long ones it shows the part in which they differ.
+func listed(names []string, chosen []int) string {
+	const most, context = 12, 12
 	var list []string
-	for _, i := range chosen[:min(most, len(chosen))] {
-		list = append(list, label(names, i))
+	if chosen == nil {
+		list = slices.Clone(names)
 	}
-	if len(chosen) > most {
-		list = append(list, fmt.Sprintf("and %d more", len(chosen)-most))
+	for _, i := range chosen {
+		list = append(list, names[i])
+	}
+	if len(list) == 0 {
+		return "none"
+	}
+	low, high, shared := slices.Min(list), slices.Max(list), 0
+	for shared < len(low) && low[shared] == high[shared] {
+		shared++
+	}
+	for i, name := range list[:min(most, len(list))] {
+		if shared > 2*context && len(list) > 1 {
+			name = "…" + strings.ToValidUTF8(name[shared-context:], "")
+		}
+		if list[i] = quote(name); chosen != nil {
+			list[i] = fmt.Sprint(chosen[i]+1, " ", list[i])
+		}
+	}
+	if len(list) > most {
+		list = append(list[:most], fmt.Sprintf("and %d more", len(list)-most))
 	}
 	return strings.Join(list, ", ")
 }

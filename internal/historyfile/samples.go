@@ -1,11 +1,10 @@
 package historyfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -14,68 +13,82 @@ import (
 // maxValue is far above any load, and far below where squares and sums overflow.
 const maxValue = 1e30
 
-// samples sorts the points, and makes one sample of those that share a time.
-func (r *reading) samples(points []point) ([]forecast.Sample, error) {
-	points, err := r.usable(points)
+// samples makes one series of those that are selected.
+func (r *reading) samples(all []*series) ([]forecast.Sample, error) {
+	all, err := r.usable(all)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(points, func(a, b point) int {
-		if order := a.at.Compare(b.at); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.value, b.value)
-	})
-	if r.Combine == "" {
-		points = slices.CompactFunc(points, func(a, b point) bool { return a.at.Equal(b.at) && a.value == b.value })
+	switch names := listed(namesOf(all), nil); {
+	case differInUnit(all):
+		return nil, fmt.Errorf("%d series are in different units (%s): select one kind with --column or --series", len(all), names)
+	case len(all) > 1 && r.Combine == "":
+		return nil, fmt.Errorf("the file holds %d series (%s): select with --column or --series, or add them up with --combine sum", len(all), names)
+	case len(all) > 1:
+		r.note(fmt.Sprintf("took the %s of %d series: %s", r.Combine, len(all), names))
 	}
-	samples := make([]forecast.Sample, 0, len(points))
+	points, err := onGrid(all)
+	var samples []forecast.Sample
 	var shared []time.Time
-	for len(points) > 0 {
-		sample, n := forecast.Sample{Time: points[0].at}, 0
-		for ; n < len(points) && points[n].at.Equal(sample.Time); n++ {
-			sample.Value += points[n].value
-		}
-		if r.Combine != Sum {
-			sample.Value /= float64(n)
+	for n := 0; len(points) > 0; points = points[n:] {
+		var sum, highest float64
+		for n = 0; n < len(points) && points[n].Time.Equal(points[0].Time); n++ {
+			sum, highest = sum+points[n].Value, max(highest, points[n].Value)
 		}
 		if n > 1 && r.Combine == "" {
-			shared = append(shared, sample.Time)
+			shared = append(shared, points[0].Time)
 		}
-		samples, points = append(samples, sample), points[n:]
+		if r.Combine == Max {
+			sum = highest
+		} else if r.Combine != Sum {
+			sum /= float64(n)
+		}
+		samples = append(samples, forecast.Sample{Time: points[0].Time, Value: sum})
 	}
 	if len(shared) > 0 {
-		// A few come from exports that overlap, or from a local hour that was repeated. Many mean several series.
-		problem := fmt.Sprintf("different values for %s, the first at %s", count(len(shared), "time"), shared[0].Format(time.RFC3339))
+		// A few come from exports that overlap, or from a local hour that was repeated. Many mean series with no label.
+		problem := fmt.Sprintf("different rows for %s, the first at %s", count(len(shared), "time"), shared[0].Format(time.RFC3339))
 		if len(shared) > 1 && len(shared) > len(samples)/20 {
 			return nil, fmt.Errorf("the file has %s: pass --combine sum if its rows are of several series, or --combine mean if its times were rounded", problem)
 		}
 		r.note("took the mean of " + problem + ": --combine sum adds them up instead")
 	}
 	r.noteOddities(samples)
-	return samples, nil
+	return samples, err
 }
 
-// usable leaves gaps where there is no value, since zeros would look like idle hours.
-func (r *reading) usable(points []point) ([]point, error) {
-	var blank, negative int
-	kept := points[:0]
-	for _, p := range points {
-		switch {
-		case math.IsNaN(p.value):
-			blank++
-		case p.value < 0:
-			negative++
-		case p.value > maxValue:
-			return nil, fmt.Errorf("the value at %s is %g, which is too large for a load: correct or remove it", p.at.Format(time.RFC3339), p.value)
-		default:
-			kept = append(kept, p)
+// usable applies --series, and leaves gaps where there is no value, since zeros would look like idle hours.
+func (r *reading) usable(all []*series) ([]*series, error) {
+	var kept []*series
+	var blank, negative, values int
+	for _, s := range all {
+		if !strings.Contains(strings.ToLower(s.name), strings.ToLower(r.Series)) {
+			continue
+		}
+		points := s.points
+		s.points = nil
+		for _, p := range points {
+			switch {
+			case math.IsNaN(p.Value):
+				blank++
+			case p.Value < 0:
+				negative++
+			case p.Value > maxValue:
+				return nil, fmt.Errorf("the value at %s is %g, which is too large for a load: correct or remove it", p.Time.Format(time.RFC3339), p.Value)
+			default:
+				s.points = append(s.points, p)
+			}
+		}
+		if values += len(s.points); len(s.points) > 0 {
+			kept = append(kept, s)
 		}
 	}
 	switch {
-	case negative > len(kept):
+	case blank+negative+values == 0 && r.Series != "":
+		return nil, fmt.Errorf("--series %s is in no label: use a part of one of %s", quote(r.Series), listed(namesOf(all), nil))
+	case negative > values:
 		return nil, errors.New("most values are negative, which load cannot be: export the load itself, or select it with --column")
-	case len(kept) == 0:
+	case values == 0:
 		return nil, errors.New("all the values are empty: check the query, or select others with --column")
 	}
 	if blank > 0 {

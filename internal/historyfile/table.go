@@ -154,21 +154,6 @@ func (t table) checkWidths() error {
 	return nil
 }
 
-// dropRepeats removes rows that were exported twice, which a sum would count twice.
-func (t *table) dropRepeats() {
-	from := 0
-	if t.isIndex(0) {
-		from = 1
-	}
-	seen := make(map[string]bool, len(t.rows))
-	t.rows = slices.DeleteFunc(t.rows, func(r row) bool {
-		key := strings.Join(r.cells[from:], "\x00")
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	})
-}
-
 // names returns each column's heading, or "".
 func (t table) names() []string {
 	names := make([]string, max(len(t.kinds), len(t.header.cells)))

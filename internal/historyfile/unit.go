@@ -19,6 +19,8 @@ var prefixes = []struct {
 // prefixed are the units that a prefix can be joined to. In any other, as in "msg/s", the first letter is no prefix.
 var prefixed = []string{"", "B", "b", "bit", "B/s", "b/s", "bit/s", "Bps", "bps", "p/s", "pps", "s", "Hz", "cores"}
 
+var impliedUnits = map[string]string{"m": "cores", "n": "cores", "Ki": "B", "Mi": "B", "Gi": "B"}
+
 // parseUnit splits "MiB" into 1048576 and "B". Grafana changes the prefix from one row to the next.
 func parseUnit(suffix string) (factor float64, unit string) {
 	for _, prefix := range prefixes {

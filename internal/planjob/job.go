@@ -103,7 +103,7 @@ func readTogether(ctx context.Context, tasks []*task, read func(context.Context,
 
 func (j *Job) finish(ctx context.Context, t *task) {
 	err := contain(func() error { return j.plan(ctx, t) })
-	t.series, t.cache = nil, nil
+	t.series, t.cache, t.sizeable = nil, nil, nil
 	switch {
 	case err == nil:
 		j.planned.Add(1)

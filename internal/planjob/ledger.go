@@ -33,7 +33,7 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	}
 	book.Note(t.changes)
 	if t.err == nil && t.unplannable == nil {
-		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
+		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, ReplacedPod: t.templatePod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
 		if news.IdleReplicas = book.Replaced.Replicas; book.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(book.Replaced.HPA).Min
 		}
@@ -73,6 +73,10 @@ func (t *task) shadow(book *store.Book, news score.News, record store.Record) fu
 		samples := u.History.From(start.Add(-5 * time.Minute)).Load(fixed)
 		if len(samples) < 2 {
 			return none
+		}
+		if u.Target == settings.CPU && t.pod != t.templatePod {
+			// What Tidetable replaced ran the template's size.
+			u.Request = max(u.Request+t.templatePod.Cores-t.pod.Cores, 0.001)
 		}
 		sc.Measures = append(sc.Measures, backtest.Measure{
 			Name: u.Target, Samples: samples, Window: u.History.Step, Request: u.Request, Limit: t.measures[i].Limit, FixedPart: fixed,

@@ -37,6 +37,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 		}
 		next = step.Without(cause)
 	}
+	j.advise(ctx, t, last, &next, now)
 	week, err := j.keepLedger(ctx, t, record, last, now)
 	if err != nil {
 		next.Notes = append(next.Notes, store.NotRecorded+err.Error())

@@ -71,7 +71,18 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	if err := workload.AddPods(ctx, j.Kube, namespace, ours); err != nil {
 		return err
 	}
+	var rules workload.SizeRules
+	resizes := j.Config.Resize && slices.ContainsFunc(tasks, func(t *task) bool { return t.settings.Resize })
+	if resizes {
+		if err := rules.Read(ctx, j.Kube, namespace); err != nil {
+			j.Log.Error("the requests stay as they were", "error", err)
+			resizes = false
+		}
+	}
 	for _, t := range tasks {
+		if resizes && t.settings.Resize && len(t.Pods) > 0 {
+			t.measureSizes(&rules)
+		}
 		t.measure()
 		// A template may lack the requests that admission adds, so the last schedule waits for pods.
 		waits := t.sleep.Asleep && t.unplannable != nil

@@ -28,11 +28,13 @@ type task struct {
 	sleep    decide.Sleep
 	last     plan.Memo
 	// These are for the ledger.
-	pod          score.Size
-	replaced     store.Replaced
-	changes      []score.Change
-	placeholders score.Meter
+	pod, templatePod score.Size
+	replaced         store.Replaced
+	changes          []score.Change
+	placeholders     score.Meter
 
+	// sizeable is set where requests are applied.
+	sizeable *sizeable
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error
 	// series and err are the result of reading history.
@@ -48,7 +50,7 @@ func (t *task) measure() {
 	for _, measure := range t.measures {
 		t.queries, t.unplannable = append(t.queries, prom.NewQuery(t.Workload, measure)), cmp.Or(measure.Err, t.unplannable)
 	}
-	t.pod, t.Pods = t.PodSize(), nil
+	t.pod, t.templatePod, t.Pods = t.PodSize(), t.TemplateSize(), nil
 }
 
 func (t *task) targets() []schedule.Target {

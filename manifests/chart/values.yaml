@@ -79,6 +79,10 @@ webhook:
     requests: {cpu: 10m, memory: 80Mi}
     limits: {memory: 192Mi}
 
+# Lets workloads ask for tidetable.io/requests=auto. The applier may then resize pods, and the webhook sees new ones. See docs/requests.md.
+requests:
+  enabled: false
+
 # Pods that ask for room ahead of a rise, for workloads with node-time-to-start. See docs/nodes.md.
 placeholders:
   # Lets the applier run Jobs in this namespace.

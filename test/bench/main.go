@@ -1,4 +1,4 @@
-// Command bench measures forecast error, scaling and saving on a folder of history files, and prints the
+// Command bench measures forecast error, scaling, saving and requests on a folder of history files, and prints the
 // tables of docs/benchmarks.md. That page gives the method.
 package main
 
@@ -35,6 +35,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	var accuracies []accuracy
 	var scalings []scaling
 	var savings []saving
+	hybrids := map[float64][]hybrid{}
 	for _, entry := range entries {
 		name, ok := strings.CutSuffix(entry.Name(), ".csv")
 		if !ok {
@@ -57,6 +58,13 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+		for _, oversize := range oversizes {
+			h, err := measureHybrid(ctx, samples, oversize)
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			hybrids[oversize] = append(hybrids[oversize], h)
+		}
 		accuracies, scalings, savings = append(accuracies, a), append(scalings, s), append(savings, auto)
 	}
 	if len(scalings) == 0 {
@@ -65,16 +73,17 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	writeSaving(out, savings)
 	writeAccuracy(out, accuracies)
 	writeScaling(out, scalings)
-	return nil
+	writeHybrids(out, hybrids)
+	return writeRequests(out, filepath.Join(args[0], "containers"))
 }
 
-func read(path string) ([]forecast.Sample, error) {
+func read(path string, columns ...string) ([]forecast.Sample, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer source.Close()
-	history, err := historyfile.Read(source, historyfile.Options{})
+	history, err := historyfile.Read(source, historyfile.Options{Columns: columns})
 	return history.Samples, err
 }
 

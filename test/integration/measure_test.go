@@ -126,6 +126,10 @@ func TestUsageAndRequestCoverTheSameContainers(t *testing.T) {
 		{"app-alone", "app", withContainers(app, proxy), 1, 5},
 		{"proxy-alone", "proxy", withContainers(app, proxy), 1, 3},
 	}
+	if !bed.Since(34) {
+		// The API server drops pod-level resources, which leaves the container's.
+		cases[3].request, cases[3].want = 1, 5
+	}
 	apps := map[string]*testbed.App{}
 	for _, c := range cases {
 		apps[c.name] = bed.Deploy(testbed.Spec{Name: c.name, Settings: brisk("container", c.container), Model: model, Edit: c.edit})
@@ -231,7 +235,12 @@ func TestLongNamesAndNamesWithDots(t *testing.T) {
 		return app
 	}
 	want := map[*testbed.App]int32{deploy("a.b", 1.2): 2, deploy("axb", 2.6): 4}
-	for i, length := range []int{47, 52, 57, 58, 253} {
+	longest := 253
+	if !bed.Since(34) {
+		// An older Deployment controller cannot name the ReplicaSet of a longer one.
+		longest = 242
+	}
+	for i, length := range []int{47, 52, 57, 58, longest} {
 		want[deploy(strings.Repeat(string(rune('c'+i)), length), 1.9)] = 3
 	}
 	shared := strings.Repeat("t", 60)

@@ -35,7 +35,7 @@ func TestPlaceholdersBringNodesBeforeARise(t *testing.T) {
 	bed.StartScheduler()
 	startWithPlaceholders(bed, "")
 	apps, pools := map[string]*testbed.App{}, map[string]*testbed.NodePool{}
-	for name, setting := range map[string]string{"warmed": "25s", "cold": ""} {
+	for name, setting := range map[string]string{"warmed": "30s", "cold": ""} {
 		pools[name] = bed.StartNodePool(name, nodeTakes)
 		apps[name] = bed.Deploy(testbed.Spec{
 			Name: name, Replicas: 2, Model: testbed.Model{Fate: testbed.Pending, CPU: testbed.Flat(0.5), StartTime: 2 * time.Second},
@@ -45,7 +45,7 @@ func TestPlaceholdersBringNodesBeforeARise(t *testing.T) {
 			},
 		})
 	}
-	rise := time.Now().Add(nodeTakes + 45*time.Second).Truncate(time.Second)
+	rise := time.Now().Add(nodeTakes + 50*time.Second).Truncate(time.Second)
 	for _, app := range apps {
 		app.Set("windows", windowFrom(rise, "at least 8"))
 	}

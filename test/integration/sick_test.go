@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -53,14 +52,7 @@ func TestAQuotaIsWarnedOfAndFoundByDoctor(t *testing.T) {
 	uncached.Backfill(threeDays)
 	applier := startInstall(bed)
 	awaitHold(t, bed, uncached, "")
-	// The quota's controller does not run here, so its status is written by hand.
-	full := corev1.ResourceList{corev1.ResourceConfigMaps: resource.MustParse("1"), corev1.ResourcePods: resource.MustParse("3")}
-	quotas := bed.Client.CoreV1().ResourceQuotas(bed.Namespace)
-	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "full"}, Spec: corev1.ResourceQuotaSpec{Hard: full}}, metav1.CreateOptions{})
-	bed.Must(err)
-	quota.Status = corev1.ResourceQuotaStatus{Hard: full, Used: corev1.ResourceList{corev1.ResourceConfigMaps: resource.MustParse("1"), corev1.ResourcePods: resource.MustParse("1")}}
-	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
-	bed.Must(err)
+	bed.Kubectl("create", "quota", "full", "--hard=configmaps=1,pods=3").OK()
 	bed.Eventually(func() error {
 		if bed.Kubectl("create", "configmap", "probe", "--dry-run=server").Code == 0 {
 			return errors.New("the quota is not enforced yet")

@@ -39,6 +39,8 @@ type Workload struct {
 	// NoRoom is the pods of LargestWindow that today's nodes and quotas would not take.
 	LargestWindow inspect.Occurrence
 	NoRoom        score.Shortage
+	// NoInPlaceResize is set where it is certain that the cluster lacks it.
+	NoInPlaceResize bool
 	// Release is Helm's record of it, or nil where there is none that could be read.
 	Release *Release
 }
@@ -52,7 +54,7 @@ func (d Workload) Check() []Finding {
 		checks = append(checks, []check[Workload]{
 			{"requests", Workload.requests}, {"name", Workload.name}, {"configmap", Workload.configMap}, {"usage", Workload.usage},
 			{"schedule", Workload.schedule}, {"override", Workload.overrides}, {"pods", Workload.pending}, {"pods", Workload.refused},
-			{"room", Workload.room}, {"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
+			{"room", Workload.room}, {"requests", Workload.resize}, {"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
 		}...)
 	}
 	return run(d.Key(), d, checks)
@@ -94,6 +96,13 @@ func (d Workload) requests() (findings []Finding) {
 		}
 	}
 	return findings
+}
+
+func (d Workload) resize() []Finding {
+	if d.NoInPlaceResize && d.Policy.Settings.Resize {
+		return found(Warning, "this cluster cannot resize a running pod, so only new pods get new requests", "upgrade to Kubernetes 1.33 or later, or restart the workload after a change")
+	}
+	return nil
 }
 
 func (d Workload) name() []Finding {
@@ -219,7 +228,7 @@ func (d Workload) pending() []Finding {
 
 // seenDirectly are the applier's problems that other checks find for themselves.
 var seenDirectly = []string{
-	string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable), "PodsRefused",
+	string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable), "PodsRefused", "NoInPlaceResize",
 	string(decide.KeepsVolumes), string(decide.OwnedByOperator),
 }
 

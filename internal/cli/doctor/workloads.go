@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cli/checks"
@@ -22,7 +24,7 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 		return nil
 	}
 	podsErr := in.AddPods(ctx, subjects)
-	refusals := in.refusals(ctx)
+	refusals, noResize := in.refusals(ctx), in.lacksResize()
 	patients := make([]*checks.Workload, len(subjects))
 	var group errgroup.Group
 	group.SetLimit(kube.Workers)
@@ -30,7 +32,7 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 		serving := in.Serving(in.Installs, s.Namespace)
 		unserved := serving.Home == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
 		patients[i] = &checks.Workload{
-			Subject: s, PodsErr: podsErr, NotStored: refusals[s.Object.GetUID()], PlannerPeriod: serving.Config.Install().PlannerPeriod,
+			Subject: s, PodsErr: podsErr, NoInPlaceResize: noResize, NotStored: refusals[s.Object.GetUID()], PlannerPeriod: serving.Config.Install().PlannerPeriod,
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
 		}
@@ -48,6 +50,15 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 	in.readReleases(ctx, patients)
 	in.fitWindows(ctx, subjects, patients)
 	return patients
+}
+
+func (in examiner) lacksResize() bool {
+	server, err := discovery.NewDiscoveryClientForConfig(in.REST)
+	if err != nil {
+		return false
+	}
+	core, err := server.ServerResourcesForGroupVersion("v1")
+	return err == nil && !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" })
 }
 
 // fitWindows tries each workload's largest window against the nodes and quotas, beside the others' present counts.

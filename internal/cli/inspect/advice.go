@@ -24,8 +24,8 @@ func (s *Subject) Advice(t score.Tally, slots []score.Slot) string {
 		return "The target leaves too little headroom; try targets=cpu=auto."
 	case short:
 		return "Load has outrun the forecast; add a window for known events, or raise min-replicas."
-	case used > 0 && used < 0.3 && t.Ours.PodHours < 1.1*float64(set.MinReplicas)*t.Hours:
-		return fmt.Sprintf("It sits at its minimum and uses %.0f%% of its CPU request; lower the request.", 100*used)
+	case used > 0 && used < 0.35 && !set.Resize:
+		return fmt.Sprintf("It uses %.0f%% of its CPU requests, which look oversized; rightsize gives smaller ones.", 100*used)
 	case set.Observe && t.Ours.CoreHours < 0.98*t.Replaced.CoreHours:
 		return "It would save, and keep its service level; remove mode=observe."
 	case len(s.HPAs) > 0 && used > 0 && used < 0.7 && s.HPAs.First().Replaceable():

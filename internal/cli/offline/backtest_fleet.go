@@ -13,7 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -30,16 +33,7 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 		return cmp.Or(listErr, errors.New("no workload was found; check -n and -l, or try -A"))
 	}
 	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now()}
-	if reader.config, _, err = c.InstallConfig(ctx); err != nil {
-		return err
-	}
-	if reader.config.Prometheus.URL == "" {
-		return errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
-	}
-	if _, err := settings.Parse(nil, reader.config.Install()).Override(f.set.pairs); err != nil {
-		return err
-	}
-	if reader.prometheus, err = c.Prometheus(reader.config); err != nil {
+	if reader.config, reader.prometheus, err = connectPrometheus(ctx, c, f.set.pairs); err != nil {
 		return err
 	}
 	if len(names) != 1 {
@@ -50,6 +44,22 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return f.writeOne(env, s)
+}
+
+// connectPrometheus also refuses a bad --set, before any workload is read.
+func connectPrometheus(ctx context.Context, c *kube.Cluster, overrides []string) (config.Config, *prom.Client, error) {
+	cfg, _, err := c.InstallConfig(ctx)
+	if err != nil {
+		return cfg, nil, err
+	}
+	if cfg.Prometheus.URL == "" {
+		return cfg, nil, errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
+	}
+	if _, err := settings.Parse(nil, cfg.Install()).Override(overrides); err != nil {
+		return cfg, nil, err
+	}
+	prometheus, err := c.Prometheus(cfg)
+	return cfg, prometheus, err
 }
 
 func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *workload.Workload, s *study, progress func(done, total int)) error {

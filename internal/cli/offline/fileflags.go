@@ -19,7 +19,8 @@ type fileFlags struct{ options historyfile.Options }
 func (f *fileFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Columns, "column", nil, "the file's column or series of values, by `name` or number; repeat it with --combine")
-	flags.StringVar(&o.Combine, "combine", "", "take the `sum|mean` of the file's columns, series or rows for one time")
+	flags.StringVar(&o.Series, "series", "", "take only the file's columns, series or rows whose label contains this `text`")
+	flags.StringVar(&o.Combine, "combine", "", "take the `sum|mean|max` of the file's columns, series or rows for one time")
 	flags.StringVar(&o.TimeColumn, "time-column", "", "the file's column of times, by `name` or number")
 	flags.StringVar(&o.DateOrder, "date-order", "", "the order of day, month and year in the file: `dmy|mdy|ymd`")
 	flags.StringVar(&o.Decimal, "decimal", "", "the decimal mark in the file: `point|comma`")
@@ -29,23 +30,48 @@ func (f *fileFlags) register(cmd *cobra.Command) {
 
 // read returns all the samples in a file, or in standard input for "-". The zone is for timestamps that name none.
 func (f *fileFlags) read(env term.Env, path string, zone *time.Location) ([]forecast.Sample, error) {
-	source, name := env.In, "standard input"
-	if path != "-" {
-		opened, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close()
-		source, name = opened, path
+	file, err := openHistory(env, path)
+	if err != nil {
+		return nil, err
 	}
 	options := f.options
 	options.Location = zone
-	history, err := historyfile.Read(source, options)
+	return file.read(env, options)
+}
+
+// A historyText can be read more than once, even from standard input.
+type historyText struct {
+	name string
+	text historyfile.Text
+	told map[string]bool
+}
+
+func openHistory(env term.Env, path string) (file historyText, err error) {
+	source := env.In
+	if file = (historyText{name: "standard input", told: map[string]bool{}}); path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return file, err
+		}
+		defer opened.Close()
+		source, file.name = opened, path
+	}
+	if file.text, err = historyfile.Load(source); err != nil {
+		return file, fmt.Errorf("%s: %w", file.name, err)
+	}
+	return file, nil
+}
+
+func (file historyText) read(env term.Env, options historyfile.Options) ([]forecast.Sample, error) {
+	history, err := file.text.Read(options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", file.name, err)
 	}
 	for _, note := range history.Notes {
-		fmt.Fprintln(env.Err, "note:", note)
+		if !file.told[note] {
+			fmt.Fprintln(env.Err, "note:", note)
+		}
+		file.told[note] = true
 	}
 	return history.Samples, nil
 }

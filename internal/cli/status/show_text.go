@@ -103,6 +103,9 @@ func (v *showing) facts() (facts []fact) {
 	if v.Auto != "" {
 		facts = append(facts, fact{"Auto", v.Auto})
 	}
+	for _, size := range s.Status.Sizing.Sizes {
+		facts = append(facts, fact{"Request", size.String()})
+	}
 	if v.Estimate {
 		facts = append(facts, fact{"Estimate", "where the schedule does not reach yet, this is forecast from the history of that weekday, with no growth"})
 	}

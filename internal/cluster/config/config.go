@@ -36,6 +36,8 @@ type Config struct {
 	// WarmUp is how long a new container's CPU may be start-up work rather than load.
 	WarmUp          time.Duration `yaml:"warmUp"`
 	PlannerSchedule string        `yaml:"plannerSchedule"`
+	// Resize lets workloads ask for requests: auto.
+	Resize bool `yaml:"resize"`
 
 	plannerPeriod time.Duration
 }

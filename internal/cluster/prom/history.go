@@ -161,33 +161,45 @@ func (c *Client) historyQueries(m metric, queries []Query, window time.Duration)
 	return total(used, per), total(fmt.Sprintf("%s and %s offset %s", rate, selector, seconds(c.config.WarmUp+window)), "")
 }
 
-// readGrid evaluates a query in chunks, and returns each workload's points.
+// readGrid returns each workload's points.
 func (c *Client) readGrid(ctx context.Context, text string, queries []Query, grid promv1.Range) ([][]load.Point, error) {
-	count := 0
-	if !grid.End.Before(grid.Start) {
-		count = int(grid.End.Sub(grid.Start)/grid.Step) + 1
-	}
 	points, index := make([][]load.Point, len(queries)), map[[2]string]int{}
 	for i, query := range queries {
-		points[i], index[[2]string{query.Namespace, query.Name}] = make([]load.Point, count), i
+		points[i], index[[2]string{query.Namespace, query.Name}] = make([]load.Point, pointsIn(grid)), i
 	}
 	target := queries[0].Measure.Target
-	for done := 0; done < count; done += chunkPoints {
-		at := func(i int) time.Time { return grid.Start.Add(time.Duration(i) * grid.Step) }
-		matrix, err := c.between(ctx, text, promv1.Range{Start: at(done), End: at(min(done+chunkPoints, count) - 1), Step: grid.Step})
-		if err != nil {
-			return nil, err
-		}
+	return points, c.inChunks(ctx, text, grid, func(matrix model.Matrix) error {
 		if len(queries) == 1 && len(matrix) > 1 {
-			return nil, errManySeries(target, len(matrix))
+			return errManySeries(target, len(matrix))
 		}
 		for _, series := range matrix {
 			if i, ok := index[[2]string{string(series.Metric["namespace"]), string(series.Metric["deployment"])}]; ok || len(queries) == 1 {
 				place(points[i], series.Values, grid, podUnit[target])
 			}
 		}
+		return nil
+	})
+}
+
+func pointsIn(grid promv1.Range) int {
+	if grid.End.Before(grid.Start) {
+		return 0
 	}
-	return points, nil
+	return int(grid.End.Sub(grid.Start)/grid.Step) + 1
+}
+
+func (c *Client) inChunks(ctx context.Context, text string, grid promv1.Range, take func(model.Matrix) error) error {
+	at := func(i int) time.Time { return grid.Start.Add(time.Duration(i) * grid.Step) }
+	for done, count := 0, pointsIn(grid); done < count; done += chunkPoints {
+		matrix, err := c.between(ctx, text, promv1.Range{Start: at(done), End: at(min(done+chunkPoints, count) - 1), Step: grid.Step})
+		if err == nil {
+			err = take(matrix)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func place(points []load.Point, samples []model.SamplePair, grid promv1.Range, unit float64) {

@@ -51,6 +51,7 @@ func Of(now time.Time, w *workload.Workload, object *corev1.ConfigMap) *Snapshot
 		}
 	}
 	s.Status, s.Stored = s.Record.Status()
+	w.Sizing = s.Status.Sizing
 	return s
 }
 

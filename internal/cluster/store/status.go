@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -39,9 +40,10 @@ type Status struct {
 	// SeenLive holds, by target, the fixed parts that added pods have shown.
 	SeenLive map[string]float64 `json:"seenLive,omitempty"`
 	// Broke is where the guard last broke.
-	Broke        decide.Break `json:"guardBroke,omitzero"`
-	Sleep        decide.Sleep `json:"sleep,omitzero"`
-	Placeholders score.Meter  `json:"placeholders,omitzero"`
+	Broke        decide.Break    `json:"guardBroke,omitzero"`
+	Sleep        decide.Sleep    `json:"sleep,omitzero"`
+	Sizing       requests.Sizing `json:"requests,omitzero"`
+	Placeholders score.Meter     `json:"placeholders,omitzero"`
 	// ReplacedHPA is the last HPA that was seen to scale the workload, and Changes are the latest decisions. Both are for the ledger.
 	ReplacedHPA *autoscalingv2.HorizontalPodAutoscalerSpec `json:"replacedHPA,omitempty"`
 	Changes     []score.Change                             `json:"changes,omitempty"`

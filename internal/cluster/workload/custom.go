@@ -41,7 +41,7 @@ func copyOf[T any](original *T) *T {
 func Scheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
-	for _, kind := range slices.Concat(Kinds, Claimants) {
+	for _, kind := range slices.Concat(Kinds, Claimants, []*Kind{verticalAutoscaler}) {
 		if version := kind.GroupVersion(); !scheme.Recognizes(kind.GroupVersionKind) {
 			scheme.AddKnownTypeWithName(kind.GroupVersionKind, kind.object)
 			scheme.AddKnownTypeWithName(version.WithKind(kind.Kind+"List"), kind.list)

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,16 +73,17 @@ func (m Measure) Note() string {
 
 // Measures sizes each target by the pods that serve, so that injected sidecars count and Pending pods do not.
 func (w *Workload) Measures(s settings.Settings) []Measure {
-	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), w.Template
-	if len(pods) > 0 {
-		spec = &w.Pods[pods.Model()].Spec
+	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), w.modelSpec()
+	var resized map[string]float64
+	if len(w.Sizing.Sizes) > 0 {
+		resized = w.Sizing.CPUOf(w.PodSizes(w.Sizing.Sizes))
 	}
 	for i, target := range s.Targets {
 		m := Measure{Target: target.Name}
 		switch target.Name {
 		case settings.CPU, settings.Memory:
-			if m = w.measureResource(spec, target, s.Container); len(pods) > 0 {
-				w.sizeByPods(&m, pods, target)
+			if m = w.measureResource(spec, target, s.Container, resized); len(pods) > 0 {
+				w.sizeByPods(&m, pods, target, resized)
 			}
 		case settings.NetworkIn, settings.NetworkOut:
 			if spec.HostNetwork {
@@ -98,11 +100,19 @@ func (w *Workload) Measures(s settings.Settings) []Measure {
 	return measures
 }
 
-func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target) {
+// modelSpec is a live pod's where there is one, since the template lacks what admission adds.
+func (w *Workload) modelSpec() *corev1.PodSpec {
+	if len(w.Pods) == 0 {
+		return w.Template
+	}
+	return &w.Pods[w.States().Model()].Spec
+}
+
+func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target, resized map[string]float64) {
 	sizes := make([]load.Size, len(pods))
 	m.Unlike = map[string]map[string]float64{}
 	for i := range w.Pods {
-		own := w.measureResource(&w.Pods[i].Spec, target, m.Only)
+		own := w.measureResource(&w.Pods[i].Spec, target, m.Only, resized)
 		if sizes[i] = (load.Size{Request: own.Request, Limit: own.Limit}); !maps.Equal(own.Requests, m.Requests) {
 			m.Unlike[w.Pods[i].Name] = own.Requests
 		}
@@ -111,7 +121,8 @@ func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target
 	m.Request, m.Limit, m.Mixed = size.Request, size.Limit, size.Mixed
 }
 
-func (w *Workload) measureResource(spec *corev1.PodSpec, target settings.Target, only string) Measure {
+// measureResource takes the CPU requests in resized, by container, for the spec's own.
+func (w *Workload) measureResource(spec *corev1.PodSpec, target settings.Target, only string, resized map[string]float64) Measure {
 	name := corev1.ResourceName(target.Name)
 	m := Measure{Target: target.Name, Only: only, Requests: map[string]float64{}}
 	containers := longRunning(spec)
@@ -119,6 +130,9 @@ func (w *Workload) measureResource(spec *corev1.PodSpec, target settings.Target,
 	for _, container := range containers {
 		names = append(names, container.Name)
 		if request := amount(container.Resources.Requests, name); request > 0 {
+			if name == corev1.ResourceCPU {
+				request = cmp.Or(resized[container.Name], request)
+			}
 			m.Requests[container.Name] = request
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"k8s.io/component-helpers/resource"
 
 	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // Takes returns what a pod takes of a node and of a quota.
@@ -17,16 +18,24 @@ func Takes(pod *corev1.Pod) score.Amounts {
 	}
 }
 
-// PodTakes goes by a live pod where there is one, since the template lacks what admission adds.
-func (w *Workload) PodTakes() score.Amounts {
-	if len(w.Pods) > 0 {
-		return Takes(&w.Pods[w.States().Model()])
-	}
-	return Takes(&corev1.Pod{Spec: *w.Template})
-}
+// PodTakes returns what each of its pods takes.
+func (w *Workload) PodTakes() score.Amounts { return Takes(&corev1.Pod{Spec: *w.modelSpec()}) }
 
 // PodSize returns the requests of one whole pod.
 func (w *Workload) PodSize() score.Size {
 	takes := w.PodTakes()
 	return score.Size{Cores: takes[score.CPU], GiB: takes[score.Memory]}
+}
+
+// TemplateSize returns the requests that a pod would have if none were applied.
+func (w *Workload) TemplateSize() score.Size {
+	size := w.PodSize()
+	for _, r := range w.Sizing.Sizes {
+		if more := r.From - RequestOf(w.modelSpec(), r.Container, r.Resource); r.Resource == settings.CPU {
+			size.Cores += more
+		} else {
+			size.GiB += more / score.GiB
+		}
+	}
+	return size
 }

@@ -38,17 +38,33 @@ func SlimPod(pod *corev1.Pod) {
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase
 		slim.Spec.NodeName = pod.Spec.NodeName
 		for _, condition := range pod.Status.Conditions {
-			if condition.Type == corev1.PodReady {
-				condition.Message = ""
-				slim.Status.Conditions = []corev1.PodCondition{condition}
+			if condition.Message = ""; condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending {
+				slim.Status.Conditions = append(slim.Status.Conditions, condition)
 			}
 		}
-		for _, status := range pod.Status.ContainerStatuses {
-			slim.Status.ContainerStatuses = append(slim.Status.ContainerStatuses,
-				corev1.ContainerStatus{RestartCount: status.RestartCount, State: status.State})
-		}
+		slim.Status.ContainerStatuses = slimStatuses(&pod.Spec, pod.Status.ContainerStatuses)
+		slim.Status.InitContainerStatuses = slimStatuses(&pod.Spec, pod.Status.InitContainerStatuses)
 	}
 	*pod = slim
+}
+
+// slimStatuses keeps the requests in force only while they are not the spec's.
+func slimStatuses(spec *corev1.PodSpec, statuses []corev1.ContainerStatus) (slim []corev1.ContainerStatus) {
+	for _, status := range statuses {
+		c, _ := ContainerOf(spec, status.Name)
+		if c == nil {
+			continue
+		}
+		kept := corev1.ContainerStatus{Name: status.Name, RestartCount: status.RestartCount, State: status.State}
+		if status.Resources != nil && !maps.Equal(requestsOf(status.Resources.Requests), requestsOf(c.Resources.Requests)) {
+			kept.Resources = status.Resources
+		}
+		if !killedAt(status).IsZero() {
+			kept.LastTerminationState = status.LastTerminationState
+		}
+		slim = append(slim, kept)
+	}
+	return slim
 }
 
 func slimSpec(spec corev1.PodSpec) corev1.PodSpec {
@@ -61,7 +77,7 @@ func slimSpec(spec corev1.PodSpec) corev1.PodSpec {
 func slimContainers(containers []corev1.Container) []corev1.Container {
 	var slim []corev1.Container
 	for _, c := range containers {
-		slim = append(slim, corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy})
+		slim = append(slim, corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy, ResizePolicy: c.ResizePolicy})
 	}
 	return slim
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/requests"
 )
 
 // A Workload is an object that has a count of pods.
@@ -37,6 +38,7 @@ type Workload struct {
 	HPAs       HPAs
 	Indistinct error
 	Home       Home
+	Sizing     requests.Sizing
 	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
 	Claimant Ref
 }

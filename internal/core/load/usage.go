@@ -60,6 +60,9 @@ func (u Usage) need(fixed float64) float64 {
 // room is what a pod may use of a target that is left out.
 func (u Usage) room(fixed float64) float64 { return max(u.Request, 1.25*fixed) }
 
+// Throttled is true of pods that are at their CPU limit.
+func (u Usage) Throttled() bool { return u.Sound() && u.throttled() > 0 }
+
 // throttled returns how many pods are at their CPU limit, going by their mean.
 func (u Usage) throttled() float64 {
 	if u.Limit <= 0 {

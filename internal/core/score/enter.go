@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -44,7 +45,8 @@ type News struct {
 	Schedule *schedule.Schedule
 	// Usage is by target, all at one step.
 	Usage []Usage
-	Pod   Size
+	// ReplacedPod is zero, or else the size without applied requests.
+	Pod, ReplacedPod Size
 	// Replicas is the count now.
 	Replicas int32
 	// Observing is set in observe mode, where the replay is of Tidetable and not of what it replaced.
@@ -117,7 +119,7 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	one := Tally{Hours: span.Hours()}
 	if slices.ContainsFunc(n.Sleep.Naps, func(nap decide.Nap) bool { return !at.Before(nap.From) && (nap.To.IsZero() || at.Before(nap.To)) }) {
 		// The demand is unknown, so the other side counts with the least that it could have run.
-		one.Asleep, one.Replaced.Reserved = one.Hours, n.Pod.For(float64(n.IdleReplicas)*one.Hours)
+		one.Asleep, one.Replaced.Reserved = one.Hours, cmp.Or(n.ReplacedPod, n.Pod).For(float64(n.IdleReplicas)*one.Hours)
 		l.slotOf(at).Known, *l.dayOf(at) = true, l.dayOf(at).Plus(one)
 		return
 	}
@@ -150,7 +152,7 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 		if math.IsNaN(tick.Need) {
 			tick.Need = need
 		}
-		one.Replaced, slot.Replayed = one.Replaced.Plus(serve(n.Pod, tick, span/time.Duration(len(replayed)))), tick.Replicas
+		one.Replaced, slot.Replayed = one.Replaced.Plus(serve(cmp.Or(n.ReplacedPod, n.Pod), tick, span/time.Duration(len(replayed)))), tick.Replicas
 	}
 	if n.Observing {
 		one.Ours, one.Replaced, one.Observed = one.Replaced, one.Ours, one.Hours

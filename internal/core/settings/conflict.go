@@ -48,6 +48,8 @@ func (s Settings) conflict(install Install) *fault {
 	case s.Step != 0 && s.Horizon/s.Step >= schedule.MaxSlots:
 		return faultOf(fmt.Sprintf("horizon would hold %d steps, and must hold under %d; lengthen step or shorten horizon",
 			s.Horizon/s.Step, schedule.MaxSlots), keyStep, keyHorizon)
+	case s.requestBoundsCross():
+		return faultOf("it is below min-requests; raise it or lower that", keyMaxRequests, keyMinRequests)
 	case s.MayIdle && !s.seesWorkWithoutPods():
 		return faultOf("0 needs a named query among the targets, such as a queue's length, as without pods no CPU or memory shows that work has come; "+
 			`to sleep by the clock, use a window with "at most 0" instead`, keyMinReplicas, keyTargets)
@@ -78,7 +80,7 @@ func (s Settings) warnings(install Install) (warnings []Problem) {
 		warn(doubt)
 	}
 	for _, key := range []string{keyServiceLevel, keyMaxUtilization, keyGuard} {
-		if s.SourceOf(key) == FromWorkload && !s.IsAuto() {
+		if s.SourceOf(key) == FromWorkload && !s.IsAuto() && (key != keyGuard || !s.Resize) {
 			warnings = append(warnings, warningAt(s.placeOf(key), "it has no effect on a fixed target; set targets to cpu=auto, or remove it"))
 		}
 	}

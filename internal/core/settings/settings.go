@@ -49,6 +49,9 @@ type Settings struct {
 	Tolerance                    float64
 	ScaleUpLimit, ScaleDownLimit Limit
 	Period                       Period
+	// Resize is requests: auto. The bounds are each container's.
+	Resize                   bool
+	MinRequests, MaxRequests Requests
 	// Confidence is the MAPE to stay below, as a fraction, or zero when unset.
 	Confidence, Coverage float64
 	Seasonalities        []time.Duration

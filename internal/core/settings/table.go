@@ -18,6 +18,8 @@ const (
 	keyServiceLevel    = "service-level"
 	keyMaxUtilization  = "max-utilization"
 	keyGuard           = "guard"
+	keyMinRequests     = "min-requests"
+	keyMaxRequests     = "max-requests"
 	keyContainer       = "container"
 	keyHolidays        = "holidays"
 	keyPeriod          = "train-evaluate-period"
@@ -59,8 +61,14 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.ServiceLevel, err = parsePercent(v, 90, 99.999); return }},
 	{keyMaxUtilization, "90%", "", "With `cpu=auto`: the highest share of the request that is ever planned, from 30% to 100%.",
 		func(s *Settings, v string) (err error) { s.MaxUtilization, err = parsePercent(v, 30, 100); return }},
-	{keyGuard, "", "none", "With `cpu=auto`: a named query and its limit, such as `latency<0.25`. Headroom grows while it is broken.",
+	{keyGuard, "", "none", "A named query and its limit, such as `latency<0.25`. While it is broken, `cpu=auto` adds headroom and `requests: auto` takes back its last change.",
 		func(s *Settings, v string) (err error) { s.Guard, err = parseGuard(v); return }},
+	{"requests", "keep", "", "`auto` [applies the recommended requests](requests.md) to the pods, where the chart allows it.",
+		func(s *Settings, v string) (err error) { s.Resize, err = parseChoice(v, auto, "keep"); return }},
+	{keyMinRequests, "", "none", "The least that is recommended for any container, such as `cpu=100m,memory=128Mi`.",
+		func(s *Settings, v string) (err error) { s.MinRequests, err = ParseRequests(v); return }},
+	{keyMaxRequests, "", "none", "The most, likewise.",
+		func(s *Settings, v string) (err error) { s.MaxRequests, err = ParseRequests(v); return }},
 	{keyContainer, "", "all", "Measure the usage and the request of this container alone.",
 		func(s *Settings, v string) (err error) { s.Container, err = parseContainer(v); return }},
 	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +

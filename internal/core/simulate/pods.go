@@ -24,6 +24,8 @@ type pod struct {
 	// startsAt is when it can be Ready, and boost is what multiplies its size until a while after.
 	startsAt time.Time
 	boost    float64
+	// request is a resized pod's, and asked what it is still to get. Both are zero for the template's.
+	request, asked float64
 	// struck is set while a fault keeps it from serving.
 	struck bool
 	// used holds its cores at the last ticks, newest first, and ran how many of those it has run for.
@@ -38,6 +40,8 @@ type deployment struct {
 	// pods are oldest first.
 	pods []*pod
 	made int
+	// admitted is the request that the webhook gives new pods, or zero.
+	admitted float64
 }
 
 // advance brings the pods to a tick.
@@ -56,6 +60,10 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 		unready = max(unready, active.find(Flapping).strikes(old))
 	}
 	for i, p := range d.pods {
+		if p.asked > 0 && (p.asked < cmp.Or(p.request, d.Request) || !active.has(Pending, Evicted)) {
+			// A node with no room for a new pod has none for a larger one.
+			p.request, p.asked = p.asked, 0
+		}
 		switch {
 		case p.Pending && (active.has(Pending, Evicted) || p.updated && rollout.Kind == Stalled):
 			p.struck = true
@@ -98,6 +106,9 @@ func (d *deployment) scaleSet(now time.Time, updated bool, want int, size float6
 		d.made++
 		state := load.Pod{Name: strconv.Itoa(d.made), Template: strconv.FormatBool(updated), Created: now, Started: now, Since: now, Pending: true}
 		d.pods = append(d.pods, &pod{Pod: state, updated: updated, size: size})
+		if size == 1 {
+			d.pods[len(d.pods)-1].request = d.admitted
+		}
 	}
 	if len(set) > want {
 		slices.SortStableFunc(set, func(a, b *pod) int { return cmp.Compare(b.worth(), a.worth()) })
@@ -134,7 +145,7 @@ func (d *deployment) sizeOf(now time.Time, p *pod) load.Size {
 	if p.boost > 0 && now.Sub(p.startsAt) < boostLasts {
 		size *= p.boost
 	}
-	return load.Size{Request: size * d.Request, Limit: size * d.Limit}
+	return load.Size{Request: size * cmp.Or(p.request, d.Request), Limit: size * d.Limit}
 }
 
 // serve spreads the load evenly over the Ready pods.

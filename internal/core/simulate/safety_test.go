@@ -38,6 +38,8 @@ func TestASickCluster(t *testing.T) {
 		switch seed % 6 {
 		case 1, 4:
 			t.Run(fmt.Sprint(seed, "-ceiling"), func(t *testing.T) { t.Parallel(); checkCeiling(t, draw(seed)) })
+		case 5:
+			t.Run(fmt.Sprint(seed, "-resized"), func(t *testing.T) { t.Parallel(); checkResizing(t, draw(seed)) })
 		case 2:
 			t.Run(fmt.Sprint(seed, "-idle"), func(t *testing.T) { t.Parallel(); checkIdling(t, draw(seed)) })
 		}

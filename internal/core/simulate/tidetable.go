@@ -1,11 +1,13 @@
 package simulate
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -18,6 +20,8 @@ type tidetable struct {
 	state         decide.State
 	observer      load.Observer
 	last          decide.Decision
+	lastUsage     []load.Usage
+	sizing        requests.Sizing
 }
 
 func newTidetable(values map[string]string, replicas int32) *tidetable {
@@ -48,8 +52,13 @@ const work = "work"
 
 func (t *tidetable) measure(now time.Time, d *deployment, pods load.Pods) (usage []load.Usage) {
 	sizes, size := make([]load.Size, len(pods)), load.Size{Request: d.Request, Limit: d.Limit}
+	var resized float64
+	if len(t.sizing.Sizes) > 0 {
+		resized = t.sizing.CPUOf(d.podSizes())[""]
+	}
 	for i, p := range d.pods {
 		sizes[i] = d.sizeOf(now, p)
+		sizes[i].Request = cmp.Or(resized, sizes[i].Request)
 	}
 	if len(pods) > 0 {
 		size = pods.Size(sizes)
@@ -82,12 +91,14 @@ func (t *tidetable) plan(now time.Time, d *deployment, history func(target strin
 	}
 	step := plan.Step{Now: now, Settings: t.policy.Settings, Last: t.policy.Schedule, PodsStartIn: pods.TimeToStart(), Sleep: t.policy.Sleep}
 	if next, err := step.Next(series); err == nil {
+		next.Requests = t.advise(now, d, func() load.History { return history(settings.CPU) })
 		t.policy.Schedule = &next
 	}
 }
 
 // decide is one tick of the applier.
 func (t *tidetable) decide(now time.Time, d *deployment, reading *load.Reading, under *decide.HPA) decide.Decision {
+	t.chooseSizes(now, d)
 	pods := d.states()
 	var targets []load.Measured
 	for _, u := range t.measure(now, d, pods) {
@@ -98,7 +109,12 @@ func (t *tidetable) decide(now time.Time, d *deployment, reading *load.Reading, 
 	t.policy.TimeToStart = pods.TimeToStart()
 	seen := decide.Observation{Replicas: d.replicas, RollingOut: d.rollingOut(), HPA: under, Writer: decide.Writer{Manager: "kubectl", Scaled: true}}
 	seen.Seen = t.observer.Observe(now, d.replicas, pods, t.policy.Lookahead(), targets)
-	t.last, t.state = decide.Step(now, t.policy, t.state, seen)
+	policy := t.policy
+	if t.lastUsage = seen.Usage; len(t.sizing.Sizes) > 0 {
+		policy = policy.ForOwnResize(seen.Usage)
+	}
+	t.last, t.state = decide.Step(now, policy, t.state, seen)
+	t.resize(d)
 	t.policy.Sleep = t.policy.SleepAfter(now, d.replicas, t.last)
 	return t.last
 }

@@ -5,6 +5,10 @@
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+{{- if include "tidetable.enabled" (list . "requests") }}
+- {apiGroups: [""], resources: [limitranges], verbs: [list]}
+- {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
+{{- end }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
@@ -16,6 +20,9 @@
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get, update, patch]}
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+{{- if include "tidetable.enabled" (list . "requests") }}
+- {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+{{- end }}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
 {{- if dig "scaledObjects" true (.Values.kinds | default dict) }}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}

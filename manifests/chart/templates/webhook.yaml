@@ -104,4 +104,30 @@ webhooks:
           o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
           oldObject != null && has(oldObject.spec.replicas) &&
           (has(object.spec.replicas) ? object.spec.replicas : 1) != oldObject.spec.replicas
+  {{- if include "tidetable.enabled" (list . "requests") }}
+  - name: pods.tidetable.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    clientConfig:
+      service:
+        namespace: {{ quote .Release.Namespace }}
+        name: {{ $name }}
+        path: /deployments
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: is-served
+        {{- if .Values.namespaces }}
+        expression: {{ printf "request.namespace in %s" (toJson .Values.namespaces) | quote }}
+        {{- else }}
+        # Neither the cluster's own pods nor Tidetable's ever wait for this.
+        expression: {{ printf "!(request.namespace in %s)" (toJson (list "kube-system" .Release.Namespace)) | quote }}
+        {{- end }}
+      - name: has-a-workload
+        expression: >-
+          has(object.metadata.ownerReferences) &&
+          object.metadata.ownerReferences.exists(owner, owner.kind in ['ReplicaSet', 'StatefulSet'])
+  {{- end }}
 {{- end }}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -111,6 +112,8 @@ func (n *node) step(ctx context.Context, pod *corev1.Pod, model Model) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
+	case isReady(pod) && isResized(pod):
+		pod.Status.ContainerStatuses[0].Resources = &pod.Spec.Containers[0].Resources
 	case isReady(pod), pod.Spec.NodeName == "" && pod.Spec.SchedulerName == RealScheduler:
 		return nil
 	case pod.Spec.NodeName == "" && model.Fate != Pending:
@@ -160,6 +163,12 @@ func (n *node) advance() {
 	}
 }
 
+// isResized looks at the first container alone. An API server with no resize keeps no resources in the status.
+func isResized(pod *corev1.Pod) bool {
+	inForce := pod.Status.ContainerStatuses[0].Resources
+	return inForce != nil && !equality.Semantic.DeepEqual(inForce.Requests, pod.Spec.Containers[0].Resources.Requests)
+}
+
 func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
@@ -185,7 +194,7 @@ func setRunning(pod *corev1.Pod, ready bool) {
 	statuses := func(containers []corev1.Container) (statuses []corev1.ContainerStatus) {
 		for _, c := range containers {
 			statuses = append(statuses, corev1.ContainerStatus{
-				Name: c.Name, Image: c.Image, Ready: ready, Started: new(true),
+				Name: c.Name, Image: c.Image, Ready: ready, Started: new(true), Resources: &c.Resources,
 				State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *pod.Status.StartTime}},
 			})
 		}

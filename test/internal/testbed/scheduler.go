@@ -44,7 +44,7 @@ func (p *NodePool) Ordered() []time.Time {
 }
 
 // StartNodePool adds nodes some time after pods are unschedulable. Like Cluster Autoscaler, it passes over
-// those below priority -10, and those that have preempted others. It needs a bed from [NewAlone].
+// those below priority -10, those that have preempted others, and those under 3 s old. It needs a bed from [NewAlone].
 func (b *Bed) StartNodePool(name string, takes time.Duration) *NodePool {
 	pool, arrived, nodes := &NodePool{}, 0, b.Client.CoreV1().Nodes()
 	room := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("8Gi"), corev1.ResourcePods: resource.MustParse("10")}
@@ -52,12 +52,19 @@ func (b *Bed) StartNodePool(name string, takes time.Duration) *NodePool {
 		pool.mu.Lock()
 		defer pool.mu.Unlock()
 		pods, _ := shared.node.pods.List(labels.Everything())
-		waiting := len(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeSelector["pool"] != name || !needsANode(pod) }))
-		// The scheduler is given a moment to use the last node.
-		settled := arrived == len(pool.ordered) && (arrived == 0 || time.Since(pool.ordered[arrived-1]) > takes+3*time.Second)
-		if coming := len(pool.ordered) - arrived; settled || coming > 0 && time.Since(pool.ordered[arrived]) < takes/2 {
-			pool.ordered = append(pool.ordered, slices.Repeat([]time.Time{time.Now()}, max(0, (waiting+1)/2-coming))...)
+		// Pods that wait will first fill whatever room the nodes have, or are about to have.
+		var waiting, placed int
+		for _, pod := range pods {
+			if pod.Spec.NodeSelector["pool"] != name {
+				continue
+			}
+			if pod.Spec.NodeName != "" {
+				placed++
+			} else if needsANode(pod) {
+				waiting++
+			}
 		}
+		pool.ordered = append(pool.ordered, slices.Repeat([]time.Time{time.Now()}, max(0, (waiting+placed+1)/2-len(pool.ordered)))...)
 		for ; arrived < len(pool.ordered) && time.Since(pool.ordered[arrived]) >= takes; arrived++ {
 			id := metav1.ObjectMeta{Name: fmt.Sprint(name, "-", arrived), Labels: map[string]string{"pool": name}}
 			node, err := nodes.Create(ctx, &corev1.Node{ObjectMeta: id, Status: corev1.NodeStatus{Capacity: room, Allocatable: room}}, metav1.CreateOptions{})
@@ -78,6 +85,6 @@ func (b *Bed) StartNodePool(name string, takes time.Duration) *NodePool {
 }
 
 func needsANode(pod *corev1.Pod) bool {
-	return pod.Status.NominatedNodeName == "" && schedulinghelpers.PodPriority(pod) >= -10 &&
+	return time.Since(pod.CreationTimestamp.Time) > 3*time.Second && pod.Status.NominatedNodeName == "" && schedulinghelpers.PodPriority(pod) >= -10 &&
 		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable })
 }

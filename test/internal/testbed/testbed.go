@@ -24,6 +24,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -188,4 +189,12 @@ func (b *Bed) WithoutAPIServer(meanwhile func()) {
 	shared.apiServer.Kill()
 	defer func() { b.Must(shared.startAPIServer()) }()
 	meanwhile()
+}
+
+// Since reports whether the cluster is of a minor version of Kubernetes 1, or later.
+func (b *Bed) Since(minor uint) bool {
+	b.t.Helper()
+	info, err := b.Client.Discovery().ServerVersion()
+	b.Must(err)
+	return version.MustParseGeneric(info.GitVersion).Minor() >= minor
 }

@@ -1,0 +1,198 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/money"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/internal/core/settings"
+)
+
+type rightsizeFlags struct {
+	files   fileFlags
+	set     setFlag
+	cluster kube.Flags
+	output  term.OutputFlag
+	prices  score.Prices
+	today   string
+}
+
+// Rightsize returns the command rightsize.
+func Rightsize(env term.Env) *cobra.Command {
+	var f rightsizeFlags
+	cmd := &cobra.Command{
+		Use:   "rightsize [FILE | NAME... | -A]",
+		Short: "Recommend CPU and memory requests for each container",
+		Long: `Recommend CPU and memory requests for each container, from two weeks of usage.
+Nothing need be installed, and nothing is changed. -o patch prints what to commit.
+
+Where Tidetable or an HPA scales a workload, the CPU request is chosen together
+with the count. Any other keeps its count, and is sized for its peaks. To see what
+scaling would add, give --set min-replicas=N.
+
+FILE has a column cpu in cores, of all pods together, and a column memory in bytes,
+of one pod. It is taken for a single pod, unless --set bounds the count.`,
+		Example: term.Examples(env, "What would smaller pods save?", "rightsize -A --core-hour-price 0.035 --gib-hour-price 0.004",
+			"Write a patch for one workload", "rightsize web -n shop -o patch > requests.yaml",
+			"From an export", "rightsize usage.csv --requests cpu=1,memory=2Gi"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var all fittings
+			var err error
+			if slices.ContainsFunc(args, isUsageFile) {
+				all, err = f.fitFile(env, args)
+			} else {
+				all, err = f.fitWorkloads(cmd.Context(), env, args)
+			}
+			if len(all.Items) == 0 {
+				return err
+			}
+			all.addUp(f.prices)
+			return errors.Join(f.print(env, all), err)
+		},
+	}
+	f.files.register(cmd)
+	f.set.register(cmd)
+	f.cluster.Register(cmd)
+	f.cluster.RegisterMany(cmd)
+	f.cluster.RegisterConfig(cmd)
+	f.output.Register(cmd, "patch", "csv")
+	money.Register(cmd, &f.prices)
+	cmd.Flags().StringVar(&f.today, "requests", "", "a file's `requests` today, as cpu=500m,memory=1Gi")
+	return cmd
+}
+
+// fitWorkloads goes on past one that fails.
+func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names []string) (all fittings, err error) {
+	if f.today != "" {
+		return all, errors.New("--requests is for a file; a workload's are read from its pods")
+	}
+	c, err := f.cluster.Connect()
+	if err != nil {
+		return all, err
+	}
+	workloads, listErr := c.Workloads(ctx, names)
+	if len(workloads) == 0 {
+		return all, cmp.Or(listErr, errors.New("no workload was found; check -n and -l, or try -A"))
+	}
+	cfg, prometheus, err := connectPrometheus(ctx, c, f.set.pairs)
+	if err != nil {
+		return all, err
+	}
+	var rules workload.SizeRules
+	if err := c.InScope(workloads, func(namespace string, own []*workload.Workload) error {
+		if err := rules.Read(ctx, c.Client, namespace); err != nil {
+			term.Warn(env, "LimitRanges are not checked: "+err.Error())
+		}
+		return workload.AddPods(ctx, c.Client, namespace, own)
+	}); err != nil {
+		return all, err
+	}
+	var group errgroup.Group
+	group.SetLimit(cfg.Prometheus.MaxConcurrentQueries)
+	items, failures := make([]*fitting, len(workloads)), make([]error, len(workloads))
+	for i, w := range workloads {
+		group.Go(func() error {
+			// Where Tidetable's records may not be read, the advice does without.
+			read, err := snapshot.Read(ctx, c.Client, env.Now(), w)
+			if err != nil {
+				read = snapshot.Of(env.Now(), w, nil)
+			}
+			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
+			if err = cmp.Or(err, w.Indistinct); err == nil {
+				s = s.OptedInWith(read.OptInReplicas())
+				sizeable := w.Sizeable(s, s.Enabled || s.SetsBounds(), &rules)
+				err = prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable, env.Now())
+				items[i] = fit(w.String(), sizeable, len(workloads) == 1)
+				items[i].workload = w
+			}
+			if err != nil {
+				items[i], failures[i] = nil, fmt.Errorf("%s: %w", w, err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	all.Items = slices.DeleteFunc(items, func(item *fitting) bool { return item == nil })
+	return all, errors.Join(append(failures, listErr)...)
+}
+
+// fittings are all that rightsize prints. Their JSON form is public.
+type fittings struct {
+	Items []*fitting `json:"items"`
+	Total weekly     `json:"total"`
+}
+
+// A fitting is the advice for one workload.
+type fitting struct {
+	Name string `json:"name"`
+	requests.Result
+	weekly
+	// Guaranteed is set where the limits move with the requests.
+	Guaranteed bool `json:"guaranteed,omitempty"`
+
+	// workload is nil for a file, and charted has no containers in a fleet.
+	workload *workload.Workload
+	charted  requests.Workload
+}
+
+// weekly is what a week reserves. It counts only the requests that exist today.
+type weekly struct {
+	Today     score.Reserved `json:"reservedToday"`
+	Saving    score.Reserved `json:"saving"`
+	SavedCost *float64       `json:"savedCost,omitempty"`
+}
+
+const weekHours = 7 * 24
+
+func fit(name string, w requests.Workload, charted bool) *fitting {
+	w.Needed = requests.Needed(requests.ToAdvise, w.Settings)
+	f := &fitting{Name: name, Result: w.Advise(), Guaranteed: w.Guaranteed}
+	if charted {
+		f.charted = w
+	}
+	for _, a := range f.Advice {
+		today, saving := f.weekOf(a)
+		f.Today, f.Saving = f.Today.Plus(today), f.Saving.Plus(saving)
+	}
+	f.Today.PodHours, f.Saving.PodHours = f.ReplicasToday*weekHours, (f.ReplicasToday-f.Replicas)*weekHours
+	return f
+}
+
+func (f *fitting) weekOf(a requests.Advice) (today, saving score.Reserved) {
+	reserved := func(request, replicas float64) score.Reserved {
+		if a.Resource == settings.CPU {
+			return score.Reserved{CoreHours: request * replicas * weekHours}
+		}
+		return score.Reserved{GiBHours: request / score.GiB * replicas * weekHours}
+	}
+	if a.Today == 0 {
+		return today, saving
+	}
+	today = reserved(a.Today, f.ReplicasToday)
+	return today, today.Minus(reserved(cmp.Or(a.Advised, a.Today), f.Replicas))
+}
+
+// addUp puts the largest saving first.
+func (all *fittings) addUp(prices score.Prices) {
+	for _, f := range all.Items {
+		if all.Total.Today, all.Total.Saving = all.Total.Today.Plus(f.Today), all.Total.Saving.Plus(f.Saving); prices.Given() {
+			f.SavedCost, all.Total.SavedCost = new(prices.Of(f.Saving)), new(prices.Of(all.Total.Saving))
+		}
+	}
+	slices.SortStableFunc(all.Items, func(a, b *fitting) int {
+		return cmp.Or(cmp.Compare(prices.Of(b.Saving), prices.Of(a.Saving)), cmp.Compare(b.Saving.CoreHours, a.Saving.CoreHours))
+	})
+}

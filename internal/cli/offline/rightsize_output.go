@@ -1,0 +1,203 @@
+package offline
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tidetable/tidetable/internal/cli/money"
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/draw/termchart"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+func (f *rightsizeFlags) print(env term.Env, all fittings) error {
+	switch f.output.Format {
+	case "csv":
+		return all.writeCSV(env)
+	case "patch":
+		return all.writePatches(env)
+	}
+	return term.PrintResult(env.Out, f.output, all, all.text)
+}
+
+func (all fittings) text() string {
+	var charts, reasons string
+	rows := [][]string{{"Workload", "Container", "Resource", "Today", "Advice", "Days", "Saves a week"}}
+	for _, f := range all.Items {
+		for i, a := range f.Advice {
+			_, saving := f.weekOf(a)
+			saves := map[string]string{settings.CPU: money.Amount(saving.CoreHours) + " core-h", settings.Memory: money.Amount(saving.GiBHours) + " GiB-h"}[a.Resource]
+			if a.Today == 0 || a.Advised == 0 {
+				saves = "-"
+			}
+			rows = append(rows, []string{f.Name, a.Container, a.Resource, requestCell(a.Resource, a.Today), requestCell(a.Resource, a.Advised), fmt.Sprint(a.Days), saves})
+			if charts += f.chart(i, a); len(all.Items) == 1 || a.Changes() || a.Advised == 0 {
+				reasons += term.Fill("- ", f.subject(a, len(all.Items) > 1)+": "+a.Reason+".")
+			}
+		}
+		if math.Abs(f.Replicas-f.ReplicasToday) >= 0.1 && f.Today.CoreHours > 0 {
+			reasons += term.Fill("- ", fmt.Sprintf("%s would then run %.1f pods on average, for %.1f today.", f.Name, f.Replicas, f.ReplicasToday))
+		}
+	}
+	total := all.Total
+	sum := fmt.Sprintf("TOTAL: a week saves %s of %s core-hours and %s of %s GiB-hours", money.Amount(total.Saving.CoreHours),
+		money.Amount(total.Today.CoreHours), money.Amount(total.Saving.GiBHours), money.Amount(total.Today.GiBHours))
+	if total.SavedCost != nil {
+		sum += ", which cost " + money.Cost(*total.SavedCost)
+	}
+	if total.Today.CoreHours+total.Today.GiBHours == 0 {
+		sum = "There is no saving to count without today's requests, which a file takes from --requests"
+	}
+	for i := range rows {
+		if all.Items[0].workload == nil {
+			rows[i] = rows[i][2:]
+		} else if len(all.Items) == 1 {
+			rows[i] = rows[i][1:]
+		}
+	}
+	return charts + term.Table(rows) + term.Fill("", sum+".") + "\n" + reasons
+}
+
+func (f *fitting) subject(a requests.Advice, named bool) string {
+	switch {
+	case f.workload == nil:
+		return a.Resource
+	case named:
+		return fmt.Sprintf("%s, %s of %s", f.Name, a.Resource, a.Container)
+	}
+	return a.Resource + " of " + a.Container
+}
+
+func requestCell(resource string, amount float64) string {
+	if amount == 0 {
+		return "-"
+	}
+	return schedule.FormatRequest(resource, amount)
+}
+
+// chart draws one pod's usage against today's request and the advice. Each container has two rows of advice.
+func (f *fitting) chart(row int, a requests.Advice) string {
+	const columns = 72
+	if len(f.charted.Containers) == 0 || a.Advised == 0 {
+		return ""
+	}
+	c := f.charted.Containers[row/2]
+	h, scale, unit := c.CPU, 1000.0, "millicores"
+	if a.Resource == settings.Memory {
+		h, scale, unit = c.Memory, 1.0/(1<<20), "MiB"
+	}
+	for len(h.Points) > 0 && !h.Points[0].Known {
+		h = h.From(h.Start.Add(h.Step))
+	}
+	if len(h.Points) == 0 {
+		return ""
+	}
+	each := (len(h.Points) + columns - 1) / columns
+	var used []float64
+	for points := range slices.Chunk(h.Points, each) {
+		peak := math.NaN()
+		for _, p := range points {
+			pods := float64(cmp.Or(p.Pods, f.charted.Count.Min))
+			if a.Resource == settings.Memory {
+				pods = 1
+			}
+			if own := scale * p.Total / pods; p.Known && !(own <= peak) {
+				peak = own
+			}
+		}
+		used = append(used, peak)
+	}
+	series := []termchart.Series{{Name: "a pod's peaks", Values: used, Mark: '░', Filled: true}}
+	if a.Today > 0 {
+		series = append(series, termchart.Series{Name: "today", Values: slices.Repeat([]float64{scale * a.Today}, len(used)), Mark: '─'})
+	}
+	series = append(series, termchart.Series{Name: "advice", Values: slices.Repeat([]float64{scale * a.Advised}, len(used)), Mark: '━'})
+	chart := termchart.Chart{From: h.Start.In(f.charted.Settings.Zone), Step: time.Duration(each) * h.Step, Rows: 6, Series: series}
+	return fmt.Sprintf("%s, in %s\n%s\n", f.subject(a, false), unit, chart)
+}
+
+// writeCSV prints cores and bytes, and says on standard error why a row is missing.
+func (all fittings) writeCSV(env term.Env) error {
+	rows, skipped := [][]string{{"workload", "container", "resource", "request"}}, 0
+	if all.Items[0].workload == nil {
+		skipped = 2
+	}
+	for _, f := range all.Items {
+		for _, a := range f.Advice {
+			if a.Advised == 0 {
+				term.Warn(env, f.subject(a, true)+": "+a.Reason)
+				continue
+			}
+			rows = append(rows, []string{f.Name, a.Container, a.Resource, strconv.FormatFloat(a.Advised, 'f', -1, 64)})
+		}
+	}
+	for i := range rows {
+		rows[i] = rows[i][skipped:]
+	}
+	return csv.NewWriter(env.Out).WriteAll(rows)
+}
+
+// A patch is a strategic merge patch, which names its target so that kustomize can take it too.
+type patch struct {
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Metadata   map[string]string `json:"metadata"`
+	Spec       struct {
+		Template struct {
+			// Spec holds containers and initContainers.
+			Spec map[string][]corev1.Container `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+func (all fittings) writePatches(env term.Env) error {
+	var documents []string
+	for _, f := range all.Items {
+		w, lists := f.workload, map[string][]corev1.Container{}
+		for advice := range slices.Chunk(f.Advice, len(settings.Resources)) {
+			c, name := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{}}}, advice[0].Container
+			for _, a := range advice {
+				if a.Advised > 0 && a.Advised != workload.RequestOf(w.Template, name, a.Resource) {
+					c.Name, c.Resources.Requests[corev1.ResourceName(a.Resource)] = name, *workload.Quantity(a.Resource, a.Advised)
+				}
+			}
+			if f.Guaranteed {
+				c.Resources.Limits = c.Resources.Requests
+			}
+			switch _, path := workload.ContainerOf(w.Template, name); {
+			case c.Name == "":
+			case path == "":
+				term.Warn(env, fmt.Sprintf("%s: container %s is not in the template, so set its requests where it is added", f.Name, name))
+			default:
+				list := strings.Split(path, "/")[2]
+				lists[list] = append(lists[list], c)
+			}
+		}
+		p := patch{APIVersion: w.Kind.GroupVersion().String(), Kind: w.Kind.Kind, Metadata: map[string]string{"namespace": w.Namespace, "name": w.Name}}
+		if p.Spec.Template.Spec = lists; len(lists) > 0 {
+			text, err := yaml.Marshal(p)
+			if err != nil {
+				return err
+			}
+			documents = append(documents, string(text))
+		}
+	}
+	if len(documents) == 0 {
+		term.Warn(env, "there is nothing to change; run it without -o patch to see why")
+	}
+	_, err := io.WriteString(env.Out, strings.Join(documents, "---\n"))
+	return err
+}

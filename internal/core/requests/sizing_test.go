@@ -1,0 +1,109 @@
+package requests
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+func cores(to float64) []schedule.Request {
+	return []schedule.Request{{Container: "app", Resource: settings.CPU, From: 1, To: to}}
+}
+
+func signs(after time.Duration, advised float64) Signs {
+	return Signs{Now: monday.Add(after), Calm: true, Advice: &schedule.Requests{At: monday, Sizes: cores(advised)}, Template: func(_, _ string) float64 { return 1 }}
+}
+
+func podOf(asked, has float64) Pod {
+	return Pod{Ready: true, Asked: []float64{asked}, Has: []float64{has}}
+}
+
+func wantSize(t *testing.T, s Sizing, in Signs, to float64) Sizing {
+	t.Helper()
+	if s, _ = s.Next(in); !slices.Equal(s.Sizes, cores(to)) {
+		t.Fatalf("at %s the sizes are %v, want %g", in.Now, s.Sizes, to)
+	}
+	return s
+}
+
+func TestARequestRisesAtOnceAndFallsOnceADay(t *testing.T) {
+	uneasy := signs(0, 0.5)
+	uneasy.Calm = false
+	if s, _ := (Sizing{}).Next(uneasy); len(s.Sizes) > 0 {
+		t.Errorf("it fell in a hold: %v", s.Sizes)
+	}
+	s := wantSize(t, Sizing{}, signs(0, 0.5), 0.5)
+	s = wantSize(t, s, signs(time.Hour, 0.3), 0.5)
+	s = wantSize(t, s, signs(2*time.Hour, 0.6), 0.6)
+	s = wantSize(t, s, signs(day, 0.3), 0.3)
+
+	edited := signs(day+time.Hour, 0.3)
+	edited.Template = func(_, _ string) float64 { return 2 }
+	if next, _ := s.Next(edited); len(next.Sizes) > 0 {
+		t.Errorf("the owner's new request is overruled: %v", next.Sizes)
+	}
+	none := signs(2*day, 0)
+	none.Advice = nil
+	s = wantSize(t, s, none, 1)
+	none.Now, none.Pods = none.Now.Add(day), []Pod{podOf(1, 0.3)}
+	s = wantSize(t, s, none, 1)
+	none.Pods = []Pod{podOf(1, 1)}
+	if s, _ = s.Next(none); len(s.Sizes) > 0 {
+		t.Errorf("restored sizes are still listed: %v", s.Sizes)
+	}
+}
+
+func TestTroubleRevertsAChangeAndBacksOff(t *testing.T) {
+	for name, trouble := range map[string]func(*Signs){
+		"throttling": func(in *Signs) { in.Usage = []load.Usage{{Amount: 0.3, Request: 0.5, Limit: 1, Total: 2, Pods: 2}} },
+		"a kill":     func(in *Signs) { in.Pods = []Pod{{Asked: []float64{0.5}, Has: []float64{0.5}, KilledAt: in.Now}} },
+		"the guard":  func(in *Signs) { in.GuardBroken = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, bad, late := wantSize(t, Sizing{}, signs(0, 0.5), 0.5), signs(time.Hour, 0.5), signs(2*day, 0.5)
+			trouble(&bad)
+			trouble(&late)
+			wantSize(t, s, late, 0.5)
+			s = wantSize(t, s, bad, 1)
+			if s, _ = s.Next(signs(2*day, 0.5)); len(s.Sizes) > 0 {
+				t.Errorf("it tried again too soon: %v", s.Sizes)
+			}
+			wantSize(t, s, signs(3*day, 0.5), 0.5)
+		})
+	}
+	unfit := signs(time.Minute, 64)
+	unfit.Pods = []Pod{{Asked: []float64{64}, Has: []float64{1}, Stuck: true, Unfit: true}}
+	s := wantSize(t, wantSize(t, Sizing{}, signs(0, 64), 64), unfit, 1)
+	wantSize(t, s, signs(2*time.Minute, 64), 1)
+}
+
+func TestPodsAreResizedAFewAtATime(t *testing.T) {
+	large, deferred := slices.Repeat([]Pod{podOf(1, 1)}, 8), podOf(2, 1)
+	deferred.Stuck = true
+	for name, c := range map[string]struct {
+		to     float64
+		pods   []Pod
+		wanted int32
+		due    []int
+	}{
+		"a quarter":                      {0.5, large, 8, []int{0, 1}},
+		"less those under way":           {0.5, append([]Pod{podOf(0.5, 1)}, large[1:]...), 8, []int{1}},
+		"none before enough are Ready":   {0.5, large, 16, nil},
+		"and no more than can be spared": {0.5, large, 15, []int{0}},
+		"though they may grow":           {2, large, 9, []int{0, 1}},
+		"past one that is deferred":      {2, append([]Pod{deferred}, large[1:]...), 8, []int{1, 2}},
+		"not one that would restart":     {0.5, []Pod{podOf(0, 1)}, 1, nil},
+	} {
+		if got := (Sizing{Sizes: cores(c.to)}).Due(c.pods, decide.Decision{Write: true, Replicas: c.wanted}); !slices.Equal(got, c.due) {
+			t.Errorf("%s: got %v, want %v", name, got, c.due)
+		}
+	}
+	if got := (Sizing{Sizes: cores(2)}).CPUOf([]Pod{deferred, podOf(2, 2)}); got["app"] != 1 {
+		t.Errorf("a deferred resize counts as done: %v", got)
+	}
+}

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/planner/forecast"
+)
+
+const (
+	rowStep  = 5 * time.Minute
+	rowsADay = 288
+)
+
+// A recommender sizes one pod from rows of 5 minutes.
+type recommender struct {
+	name string
+	size func(cores, bytes []float64) (cpu, memory float64)
+}
+
+var recommenders = []recommender{{"The VPA's target", vpaTarget}, {"KRR's `simple`", krrSimple}, {"`rightsize`", rightsize}}
+
+// vpaTarget is the 90th percentile of a histogram whose weights double each day, plus 15%. Memory has a sample for each day's peak.
+func vpaTarget(cores, bytes []float64) (cpu, memory float64) {
+	percentile := func(values []float64, perDay, firstBucket float64) float64 {
+		values, weights := slices.Clone(values), make([]float64, len(values))
+		for i := range weights {
+			weights[i] = math.Exp2(float64(i) / perDay)
+		}
+		stat.SortWeighted(values, weights)
+		bucket := math.Floor(math.Log1p(0.05*stat.Quantile(0.9, stat.Empirical, values, weights)/firstBucket) / math.Log(1.05))
+		return firstBucket * (math.Pow(1.05, bucket+1) - 1) / 0.05
+	}
+	var peaks []float64
+	for day := range slices.Chunk(bytes, rowsADay) {
+		peaks = append(peaks, slices.Max(day))
+	}
+	return max(0.025, 1.15*percentile(cores, rowsADay, 0.01)), max(250<<20, 1.15*percentile(peaks, 1, 1e7))
+}
+
+func krrSimple(cores, bytes []float64) (cpu, memory float64) {
+	return stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(cores)), nil), 1.15 * slices.Max(bytes)
+}
+
+func historyOf(values []float64, step time.Duration) load.History {
+	h := load.History{Step: step}
+	for _, value := range values {
+		h.Points = append(h.Points, load.Point{Total: value, Known: true})
+	}
+	return h
+}
+
+func rightsize(cores, bytes []float64) (cpu, memory float64) {
+	c := requests.Container{CPU: historyOf(cores, rowStep), Memory: historyOf(bytes, rowStep)}
+	advice := requests.Workload{Containers: []requests.Container{c}, Count: requests.Count{Min: 1, Max: 1}}.Advise().Advice
+	return advice[0].Advised, advice[1].Advised
+}
+
+func valuesOf(samples []forecast.Sample) (values []float64) {
+	for _, sample := range samples {
+		values = append(values, sample.Value)
+	}
+	return values
+}
+
+// writeRequests sizes each job of a folder at the start of its sixth day and of each later one, and scores that day.
+func writeRequests(out io.Writer, folder string) error {
+	paths, _ := filepath.Glob(filepath.Join(folder, "*.csv"))
+	var jobs [][2][]float64
+	for _, path := range paths {
+		var job [2][]float64
+		for i, column := range settings.Resources {
+			samples, err := read(path, column)
+			if job[i] = valuesOf(samples); err != nil || len(job[i]) != len(job[0]) || len(job[i]) < 6*rowsADay {
+				return fmt.Errorf("%s needs 6 days of cpu and memory in rows of 5 minutes: %w", path, err)
+			}
+		}
+		jobs = append(jobs, job)
+	}
+	if len(jobs) == 0 {
+		return nil
+	}
+	fmt.Fprintln(out, "\n### Requests")
+	writeHeader(out, "Recommender", "CPU reserved", "CPU unserved", "Memory reserved", "Days with an overrun")
+	for _, r := range recommenders {
+		var cpuReserved, unserved, memoryReserved []float64
+		var overruns, days int
+		for _, job := range jobs {
+			var cores, bytes, short float64
+			end := len(job[0]) / rowsADay * rowsADay
+			for at := 5 * rowsADay; at < end; at += rowsADay {
+				cpu, memory := r.size(job[0][:at], job[1][:at])
+				for _, used := range job[0][at : at+rowsADay] {
+					cores, bytes, short = cores+cpu, bytes+memory, short+max(0, used-cpu)
+				}
+				if days++; slices.Max(job[1][at:at+rowsADay]) > memory {
+					overruns++
+				}
+			}
+			used := floats.Sum(job[0][5*rowsADay : end])
+			cpuReserved, unserved = append(cpuReserved, cores/used), append(unserved, short/used)
+			memoryReserved = append(memoryReserved, bytes/floats.Sum(job[1][5*rowsADay:end]))
+		}
+		fmt.Fprintf(out, "| %s | %.3f | %.3f%% | %.3f | %d of %d |\n", r.name, geometricMean(cpuReserved), 100*stat.Mean(unserved, nil), geometricMean(memoryReserved), overruns, days)
+	}
+	return nil
+}
+
+// oversizes are how many times too large a pod is. One of the right size is filled to 70% by high load at the minimum count.
+var oversizes = []float64{2, 5}
+
+const hybridMinimum = 3
+
+// A hybrid is the core-hours with advised requests over those with the count alone, at equal service. It is 1 where the request stays.
+type hybrid struct {
+	ratio float64
+	// worse is set where no target served as well as the count alone.
+	worse bool
+}
+
+func measureHybrid(ctx context.Context, samples []forecast.Sample, oversize float64) (hybrid, error) {
+	sc, err := scenarioOf(samples, fmt.Sprint("min-replicas=", hybridMinimum))
+	if err != nil {
+		return hybrid{}, err
+	}
+	m := &sc.Measures[0]
+	large := oversize * m.HighLoad(samples[len(samples)-1].Time) / hybridMinimum / 0.7
+	m.Request, m.Limit, sc.Settings.DefaultReplicas = large, 1.25*large, hybridMinimum
+	// The advice comes from the two weeks before the scored one, in thousandths of the large pod so that it is not rounded away.
+	scored := samples[len(samples)-1].Time.Add(-week)
+	before := slices.DeleteFunc(slices.Clone(samples), func(s forecast.Sample) bool {
+		return !s.Time.Before(scored) || scored.Sub(s.Time) > requests.Remembered
+	})
+	cores := valuesOf(before)
+	floats.Scale(1/large, cores)
+	advice := requests.Workload{
+		Containers: []requests.Container{{Counted: true, CPU: historyOf(cores, m.Interval()), Today: settings.Requests{settings.CPU: 1, settings.Memory: 1 << 29}}},
+		Count:      requests.Count{Min: hybridMinimum, Max: sc.Settings.MaxReplicas, Share: 0.7},
+	}.Advise().Advice[0]
+	if !advice.Changes() {
+		return hybrid{ratio: 1}, nil
+	}
+	alone, err := sc.Alone(ctx)
+	if err != nil {
+		return hybrid{}, err
+	}
+	m.Request = advice.Advised * large
+	r, err := backtest.Run(ctx, sc, nil)
+	if err != nil {
+		return hybrid{}, err
+	}
+	service := max(alone.Unserved, allowed)
+	if !slices.ContainsFunc(r.TidetableTrials, func(t backtest.Trial) bool { return t.Unserved <= service }) {
+		return hybrid{ratio: 1, worse: true}, nil
+	}
+	// A target above the one that both sides were given would be a saving of another kind.
+	podHours := max(cheapest(r.TidetableTrials, service), r.Outcome(backtest.Tidetable).PodHours)
+	return hybrid{ratio: podHours * advice.Advised / alone.PodHours}, nil
+}
+
+func writeHybrids(out io.Writer, bySize map[float64][]hybrid) {
+	fmt.Fprintln(out, "\n### Requests and the count together")
+	writeHeader(out, "Pods too large by", "Core-hours over the count alone", "Best", "Worst", "Traces with no target that serves as well")
+	for _, oversize := range oversizes {
+		var ratios []float64
+		var worse int
+		for _, h := range bySize[oversize] {
+			if ratios = append(ratios, h.ratio); h.worse {
+				worse++
+			}
+		}
+		fmt.Fprintf(out, "| %g times | %.2f | %.2f | %.2f | %d of %d |\n", oversize, geometricMean(ratios), slices.Min(ratios), slices.Max(ratios), worse, len(ratios))
+	}
+}
