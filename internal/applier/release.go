@@ -93,7 +93,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		if err = cmp.Or(err, restoreSizes(ctx, r.Kube, w, status.Sizing)); err != nil {
 			outcomes = append(outcomes, "could not "+err.Error())
 		} else {
-			outcomes = append(outcomes, "its pods get the template's requests")
+			outcomes = append(outcomes, "requests restored")
 		}
 	}
 	for _, hpa := range all {

@@ -108,6 +108,12 @@ func (c *Cluster) Apply(manifest string) {
 // Install installs the chart with values written as key=value, and waits until its pods are Ready.
 func (c *Cluster) Install(values ...string) {
 	c.t.Helper()
+	c.InstallFrom(testbed.Path("manifests/chart"), values...)
+}
+
+// InstallFrom is Install with another chart.
+func (c *Cluster) InstallFrom(chart string, values ...string) {
+	c.t.Helper()
 	colon := strings.LastIndex(*Image, ":")
 	if colon < 0 {
 		c.t.Fatalf("-image %s has no tag", *Image)
@@ -124,6 +130,6 @@ func (c *Cluster) Install(values ...string) {
 		c.Run("helm", c.System, "uninstall", c.Release, "--no-hooks", "--ignore-not-found").OK()
 	})
 	Note("helm install")
-	c.Run("helm", c.System, "install", c.Release, testbed.Path("manifests/chart"), "--wait", "--set", strings.Join(values, ",")).OK()
+	c.Run("helm", c.System, "install", c.Release, chart, "--wait", "--set", strings.Join(values, ",")).OK()
 	Note("Tidetable is Ready")
 }
