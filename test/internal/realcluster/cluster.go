@@ -22,6 +22,7 @@ import (
 var (
 	clusterWide   = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
 	prometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
+	moreValues    = flag.String("set", "", "more chart values, such as smaller requests so that two tests fit on one node")
 	// Image names Tidetable's.
 	Image = flag.String("image", "tidetable:dev", "Tidetable's image")
 	// AppImage names the image of test/app.
@@ -119,6 +120,9 @@ func (c *Cluster) InstallFrom(chart string, values ...string) {
 		c.t.Fatalf("-image %s has no tag", *Image)
 	}
 	values = slices.Concat([]string{"image.repository=" + (*Image)[:colon], "image.tag=" + (*Image)[colon+1:], "prometheus.url=" + *prometheusURL}, values)
+	if *moreValues != "" {
+		values = append(values, *moreValues)
+	}
 	if !*clusterWide {
 		values = append(values, "namespaces={"+c.Apps+"}")
 	}
