@@ -69,7 +69,7 @@ var (
 	maxGauge          = gauge("max_replicas", "The highest count allowed.")
 	floorGauge        = gauge("floor_replicas", "The minimum for the workload's HPA.")
 	pendingGauge      = gauge("pending_pods", "The workload's pods that are Pending.")
-	placeholdersGauge = gauge("placeholder_pods", "The placeholders that are asked for, while there are any.")
+	placeholdersGauge = gauge("placeholder_pods", "The placeholders that are asked for.")
 	reasonGauge       = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
 	holdGauge         = gauge("hold", "1 for what keeps the count from falling.", "reason")
 	problemGauge      = gauge("problem", "1 for each Warning that still stands.", "reason")
@@ -155,9 +155,7 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	if d.Hold != "" {
 		set(holdGauge, 1, string(d.Hold))
 	}
-	if s.placeholders > 0 {
-		set(placeholdersGauge, float64(s.placeholders))
-	}
+	set(placeholdersGauge, float64(s.placeholders))
 	if s.floor > 0 {
 		set(floorGauge, float64(s.floor))
 	}

@@ -80,6 +80,13 @@ func (b *bench) storeSchedules(ctx context.Context, d *appsv1.Deployment, newest
 	for i := range newest.Targets {
 		newest.Targets[i].Weights = nil
 	}
+	if *resize {
+		// Advice is renewed once a day, so a few Deployments are due in each run.
+		newest.Requests = &schedule.Requests{
+			At:    time.Now().Add(-time.Duration(1+random.IntN(96)) * plannerPeriod),
+			Sizes: []schedule.Request{{Container: "app", Resource: "memory", From: 1 << 30, To: 1 << 29}},
+		}
+	}
 	newest.Revision, newest.PlannedAt = 1000, newest.PlannedAt.Add(-plannerPeriod)
 	text, err := newest.Marshal()
 	if err != nil {

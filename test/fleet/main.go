@@ -28,6 +28,8 @@ const historyDays = 28
 
 var targets = flag.String("targets", "cpu=70%", "the setting of every Deployment, such as cpu=auto")
 
+var resize = flag.Bool("requests", false, "give every Deployment requests: auto, and a memory request to apply")
+
 type bench struct {
 	count, cold int
 	watch       time.Duration
@@ -121,6 +123,7 @@ func (b *bench) run(ctx context.Context) error {
 }
 
 func (b *bench) startCluster(context.Context) (err error) {
+	b.rig.Resize = *resize
 	if err = b.rig.Start(); err == nil {
 		b.kube, err = client.NewWithWatch(b.rig.Config, client.Options{})
 	}

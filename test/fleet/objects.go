@@ -53,7 +53,7 @@ func newTemplates(ctx context.Context, kube client.Client) (*appsv1.Deployment, 
 		p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: ready})
 	}
 	p.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: "app", Image: "app:1", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}},
+		Name: "app", Image: "app:1", Ready: true, Resources: &app.Resources, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}},
 	}}
 	err = kube.Status().Update(ctx, p)
 	d.CreationTimestamp, p.CreationTimestamp = started, started
@@ -93,6 +93,9 @@ func (s *service) deployment(template *appsv1.Deployment) *appsv1.Deployment {
 	d.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
 	d.Namespace, d.Name, d.UID, d.ResourceVersion = s.namespace, s.name, uuid.NewUUID(), ""
 	d.Annotations["tidetable.io/enabled"], d.Annotations["tidetable.io/targets"] = "true", *targets
+	if *resize {
+		d.Annotations["tidetable.io/requests"] = "auto"
+	}
 	d.Spec.Replicas, d.Spec.Selector.MatchLabels["app"], d.Spec.Template.Labels["app"] = &replicas, s.name, s.name
 	d.Status = appsv1.DeploymentStatus{
 		ObservedGeneration: d.Generation, Replicas: replicas, UpdatedReplicas: replicas, ReadyReplicas: replicas, AvailableReplicas: replicas,

@@ -31,6 +31,8 @@ type Rig struct {
 	EtcdURL, PrometheusURL string
 	// Servers holds etcd, the API server and Prometheus by name.
 	Servers map[string]*Process
+	// Resize turns requests.enabled on, if it is set before Start.
+	Resize bool
 	// WebhookAddress is where a started webhook serves admission.
 	WebhookAddress string
 
@@ -70,7 +72,7 @@ func (r *Rig) Stop() { r.cluster.stop() }
 
 func (r *Rig) install() error {
 	c := &r.cluster
-	manifests, err := exec.Command(Tool("helm"), "template", "tidetable", Path("manifests/chart"), "--namespace", RigNamespace,
+	manifests, err := exec.Command(Tool("helm"), "template", "tidetable", Path("manifests/chart"), "--namespace", RigNamespace, fmt.Sprint("--set=requests.enabled=", r.Resize),
 		"--set=prometheus.url="+r.PrometheusURL, "--show-only=templates/rbac.yaml", "--show-only=templates/webhook.yaml").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("render the chart: %w\n%s", err, manifests)
@@ -80,7 +82,7 @@ func (r *Rig) install() error {
 	if output, err := create.CombinedOutput(); err != nil {
 		return fmt.Errorf("install the chart: %w\n%s", err, output)
 	}
-	return os.WriteFile(c.path("config.yaml"), fmt.Appendf(nil, "prometheus: {url: %q}", r.PrometheusURL), 0o600)
+	return os.WriteFile(c.path("config.yaml"), fmt.Appendf(nil, "prometheus: {url: %q}\nresize: %t", r.PrometheusURL, r.Resize), 0o600)
 }
 
 // StartPrometheus starts it on a folder of blocks, which it leaves as they are. It scrapes the applier.
