@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +37,13 @@ func handBack(ctx context.Context, c client.Client, w *workload.Workload, status
 }
 
 func (a *Applier) handBack(ctx context.Context, t *tick) error {
+	// The webhook must not size the pods that the hand-back adds.
+	if restored := t.Status.Sizing.Restored(); !slices.Equal(restored, t.Status.Sizing.Sizes) {
+		t.next.Sizing.Sizes = restored
+		if err := a.saveStatus(ctx, t); err != nil {
+			return err
+		}
+	}
 	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status)
 	if err != nil {
 		return err

@@ -73,6 +73,12 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 			return nil, unpaused
 		}
 	}
+	// The webhook must not size the pods that the hand-back adds.
+	if status.Sizing.Sizes = status.Sizing.Restored(); len(status.Sizing.Sizes) > 0 {
+		if err := record.SetStatus(ctx, r.Kube, status); apierrors.IsConflict(err) {
+			return nil, err
+		}
+	}
 	manner := w.Manner
 	if w, err = workload.Get(ctx, r.Kube, w.Ref); err != nil {
 		return nil, client.IgnoreNotFound(err)

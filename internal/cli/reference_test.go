@@ -1,6 +1,7 @@
 package cli
 
 import (
+	stdcmp "cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -10,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/cobra"
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/pflag"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
@@ -53,33 +54,34 @@ func checkGenerated(t *testing.T, path, want string) {
 
 func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, settings.Reference()) }
 
+// The page gives a flag that several commands share once, and leaves examples and the parts in the cluster to --help.
 func TestCommandsReference(t *testing.T) {
+	commands := newRoot(term.Env{Program: term.Plugin}).Commands()
+	uses, shared := map[string]int{}, pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, cmd := range commands {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { uses[f.Name+f.Usage]++ })
+	}
 	var b strings.Builder
-	root := newRoot(term.Env{Program: term.Standalone})
-	for _, group := range append(root.Groups(), &cobra.Group{}) {
-		for _, cmd := range root.Commands() {
-			if cmd.GroupID == group.ID {
-				b.WriteString(commandReference(cmd))
+	for _, cmd := range commands {
+		own, names := pflag.NewFlagSet("", pflag.ContinueOnError), ""
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			switch {
+			case f.Hidden || slices.Contains([]string{"context", "kubeconfig", "namespace"}, f.Name):
+			case uses[f.Name+f.Usage] == 1 || shared.Lookup(f.Name) != nil && shared.Lookup(f.Name).Usage != f.Usage:
+				own.AddFlag(f)
+			default:
+				if names += " --" + f.Name; shared.Lookup(f.Name) == nil {
+					shared.AddFlag(f)
+				}
 			}
+		})
+		if names != "" {
+			names = "Also:" + names
 		}
+		parts := []string{cmd.Use, stdcmp.Or(cmd.Long, cmd.Short+"."), strings.TrimRight(own.FlagUsagesWrapped(110), "\n"), wordwrap.WrapString(names, 110)}
+		fmt.Fprintf(&b, "\n### %s\n\n```text\n%s\n```\n", cmd.Name(), strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 	}
-	checkGenerated(t, commandsPage, b.String())
-}
-
-func commandReference(cmd *cobra.Command) string {
-	about := cmd.Long
-	if about == "" {
-		about = cmd.Short + "."
-	}
-	// The page gives kubectl's connection flags once.
-	own := pflag.NewFlagSet("", pflag.ContinueOnError)
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if cmd.Flags().Lookup("context") == nil || !slices.Contains([]string{"context", "kubeconfig", "namespace"}, f.Name) {
-			own.AddFlag(f)
-		}
-	})
-	parts := slices.DeleteFunc([]string{cmd.UseLine(), about, cmd.Example, strings.TrimRight(own.FlagUsagesWrapped(110), "\n")}, func(part string) bool { return part == "" })
-	return fmt.Sprintf("\n### %s\n\n```text\n%s\n```\n", cmd.Name(), strings.Join(parts, "\n\n"))
+	checkGenerated(t, commandsPage, fmt.Sprintf("%s\n### Shared flags\n\n```text\n%s```\n", &b, shared.FlagUsagesWrapped(110)))
 }
 
 func TestTheSettingsPageShowsOnlyValidValues(t *testing.T) {

@@ -53,6 +53,9 @@ func (r *reading) samples(all []*series) ([]forecast.Sample, error) {
 		}
 		r.note("took the mean of " + problem + ": --combine sum adds them up instead")
 	}
+	if r.Combine != "" && len(all) == 1 && len(samples) == len(all[0].points) {
+		r.note("found one series, so --combine did nothing: if the rows are of several, give them a column that names each")
+	}
 	r.noteOddities(samples)
 	return samples, err
 }

@@ -138,7 +138,7 @@ func TestEveryWayOutRestoresTheRequests(t *testing.T) {
 	}
 	var apps []*testbed.App
 	for name := range ways {
-		apps = append(apps, deployOversized(bed, testbed.Spec{Name: name, Settings: brisk("requests", "auto", "min-replicas", "3")}))
+		apps = append(apps, deployOversized(bed, testbed.Spec{Name: name, Settings: brisk("requests", "auto", "min-replicas", "3", "default-replicas", "6")}))
 	}
 	startResizing(bed)
 	planSizes(t, bed, apps...)

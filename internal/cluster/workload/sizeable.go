@@ -71,6 +71,10 @@ func (w *Workload) Sizeable(s settings.Settings, scaled bool, rules *SizeRules) 
 	sizeable := requests.Workload{Guaranteed: guaranteed(spec), Settings: s, Count: requests.Count{Min: max(1, w.Replicas), Max: max(1, w.Replicas)}}
 	if hpa := w.HPAs.First(); hpa != nil {
 		sizeable.Count = requests.Count{Min: max(hpa.OriginalMin(), s.MinReplicas), Max: hpa.Spec.MaxReplicas, Share: hpa.shareOf(settings.CPU)}
+		if s.Enabled {
+			// The HPA's minimum then follows the request too.
+			sizeable.Count.Share = cmp.Or(sizeable.Count.Share, s.ShareOf(settings.CPU))
+		}
 	} else if scaled {
 		sizeable.Count = requests.Count{Min: s.MinReplicas, Max: s.MaxReplicas, Share: s.ShareOf(settings.CPU)}
 	}
@@ -78,7 +82,7 @@ func (w *Workload) Sizeable(s settings.Settings, scaled bool, rules *SizeRules) 
 	for _, c := range longRunning(spec) {
 		one := requests.Container{
 			Name: c.Name, Today: requestsOf(c.Resources.Requests), Limits: requestsOf(c.Resources.Limits),
-			Counted: counted.Counts(c.Name), Killed: !w.KilledAt(c.Name).IsZero(),
+			Counted: counted.Counts(c.Name), Killed: !w.KilledAt(c.Name).IsZero(), Answered: w.Sizing.ChangedAt.After(w.KilledAt(c.Name)),
 		}
 		// Pods may be on their way to another size, which is then today's.
 		for _, size := range w.Sizing.Sizes {

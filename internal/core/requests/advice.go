@@ -17,8 +17,10 @@ const (
 	day = 24 * time.Hour
 	// Remembered holds each weekday twice.
 	Remembered = 14 * day
-	// ToAdvise is the least history that gives advice. Applying it takes ToApply, so that a weekly peak has been seen.
-	ToAdvise, ToApply = 3 * day, 7 * day
+	// ToAdvise is the least history that gives advice.
+	ToAdvise = 3 * day
+	// ToApply is the least history for applying advice, so that a weekly peak has been seen.
+	ToApply = 7 * day
 	// A request stays unless the advice is this much lower, so that it does not wobble.
 	worthAFall = 0.9
 	// A rise that would only restore a part of the margin is not made either.
@@ -38,8 +40,8 @@ type Container struct {
 	CPU, Memory load.History
 	// StartUp is the most CPU that it has used while it started.
 	StartUp float64
-	// Killed is set if it has run out of memory.
-	Killed bool
+	// Killed is set if it has run out of memory, and Answered if its request has changed since.
+	Killed, Answered bool
 	// Counted is set if its CPU is part of what the count goes by.
 	Counted bool
 }
@@ -144,7 +146,12 @@ func (w Workload) settle(c Container, a Advice) Advice {
 		}
 	}
 	if a.Resource == settings.Memory && c.Killed {
-		atLeast(afterAKill*max(a.Today, c.Limits[a.Resource], highest(c.Memory)), "it ran out of memory")
+		// A pod shows its last kill for as long as it lives, which must not raise the request again each day.
+		raised := afterAKill * a.Today
+		if c.Answered {
+			raised = a.Today
+		}
+		atLeast(max(raised, afterAKill*max(c.Limits[a.Resource], highest(c.Memory))), "it ran out of memory")
 	}
 	if a.Advised == 0 {
 		return a

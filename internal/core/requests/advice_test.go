@@ -81,6 +81,12 @@ func TestMemoryGoesByPeaks(t *testing.T) {
 	}
 }
 
+func TestOneKillRaisesMemoryOnce(t *testing.T) {
+	w := service(t, 1, 1, 1, 1)
+	w.Containers[0].Killed, w.Containers[0].Answered = true, true
+	want(t, w.Advise().Advice[1], 1<<30, 1<<30, "ran out of memory")
+}
+
 func TestAdviceKeepsToItsBounds(t *testing.T) {
 	cpu := func(cores float64) settings.Requests { return settings.Requests{settings.CPU: cores} }
 	for reason, c := range map[string]struct {

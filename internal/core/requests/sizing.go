@@ -111,6 +111,9 @@ func (s Sizing) Next(in Signs) (Sizing, string) {
 		s.Before, s.ChangedAt = s.Sizes, in.Now.UTC().Truncate(time.Second)
 	}
 	if s.Sizes = sizes; lowered {
+		if in.Now.Sub(s.HeldUntil) > longestBackOff {
+			s.Reverts = 0
+		}
 		// The planner's runs are not a whole day apart to the second.
 		s.HeldUntil = s.ChangedAt.Add(Renewed - time.Hour)
 	}

@@ -31,10 +31,7 @@ func (w *world) sweepHPA(ctx context.Context, spec simulate.Autoscaler) ([]Trial
 	first := w.measures[w.index(spec.Targets[0].Name)]
 	amount, capacity := spec.Targets[0].Size(first.Request)
 	all := trials(lowestHPATarget, min(max(1, amount/cmp.Or(first.Request, capacity)), 10))
-	return all, inParallel(ctx, len(all), func(i int) error {
-		all[i].Figures = w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: w.retargetHPA(spec, all[i].Share)})))
-		return nil
-	})
+	return w.try(ctx, all, func(i int) simulate.Autoscaler { return w.retargetHPA(spec, all[i].Share) })
 }
 
 // Try replays the scenario under each of some HPAs.
@@ -44,8 +41,15 @@ func (sc Scenario) Try(ctx context.Context, specs []simulate.Autoscaler) ([]Tria
 		return nil, err
 	}
 	trials := make([]Trial, len(specs))
-	return trials, inParallel(ctx, len(specs), func(i int) error {
-		trials[i] = Trial{specs[i].Targets[0].Share, w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: specs[i]})))}
+	for i, spec := range specs {
+		trials[i].Share = spec.Targets[0].Share
+	}
+	return w.try(ctx, trials, func(i int) simulate.Autoscaler { return specs[i] })
+}
+
+func (w *world) try(ctx context.Context, trials []Trial, spec func(i int) simulate.Autoscaler) ([]Trial, error) {
+	return trials, inParallel(ctx, len(trials), func(i int) error {
+		trials[i].Figures = w.score(w.replay(w.hpa(&simulate.HPA{Autoscaler: spec(i)})))
 		return nil
 	})
 }
