@@ -1,10 +1,11 @@
 package applier
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -90,7 +91,7 @@ func (a *Applier) statusDue(t *tick) bool {
 		is.Decision = was.Decision
 	}
 	switch {
-	case was.Format == 0 || !reflect.DeepEqual(essence(was), essence(is)) || !equality.Semantic.DeepEqual(was.ReplacedHPA, is.ReplacedHPA):
+	case was.Format == 0 || !bytes.Equal(essence(was), essence(is)) || !equality.Semantic.DeepEqual(was.ReplacedHPA, is.ReplacedHPA):
 		return true
 	case was.Decision.Reason != is.Decision.Reason || was.Decision.Replicas != is.Decision.Replicas:
 		return age >= 4*a.Interval
@@ -98,8 +99,9 @@ func (a *Applier) statusDue(t *tick) bool {
 	return age >= 20*a.Interval && (was.Decision != is.Decision || was.Lookahead != is.Lookahead || was.Delay != is.Delay)
 }
 
-// essence leaves out what moves with live usage.
-func essence(s store.Status) store.Status {
+// essence leaves out what moves with live usage. It is the stored form, since a time that was read back differs in
+// memory from the clock's, and each write that this caused would bring the next.
+func essence(s store.Status) []byte {
 	d := s.Decision
 	s.Decision = decide.Decision{Write: d.Write, Hold: d.Hold, Terms: decide.Terms{PlannedBy: d.PlannedBy, Window: d.Window, Min: d.Min, Max: d.Max}}
 	if d.Write {
@@ -117,7 +119,8 @@ func essence(s store.Status) store.Status {
 	}
 	s.ReplacedHPA, s.Changes = nil, nil
 	s.At, s.Revision, s.Usage, s.Lookahead.Duration, s.Delay.Duration = time.Time{}, 0, nil, 0, 0
-	return s
+	stored, _ := json.Marshal(s)
+	return stored
 }
 
 // weighed are the reasons that take turns while a count stays as it is.

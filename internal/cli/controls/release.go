@@ -61,7 +61,7 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 				case failure != nil:
 					err = errors.Join(err, fmt.Errorf("release %s: %w", w.Ref, failure))
 				case outcome != "":
-					fmt.Fprintf(env.Out, "%s released: %s%s\n", w.Ref, outcome, suffix)
+					fmt.Fprint(env.Out, term.Fill("", fmt.Sprintf("%s released: %s%s", w.Ref, outcome, suffix)))
 				case len(args) > 0:
 					fmt.Fprintf(env.Out, "%s is not scaled by Tidetable\n", w.Ref)
 				}
