@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -49,7 +50,10 @@ func TestRecordStoredFormats(t *testing.T) {
 
 	dir := filepath.Join(formatsDir, *recordFormats)
 	bed.Must(os.MkdirAll(dir, 0o755))
-	for file, object := range map[string]*corev1.ConfigMap{"schedule.json": recordOf(t, bed, web).Object, "history.json": cacheOf(t, bed, web)} {
+	ledger, err := bed.Client.CoreV1().ConfigMaps(web.Namespace).Get(t.Context(), store.LedgerName(web.Ref), metav1.GetOptions{})
+	bed.Must(err)
+	objects := map[string]*corev1.ConfigMap{"schedule.json": recordOf(t, bed, web).Object, "history.json": cacheOf(t, bed, web), "ledger.json": ledger}
+	for file, object := range objects {
 		object.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
 		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, Namespace: object.Namespace, Labels: object.Labels, Annotations: object.Annotations}
 		text, err := json.MarshalIndent(object, "", "  ")
@@ -112,6 +116,15 @@ func TestEveryReleasesConfigMapsStillOpenWhole(t *testing.T) {
 			if !status.Active || status.Decision.Replicas != 12 || controls.Pinned() != 12 ||
 				controls.Pin.Until.Sub(controls.Pin.Since).Round(time.Minute) != 2*time.Hour || controls.InForce(revisions[0], record.Revisions).Revision != 2 {
 				t.Errorf("the status reads as %+v", status)
+			}
+
+			if release.Name() != "0.1" {
+				restore("ledger.json")
+				book, err := store.GetBook(t.Context(), kube, workload.RefOf(web))
+				bed.Must(err)
+				if l := book.Ledger; l.Until.Sub(l.Since) < 9*time.Hour || len(l.Days) == 0 || l.Days[0].Ours.Reserved.PodHours == 0 || len(l.Slots) == 0 {
+					t.Errorf("the ledger reads as %+v", l)
+				}
 			}
 
 			// A change of the cache's key would lose every install's history, as surely as one of its format.

@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,10 +113,25 @@ func fieldsOf(spec *ast.TypeSpec) []*ast.Field {
 	return nil
 }
 
+// addFields goes by name alone, so that a type may move. It leaves out the code that reads other programs' JSON.
+func (s *surface) addFields() {
+	others := regexp.MustCompile(`^(test/|\.)|_test\.go$|/(historyfile/|prom/|manifest|manager)`)
+	err := fs.WalkDir(os.DirFS(s.root), ".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".go") && !others.MatchString(path) {
+			s.addMatches("json", `json:"(\w+)`, s.read(path))
+		}
+		return err
+	})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
 // surfaceOf takes settings and metrics from the docs, which other tests hold to the code.
 func surfaceOf(t *testing.T, root string) []string {
 	s := &surface{t: t, root: root}
 	s.addCommands()
+	s.addFields()
 	_, generated, _ := strings.Cut(s.read("docs/settings.md"), "<!-- generated -->")
 	generated, _, _ = strings.Cut(generated, "<!-- end -->")
 	s.addMatches("setting", "(?m)^\\| `([a-z-]+)` \\|", generated)
