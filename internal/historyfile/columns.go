@@ -33,7 +33,7 @@ func (r *reading) timeColumn(t table) (int, error) {
 		return pick(names, r.TimeColumn, "--time-column")
 	}
 	if dates := t.columnsOf(kindDate); len(dates) > 0 {
-		column := dates[max(0, slices.IndexFunc(dates, t.varies))]
+		column := dates[max(0, slices.IndexFunc(dates, func(i int) bool { return t.rows[0].cell(i) != t.rows[len(t.rows)-1].cell(i) }))]
 		if len(dates) > 1 {
 			r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(column)))
 		}
@@ -46,21 +46,14 @@ func (r *reading) timeColumn(t table) (int, error) {
 	if len(t.columnsOf(kindClock)) > 0 {
 		return 0, errors.New("the times have no dates: export them with their dates")
 	}
-	var unix, offsets []int
-	for _, column := range numbers {
-		if values := t.plainValues(column); isEvenlySpaced(values) {
-			if unixUnit(values[0]) != 0 {
-				unix = append(unix, column)
-			} else if !t.isCounter(column) || len(numbers) == 2 && len(offsets) == 0 {
-				offsets = append(offsets, column)
-			}
-		}
+	if len(t.timed) == 1 {
+		return t.timed[0], nil
 	}
-	switch {
-	case len(unix) == 1:
-		return unix[0], nil
-	case len(unix) == 0 && len(offsets) > 0 && offsets[0] <= 1:
-		return offsets[0], nil
+	// Offsets come first, or after an index.
+	for _, column := range numbers {
+		if len(t.timed) == 0 && column <= 1 && isEvenlySpaced(t.plainValues(column)) && (len(numbers) == 2 || !t.isCounter(column)) {
+			return column, nil
+		}
 	}
 	return 0, fmt.Errorf("cannot tell which column holds the times, in a first row of %s: write them as 2026-03-02T09:00:00Z, or select them with --time-column",
 		t.rows[0])
@@ -86,18 +79,12 @@ func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
 		!slices.ContainsFunc(names[named+1:], valueName.MatchString) {
 		columns = []int{named}
 	}
-	switch {
-	case len(columns) == 0:
+	if len(columns) == 0 {
 		return nil, errors.New("no column beside the times holds numbers: export the values too, or select them with --column")
-	case len(columns) > 1:
-	case len(t.kinds) > 3 || len(t.kinds) == 3 && !t.isIndex(0) && !slices.Contains(t.kinds, kindClock):
+	} else if len(columns) == 1 && (len(t.kinds) > 3 || len(t.kinds) == 3 && !t.isIndex(0) && !slices.Contains(t.kinds, kindClock)) {
 		r.note(fmt.Sprintf("took the values from column %s: --column selects another", t.label(columns[0])))
 	}
 	return columns, nil
-}
-
-func (t table) varies(column int) bool {
-	return slices.ContainsFunc(t.rows, func(r row) bool { return r.cell(column) != t.rows[0].cell(column) })
 }
 
 // isIndex reports whether a column numbers the rows. An index that was sorted or filtered no longer counts up,

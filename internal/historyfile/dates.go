@@ -73,70 +73,52 @@ func (t table) findOrder(column int, stamps []stamp) (string, error) {
 	if open < 0 {
 		return "", nil
 	}
-	orders := []string{DayFirst, MonthFirst}
+	orders, walls := []string{DayFirst, MonthFirst}, map[string][]time.Time{}
 	if stamps[open].shortYear {
 		orders = append(orders, YearFirst)
 	}
-	var possible, brief []string
-	furthest, mostRead := "", -1
 	for _, order := range orders {
-		read, span := tryOrder(stamps, order)
-		if read > mostRead {
-			furthest, mostRead = order, read
-		}
-		if read == len(stamps) {
-			possible = append(possible, order)
-			// With the day taken for the year, each day of the file would fall in another year.
-			if span < 365*24*time.Hour {
-				brief = append(brief, order)
-			}
-		}
+		walls[order] = wallsOf(stamps, order)
 	}
+	// Where no order reads them all, the date that the best one stops at is the one to report.
+	furthest := slices.MaxFunc(orders, func(a, b string) int { return len(walls[a]) - len(walls[b]) })
+	orders = slices.DeleteFunc(orders, func(order string) bool { return len(walls[order]) < len(stamps) })
+	// With the day taken for the year, each day of the file would fall in another year.
+	brief := slices.DeleteFunc(slices.Clone(orders), func(order string) bool {
+		return slices.MaxFunc(walls[order], time.Time.Compare).Sub(slices.MinFunc(walls[order], time.Time.Compare)) >= 365*24*time.Hour
+	})
 	if len(brief) > 0 {
-		possible = brief
+		orders, furthest = brief, brief[0]
 	}
-	if len(possible) == 0 {
-		return furthest, nil // The date that it stops at is the one to report.
-	}
-	for i, s := range stamps {
-		one, _ := s.wall(possible[0])
-		for _, order := range possible[1:] {
-			if other, _ := s.wall(order); !other.Equal(one) {
+	for _, order := range orders {
+		for i, other := range walls[order] {
+			if one := walls[furthest][i]; !one.Equal(other) {
 				return "", t.badCell(i, column, fmt.Sprintf("could be in either order: pass --date-order %s for %s, or --date-order %s for %s",
-					possible[0], one.Format("2 January 2006"), order, other.Format("2 January 2006")))
+					furthest, one.Format("2 January 2006"), order, other.Format("2 January 2006")))
 			}
 		}
 	}
-	return possible[0], nil
+	return furthest, nil
 }
 
-// tryOrder returns how many stamps come before the first that is no date in this order, and the time that they span.
-func tryOrder(stamps []stamp, order string) (read int, span time.Duration) {
-	var first, last time.Time
-	for i, s := range stamps {
+// wallsOf reads the stamps in an order, up to the first that is no date in it.
+func wallsOf(stamps []stamp, order string) (walls []time.Time) {
+	for _, s := range stamps {
 		at, ok := s.wall(order)
 		if !ok {
-			return i, last.Sub(first)
+			break
 		}
-		if i == 0 || at.Before(first) {
-			first = at
-		}
-		if at.After(last) {
-			last = at
-		}
+		walls = append(walls, at)
 	}
-	return len(stamps), last.Sub(first)
+	return walls
 }
 
 // instants places the stamps in time. When the clocks go back an hour is written twice, and only
 // the order of the rows tells the two apart, so it works from the oldest row to the newest.
 func (t table) instants(column int, stamps []stamp, order string, zone *time.Location) ([]time.Time, error) {
-	times := make([]time.Time, len(stamps))
-	for i, s := range stamps {
-		var ok bool
-		if times[i], ok = s.wall(order); !ok {
-			return nil, t.badCell(i, column, "is not a date from 1970 to 2199 in the order of the others: correct it, or check --date-order")
-		}
+	times := wallsOf(stamps, order)
+	if len(times) < len(stamps) {
+		return nil, t.badCell(len(times), column, "is not a date from 1970 to 2199 in the order of the others: correct it, or check --date-order")
 	}
 	rows := slices.All(stamps)
 	if times[0].After(times[len(times)-1]) {

@@ -6,7 +6,6 @@ package historyfile
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -58,15 +57,6 @@ type History struct {
 	Notes []string
 }
 
-// Read loads a file, and reads it.
-func Read(source io.Reader, opts Options) (History, error) {
-	text, err := Load(source)
-	if err != nil {
-		return History{}, err
-	}
-	return text.Read(opts)
-}
-
 // Read reads a table of times and values, or JSON that holds series.
 func (text Text) Read(opts Options) (History, error) {
 	if err := opts.check(); err != nil {
@@ -102,8 +92,6 @@ func (o Options) check() error {
 		return fmt.Errorf("--date-order is %s: use dmy, mdy or ymd", quote(o.DateOrder))
 	case o.Decimal != "" && o.Decimal != Point && o.Decimal != Comma:
 		return fmt.Errorf("--decimal is %s: use point or comma", quote(o.Decimal))
-	case len(o.Columns) > 1 && o.Combine == "":
-		return fmt.Errorf("--column is given %d times: add --combine sum or --combine mean", len(o.Columns))
 	case o.TimeUnit < 0 || o.TimeUnit > 0 && o.Start == "":
 		return fmt.Errorf("--time-unit is %s: it must be positive, and goes with --start", o.TimeUnit)
 	}

@@ -198,3 +198,17 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func Read(source io.Reader, opts Options) (History, error) {
+	text, err := Load(source)
+	if err != nil {
+		return History{}, err
+	}
+	return text.Read(opts)
+}
+
+func TestAMantissasMarkIsNeverTakenForAThousandsSeparator(t *testing.T) {
+	if got := must(Read(strings.NewReader("2026-03-14;12,5e3\n"), Options{})).Samples[0].Value; got != 12500 {
+		t.Errorf("12,5e3 is %g", got)
+	}
+}

@@ -41,7 +41,7 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 	if strings.Count(text, ",") > maxCells {
 		return nil, errTooManyCells
 	}
-	var found collection
+	found := collection{byName: map[string]*series{}}
 	for stream := json.NewDecoder(strings.NewReader(text)); ; {
 		var raw json.RawMessage
 		if err := stream.Decode(&raw); errors.Is(err, io.EOF) {

@@ -1,8 +1,10 @@
 package historyfile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A kind is what a cell looks like, or most of a column's cells.
@@ -47,39 +49,24 @@ func isBlank(cell string) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// A tally counts a column's cells by kind.
-type tally struct {
-	byKind [kindDate + 1]int
-	total  int
-}
-
 // columnKinds judges each column by its first cells and by others from all over it,
 // for a series may begin late or end early. Rows of words alone have no say.
-func columnKinds(rows []row) []kind {
+func columnKinds(rows []row) (kinds []kind) {
 	const first, spread = 16, 64
-	var tallies []tally
-	stride := max(1, len(rows)/spread)
+	var votes [][kindDate + 1]int
+	var seen []int
 	for i, r := range rows {
-		tallies = append(tallies, make([]tally, max(0, len(r.cells)-len(tallies)))...)
-		hasSay := false
+		hasSay := sync.OnceValue(r.hasFigures)
 		for column, cell := range r.cells {
-			t := &tallies[column]
-			if t.total >= first && i%stride != 0 || isBlank(cell) {
-				continue
+			if column == len(kinds) {
+				kinds, votes, seen = append(kinds, kindBlank), append(votes, [kindDate + 1]int{}), append(seen, 0)
 			}
-			if hasSay = hasSay || r.hasFigures(); !hasSay {
-				break
-			}
-			t.byKind[kindOf(cell)]++
-			t.total++
-		}
-	}
-	kinds := make([]kind, len(tallies))
-	for column, t := range tallies {
-		most := 1
-		for k, n := range t.byKind {
-			if n >= most {
-				kinds[column], most = kind(k), n
+			if (seen[column] < first || i%max(1, len(rows)/spread) == 0) && !isBlank(cell) && hasSay() {
+				k, lead := kindOf(cell), kinds[column]
+				seen[column]++
+				if votes[column][k]++; cmp.Or(votes[column][k]-votes[column][lead], int(k-lead)) > 0 {
+					kinds[column] = k
+				}
 			}
 		}
 	}

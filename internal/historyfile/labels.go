@@ -74,7 +74,7 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 	if err != nil {
 		return nil, err
 	}
-	var found collection
+	found := collection{byName: map[string]*series{}}
 	type key struct {
 		at    time.Time
 		cells string
@@ -109,11 +109,13 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 					return nil, t.badCell(i, column, err.Error())
 				}
 			}
-			s.points, s.unit = append(s.points, point{Time: times[i], Value: value}), cmp.Or(readers[s].kind(), unitInName.FindString(names[column]))
+			s.points, s.unit = append(s.points, point{Time: times[i], Value: value}), cmp.Or(readers[s].unit, readers[s].implied, unitInName.FindString(names[column]))
 		}
 	}
-	if i := slices.IndexFunc(found.all, func(s *series) bool { return readers[s].scaled }); i >= 0 {
-		r.note(readers[found.all[i]].describe())
+	if i := slices.IndexFunc(found.all, func(s *series) bool { return readers[s].scaled }); i >= 0 && readers[found.all[i]].unit == "" {
+		r.note("multiplied out suffixes such as K and m")
+	} else if i >= 0 {
+		r.note("converted the values to " + quote(readers[found.all[i]].unit))
 	}
 	return found.all, nil
 }

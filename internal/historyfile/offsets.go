@@ -40,9 +40,7 @@ func (r *reading) numericTimes(t table, column int, zone *time.Location) ([]time
 			return nil, t.badCell(i, column, "is not a time: correct it, or remove the row")
 		}
 	}
-	sorted := slices.Sorted(slices.Values(numbers))
-	lowest, median, highest := sorted[0], sorted[len(sorted)/2], sorted[len(sorted)-1]
-	start, unit := time.Unix(0, 0), unixUnit(median)
+	lowest, highest, start := slices.Min(numbers), slices.Max(numbers), time.Unix(0, 0)
 	switch {
 	case r.Start != "" && r.TimeUnit == 0 && unixUnit(lowest) != 0:
 		return nil, t.badCell(0, column, "looks like a Unix time: leave out --start, or add --time-unit if it is an offset")
@@ -51,18 +49,22 @@ func (r *reading) numericTimes(t table, column int, zone *time.Location) ([]time
 		if start, err = r.start(); err != nil {
 			return nil, err
 		}
-		unit = cmp.Or(r.TimeUnit, time.Second)
 	case lowest >= serial1990 && highest < serial2100 && slices.ContainsFunc(numbers, func(n float64) bool { return n != math.Trunc(n) }):
-		return t.instants(column, serialStamps(numbers), "", zone)
-	case unit == 0:
+		stamps := make([]stamp, len(numbers))
+		for i, serial := range numbers {
+			stamps[i], _ = parseStamp(time.Unix(int64(math.Round((serial-serial1970)*86400)), 0).UTC().Format(time.DateTime))
+		}
+		return t.instants(column, stamps, "", zone)
+	case !slices.ContainsFunc(numbers, func(n float64) bool { return unixUnit(n) != 0 }):
 		return nil, t.badCell(0, column, "is an offset, not a date: pass the time that it counts from, as in --start 2026-03-02T00:00:00Z, and --time-unit unless it counts seconds")
 	}
 	times := make([]time.Time, len(numbers))
 	for i, n := range numbers {
-		if r.Start == "" && unixUnit(n) == 0 {
+		unit := unixUnit(n)
+		if r.Start != "" {
+			unit = cmp.Or(r.TimeUnit, time.Second)
+		} else if unit == 0 {
 			return nil, t.badCell(i, column, "is not a Unix time like the others: correct it, or pass --start and --time-unit if they are all offsets")
-		} else if r.Start == "" {
-			unit = unixUnit(n)
 		}
 		var ok bool
 		if times[i], ok = after(start, n*unit.Seconds()); !ok {
@@ -85,16 +87,3 @@ func (r *reading) start() (time.Time, error) {
 
 // Spreadsheets count days on the wall clock, from 30 December 1899.
 const serial1970, serial1990, serial2100 = 25569, 32874, 73051
-
-func serialStamps(serials []float64) []stamp {
-	stamps := make([]stamp, len(serials))
-	for i, serial := range serials {
-		wall := time.Unix(int64(math.Round((serial-serial1970)*86400)), 0).UTC()
-		stamps[i] = stamp{
-			date:  [3]int{wall.Year(), int(wall.Month()), wall.Day()},
-			order: YearFirst,
-			clock: clock{sinceMidnight: wall.Sub(wall.Truncate(24 * time.Hour))},
-		}
-	}
-	return stamps
-}

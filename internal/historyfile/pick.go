@@ -51,13 +51,6 @@ func pickAll(names, wanted []string) ([]int, error) {
 	return slices.Compact(picked), nil
 }
 
-func label(names []string, i int) string {
-	if names[i] == "" {
-		return strconv.Itoa(i + 1)
-	}
-	return fmt.Sprintf("%d %s", i+1, quote(names[i]))
-}
-
 // listed gives names with their numbers, or all of them without for nil. Of long ones it shows the part in which they differ.
 func listed(names []string, chosen []int) string {
 	const most, context = 12, 12
@@ -67,9 +60,6 @@ func listed(names []string, chosen []int) string {
 	}
 	for _, i := range chosen {
 		list = append(list, names[i])
-	}
-	if len(list) == 0 {
-		return "none"
 	}
 	low, high, shared := slices.Min(list), slices.Max(list), 0
 	for shared < len(low) && low[shared] == high[shared] {

@@ -24,6 +24,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"bad last value":   {text: valued("3", "4", "five"), want: `line 4, column 2 "load": "five"`},
 		"bad first time":   {text: "31 Okt 2026 23:55,1\n01 Nov 2026 00:00,2\n01 Nov 2026 00:05,2\n", want: "line 1, column 1"},
 		"bad middle time":  {text: timed("2026-03-14", "soon", "2026-03-16"), want: `line 3, column 1 "time": "soon"`},
+		"a Finnish month":  {text: timed("1 Mar 2026", "2 marraskuuta 2026", "3 Mar 2026"), want: `line 3, column 1`},
 		"no such date":     {text: timed("2026-02-28", "2026-02-29", "2026-03-01"), want: `"2026-02-29" is not a date`},
 		"mixed orders":     {text: timed("13/03/2026", "14/03/2026", "03/15/2026"), want: `"03/15/2026" is not a date`},
 		"skipped hour":     {text: "2026-03-29 02:30,1\n", opts: Options{Location: berlin}, want: "not a time in the zone Europe/Berlin"},

@@ -104,8 +104,7 @@ func swallowsRows(cell string, separator byte) bool {
 }
 
 // readable counts the cells that hold a time or a number.
-func (r row) readable() int {
-	n := 0
+func (r row) readable() (n int) {
 	for _, cell := range r.cells {
 		if kindOf(cell).readable() {
 			n++

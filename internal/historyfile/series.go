@@ -26,9 +26,6 @@ type collection struct {
 }
 
 func (c *collection) named(name, unit string) *series {
-	if c.byName == nil {
-		c.byName = map[string]*series{}
-	}
 	if c.byName[name] == nil {
 		c.byName[name] = &series{name: name, unit: unit}
 		c.all = append(c.all, c.byName[name])

@@ -164,4 +164,9 @@ func (t table) names() []string {
 	return names
 }
 
-func (t table) label(column int) string { return label(t.names(), column) }
+func (t table) label(column int) string {
+	if name := t.names()[column]; name != "" {
+		return fmt.Sprint(column+1, " ", quote(name))
+	}
+	return fmt.Sprint(column + 1)
+}

@@ -1,7 +1,11 @@
 package historyfile
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -29,4 +33,41 @@ func parseUnit(suffix string) (factor float64, unit string) {
 		}
 	}
 	return 1, suffix
+}
+
+// A numberReader reads the values of a series, which must agree on their decimal mark and their unit.
+type numberReader struct {
+	decimal byte
+	// unit is that of the first value other than zero, without its prefix.
+	unit            string
+	hasUnit, scaled bool
+	// implied is the unit that a Kubernetes quantity's prefix stands for.
+	implied string
+}
+
+// read returns the value in its unit without a prefix. An error continues a sentence that begins with the cell.
+func (n *numberReader) read(cell string) (float64, error) {
+	if n.decimal == '.' && n.hasUnit && n.unit == "" {
+		if value, err := strconv.ParseFloat(cell, 64); err == nil {
+			return value, nil
+		}
+	}
+	digits, suffix := cutUnit(cell)
+	if digits == "" {
+		return 0, errors.New("is not a number: correct it, or leave the cell empty")
+	}
+	value, ok := parseDigits(digits, n.decimal)
+	if !ok {
+		return 0, fmt.Errorf("is not a number with the decimal mark %q: correct it, or set the mark with --decimal", n.decimal)
+	}
+	factor, unit := parseUnit(suffix)
+	if value != 0 {
+		if n.hasUnit && unit != n.unit {
+			return 0, fmt.Errorf("is not in the unit of the values before it (%s): correct it, or export the values unformatted",
+				quote(cmp.Or(n.unit, "none")))
+		}
+		n.unit, n.hasUnit = unit, true
+	}
+	n.scaled, n.implied = n.scaled || factor != 1, cmp.Or(n.implied, impliedUnits[suffix])
+	return value * factor, nil
 }

@@ -83,7 +83,11 @@ func read(path string, columns ...string) ([]forecast.Sample, error) {
 		return nil, err
 	}
 	defer source.Close()
-	history, err := historyfile.Read(source, historyfile.Options{Columns: columns})
+	text, err := historyfile.Load(source)
+	if err != nil {
+		return nil, err
+	}
+	history, err := text.Read(historyfile.Options{Columns: columns})
 	return history.Samples, err
 }
 
