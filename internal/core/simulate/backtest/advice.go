@@ -50,12 +50,16 @@ func (sc Scenario) today(r *Result) (Figures, string) {
 // asSafe returns the trial with the highest target that, like all below it, is as safe as today.
 func asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
 	for _, trial := range trials {
-		if trial.Share > highestAdvised || trial.Unserved > max(today.Unserved, negligible) {
+		if trial.Share > highestAdvised || !servesAsWell(trial.Figures, today) {
 			break
 		}
 		best, ok = trial, true
 	}
 	return best, ok
+}
+
+func servesAsWell(trial, today Figures) bool {
+	return trial.Unserved <= max(today.Unserved, negligible)
 }
 
 // saves is true of a saving that is worth a change of settings.
@@ -84,6 +88,10 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	today, name := sc.today(r)
 	best, ok := asSafe(r.HPATrials, today)
 	if !ok || r.Verdict.Finding == Helps || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
+		return Advice{}, false
+	}
+	// Tidetable may save more with no better forecast, as by sleeping.
+	if ours := r.Outcome(Tidetable).Figures; servesAsWell(ours, today) && saves(ours, best.Figures) {
 		return Advice{}, false
 	}
 	if r.Today == HPA {

@@ -26,7 +26,7 @@ func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under 
 func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Schedule, under *simulate.Autoscaler) scaler {
 	// The question is what Tidetable would do if it were let, and once any bad setting were mended.
 	s.Enabled, s.Observe, s.Problems = true, false, nil
-	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart, Manner: w.manner}
+	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart, Manner: w.manner, Interval: Tick}
 	policy.Manner.NoWrite = ""
 	var state decide.State
 	var controller simulate.HPA
