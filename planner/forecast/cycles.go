@@ -198,5 +198,11 @@ func sinceOnset(s series, period float64) series {
 			best, onset = gain, i+1
 		}
 	}
+	// Missed samples must not leave less than a forecast needs.
+	for missed := len(latest) - len(knownOf(reversed[:onset])); missed > 0 && onset < n; onset++ {
+		if known(reversed[onset]) {
+			missed--
+		}
+	}
 	return s.from(n - onset)
 }

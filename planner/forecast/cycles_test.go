@@ -136,3 +136,12 @@ func TestWanderingLoadHasNoShortCycle(t *testing.T) {
 		}
 	}
 }
+
+func TestMissedScrapesDoNotShortenALongHistoryOfAShortCycle(t *testing.T) {
+	history := flat(10).sampled(monday, 10*time.Minute, 5*time.Second, 0.03)
+	history = slices.Delete(history, len(history)-12, len(history)-6)
+	v := mustFit(t, history, Options{Seasonalities: []time.Duration{time.Minute}}).Validation
+	if v.Observed < v.Needed {
+		t.Errorf("of 10 minutes less 30 s it learnt from %s, and needs %s", v.Observed, v.Needed)
+	}
+}
