@@ -54,7 +54,7 @@ func TestRightsizeAdvisesAndItsPatchApplies(t *testing.T) {
 
 	// Three pods save 857m for 168 hours.
 	term.run("rightsize --core-hour-price 0.03"+config).says("web app cpu 1000m 143m 8 432 core-h", "web proxy cpu 500m 50m", "LimitRange",
-		"proxy memory 256Mi 52Mi", "too little history", "TOTAL", "which cost")
+		"proxy memory 256Mi 52Mi", "too little history", "TOTAL", "That saves")
 	term.run("rightsize web"+config).says("━ advice", "─ today")
 	term.run("rightsize strict -o patch" + config).says("limits: cpu: 143m")
 

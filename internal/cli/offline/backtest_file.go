@@ -45,7 +45,7 @@ func (f *backtestFlags) runOnFile(ctx context.Context, env term.Env, path string
 
 // fileStudy takes what the flags leave open from the history before the scored span, which a policy could know.
 func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration) (*study, error) {
-	s, err := f.set.settings()
+	s, err := f.set.settings(env)
 	if err != nil {
 		return nil, err
 	}

@@ -83,4 +83,11 @@ func (f *setFlag) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.pairs, "set", nil, "a setting as `key=value`, with the key of its annotation; repeat it for more")
 }
 
-func (f *setFlag) settings() (settings.Settings, error) { return settings.FromPairs(f.pairs) }
+// settings gives the warnings that the same annotations would get.
+func (f *setFlag) settings(env term.Env) (settings.Settings, error) {
+	s, err := settings.FromPairs(f.pairs)
+	for _, problem := range s.Problems {
+		term.Warn(env, "--set "+problem.Key+": "+problem.Message)
+	}
+	return s, err
+}

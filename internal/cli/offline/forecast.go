@@ -45,7 +45,7 @@ the time-zone setting.`,
 			if !ok {
 				return fmt.Errorf("--output is %q: use table, csv or json", output)
 			}
-			s, err := set.settings()
+			s, err := set.settings(env)
 			if err != nil {
 				return err
 			}

@@ -33,7 +33,7 @@ func (f *rightsizeFlags) fitFile(env term.Env, args []string) (all fittings, err
 	case len(f.files.options.Columns) > 0:
 		return all, errors.New("--column has no use here; name the file's columns cpu and memory")
 	}
-	s, err := f.set.settings()
+	s, err := f.set.settings(env)
 	if err != nil {
 		return all, err
 	}

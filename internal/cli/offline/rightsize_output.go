@@ -53,10 +53,12 @@ func (all fittings) text() string {
 		}
 	}
 	total := all.Total
-	sum := fmt.Sprintf("TOTAL: a week saves %s of %s core-hours and %s of %s GiB-hours", money.Amount(total.Saving.CoreHours),
-		money.Amount(total.Today.CoreHours), money.Amount(total.Saving.GiBHours), money.Amount(total.Today.GiBHours))
-	if total.SavedCost != nil {
-		sum += ", which cost " + money.Cost(*total.SavedCost)
+	sum := fmt.Sprintf("TOTAL: each week, the advice %s and %s",
+		changeOf(total.Saving.CoreHours, total.Today.CoreHours, "core-hours"), changeOf(total.Saving.GiBHours, total.Today.GiBHours, "GiB-hours"))
+	if saved := total.SavedCost; saved != nil && *saved < 0 {
+		sum += ". That costs " + money.Cost(-*saved)
+	} else if saved != nil {
+		sum += ". That saves " + money.Cost(*saved)
 	}
 	if total.Today.CoreHours+total.Today.GiBHours == 0 {
 		sum = "There is no saving to count without today's requests, which a file takes from --requests"
@@ -69,6 +71,13 @@ func (all fittings) text() string {
 		}
 	}
 	return charts + term.Table(rows) + term.Fill("", sum+".") + "\n" + reasons
+}
+
+func changeOf(saving, today float64, unit string) string {
+	if saving < 0 {
+		return fmt.Sprintf("adds %s to %s %s", money.Amount(-saving), money.Amount(today), unit)
+	}
+	return fmt.Sprintf("saves %s of %s %s", money.Amount(saving), money.Amount(today), unit)
 }
 
 func (f *fitting) subject(a requests.Advice, named bool) string {
@@ -192,7 +201,9 @@ func (all fittings) writePatches(env term.Env) error {
 			if err != nil {
 				return err
 			}
-			documents = append(documents, string(text))
+			if documents = append(documents, string(text)); w.Kind == workload.Rollout {
+				term.Warn(env, f.Name+": copy these values into its manifest, as a patch of a Rollout replaces its whole list of containers")
+			}
 		}
 	}
 	if len(documents) == 0 {

@@ -31,7 +31,7 @@ type Advice struct {
 
 func (w *world) advise(sc Scenario, r *Result) []Advice {
 	all := []Advice{}
-	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onTarget, w.onHPATarget, w.onSameCost, w.onDelay} {
+	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onCeiling, w.onTarget, w.onHPATarget, w.onSameCost, w.onDelay} {
 		if advice, ok := adviser(sc, r); ok {
 			all = append(all, advice)
 		}
@@ -114,24 +114,36 @@ func (w *world) onSameCost(sc Scenario, r *Result) (Advice, bool) {
 	return Advice{}, false
 }
 
-func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {
-	maximum := sc.autoscaler().Max
+// outgrown says how long demand was above a limit on the count, and what its peak then needed. It is false for a few minutes.
+func (r *Result) outgrown(name string, limitAt func(time.Time) (int32, bool)) (text string, peak int32, ok bool) {
 	var over time.Duration
-	var highest float64
-	for _, demand := range r.Demand {
-		if demand > float64(maximum) {
-			over, highest = over+Tick, max(highest, demand)
+	for tick, demand := range r.Demand {
+		if limit, limited := limitAt(r.At(tick)); limited && demand > float64(limit) {
+			over, peak = over+Tick, max(peak, decide.RoundUp(demand))
 		}
 	}
-	if over < 5*time.Minute {
+	return fmt.Sprintf("For %s demand was more than %s can serve. Its peak needs %d.", calendar.Brief(over), name, peak), peak, over >= 5*time.Minute
+}
+
+func (w *world) onCeiling(sc Scenario, r *Result) (Advice, bool) {
+	text, _, ok := r.outgrown("its count", func(at time.Time) (int32, bool) {
+		ceiling, _, capped := sc.Settings.CeilingAt(at)
+		return ceiling, capped && ceiling > 0
+	})
+	// An HPA scales past a ceiling.
+	return Advice{Text: `Raise or shorten the "at most" window. ` + text}, ok && sc.HPA == nil
+}
+
+func (w *world) onMaximum(sc Scenario, r *Result) (Advice, bool) {
+	maximum := sc.autoscaler().Max
+	text, peak, ok := r.outgrown(fmt.Sprintf("the maximum of %d replicas", maximum), func(time.Time) (int32, bool) { return maximum, true })
+	if !ok {
 		return Advice{}, false
 	}
-	text := fmt.Sprintf("For %s demand was more than the maximum of %d replicas can serve. Its peak needs %d.",
-		calendar.Brief(over), maximum, decide.RoundUp(highest))
 	if sc.HPA != nil {
 		return Advice{Text: "Raise the HPA's maxReplicas. " + text}, true
 	}
-	return Advice{fmt.Sprintf("max-replicas=%d", min(decide.RoundUp(highest), settings.MaxCount)), text}, true
+	return Advice{fmt.Sprintf("max-replicas=%d", min(peak, settings.MaxCount)), text}, true
 }
 
 // onDelay looks for a calmer count where Tidetable changes it more often than the HPA, and more than hourly.

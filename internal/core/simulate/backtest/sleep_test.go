@@ -28,3 +28,13 @@ func TestNoHPAIsAdvisedThatWouldCostTheSleep(t *testing.T) {
 		}
 	}
 }
+
+func TestACeilingThatLeavesDemandUnservedIsNamed(t *testing.T) {
+	r := run(t, scenario(t, flat, "windows=daily 18:00 to 22:00, at most 3"))
+	if len(r.Advice) == 0 || !strings.Contains(r.Advice[0].Text, `"at most" window. For 4h demand`) {
+		t.Errorf("the advice is %+v, want the ceiling first", r.Advice)
+	}
+	if unserved := Percent(r.Outcome(Tidetable).Unserved); !strings.Contains(r.Verdict.Text, unserved) {
+		t.Errorf("the verdict hides that %s went unserved: %s", unserved, r.Verdict.Text)
+	}
+}

@@ -48,7 +48,7 @@ func (r *Result) judge(sc Scenario) Verdict {
 			costAgainst(ours.Figures, theirs.Figures), TargetsText(sc.autoscaler().Targets))}
 	case theirs.Unserved < Enough:
 		return Verdict{NotNeeded, fmt.Sprintf("Prediction will not help much at this target: an HPA keeps up, and leaves %s "+
-			"of demand unserved. Tidetable uses %s.", Percent(theirs.Unserved), costAgainst(ours.Figures, theirs.Figures))}
+			"of demand unserved. Tidetable leaves %s, with %s.", Percent(theirs.Unserved), Percent(ours.Unserved), costAgainst(ours.Figures, theirs.Figures))}
 	case r.SameCost.Ratio <= clearWin:
 		return Verdict{Helps, "Prediction helps. " + comparison}
 	case r.SameCost.Ratio >= clearLoss && !r.SameCost.Dearer:
