@@ -4,7 +4,6 @@ import (
 	"image/color"
 	"io"
 
-	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/draw/chart"
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
@@ -26,7 +25,7 @@ func (v *showing) writeReport(out io.Writer) error {
 			if t.Decides {
 				t.Detail += ". This decides."
 			}
-			decision.Items = append(decision.Items, report.Item{Code: t.Name + ": " + term.CountOrDash(t.Replicas), Text: t.Detail})
+			decision.Items = append(decision.Items, report.Item{Code: t.Name + ": " + countOf(t), Text: t.Detail})
 		}
 		sections = append(sections, decision)
 	}

@@ -204,9 +204,17 @@ func (v *showing) termsTable() string {
 		if t.Decides {
 			mark = ">"
 		}
-		table += term.Fill(fmt.Sprintf(columns, mark, t.Name, term.CountOrDash(t.Replicas)), t.Detail)
+		table += term.Fill(fmt.Sprintf(columns, mark, t.Name, countOf(t)), t.Detail)
 	}
 	return table
+}
+
+// countOf is a dash for a term that asks for nothing. A ceiling of 0 does ask for something.
+func countOf(t inspect.Term) string {
+	if t.Name == "ceiling" {
+		return fmt.Sprint(t.Replicas)
+	}
+	return term.CountOrDash(t.Replicas)
 }
 
 func (v *showing) timetableRows() (rows [][]string) {
