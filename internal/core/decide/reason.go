@@ -70,7 +70,7 @@ var meanings = map[Reason]string{
 	InvalidSetting:     "a setting is invalid, so the count does not fall",
 	InvalidControl:     "a control is invalid, so the count does not fall",
 	ScheduleUnreadable: "the schedule cannot be read, so the count does not fall",
-	PodsFailing:        "running pods are failing, so they count as no capacity, and the scale-down window is 30 minutes",
+	PodsFailing:        "pods are failing, so they count as no capacity, and the scale-down window is 30 minutes",
 	RollingOut:         "a rollout is under way, so the scale-down window is 30 minutes",
 	UsageUnknown:       "usage is missing, stale or partial, so the count does not fall",
 	RequestsChanged:    "the schedule was sized for other requests or targets, so the count does not fall",

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -64,7 +66,7 @@ func (h History) quietest() (float64, bool) {
 // Load moves to the other pods, and the fixed part does not. Only falls tell: pods come along with the load, but go minutes after it.
 func (h History) perRemovedPod(busiest float64) (float64, bool) {
 	points := h.last(7 * 24 * time.Hour)
-	var freed []float64
+	var freed, removed []float64
 	for i := beforeFall; i+1 < len(points); i++ {
 		before, after := points[i-1], points[i+1]
 		if !after.Known || after.Pods != points[i].Pods || after.Pods >= before.Pods || before.Total > busiest*float64(before.Pods) {
@@ -76,14 +78,16 @@ func (h History) perRemovedPod(busiest float64) (float64, bool) {
 			least = min(least, points[i-1-steady].Total)
 		}
 		if steady >= steadyPoints {
-			freed = append(freed, (least-after.Total)/float64(before.Pods-after.Pods))
+			pods := float64(before.Pods - after.Pods)
+			freed, removed = append(freed, (least-after.Total)/pods), append(removed, pods)
 		}
 	}
 	if len(freed) == 0 {
 		return 0, false
 	}
-	slices.Sort(freed)
-	return freed[(len(freed)-1)/2], true
+	// Each pod has a vote, as the load's noise drowns a fall by one.
+	stat.SortWeighted(freed, removed)
+	return stat.Quantile(0.5, stat.Empirical, freed, removed), true
 }
 
 func (h History) last(span time.Duration) []Point {

@@ -149,3 +149,39 @@ func TestPodsThatAllFailAreNotReplacedWithoutEnd(t *testing.T) {
 		t.Errorf("got %+v, want no more spares than there are Ready pods", got)
 	}
 }
+
+func TestALargeFallShowsTheFixedPartThroughNoise(t *testing.T) {
+	noise := rand.New(rand.NewPCG(1, 2))
+	h := History{Start: noon, Step: time.Minute}
+	for minute := range 1440 {
+		// The count wobbles by one all day, and is once 200 higher.
+		pods := 200 + int32(minute/20%2)
+		if minute/60 == 12 {
+			pods += 200
+		}
+		h.Points = append(h.Points, Point{20*(1+0.02*noise.NormFloat64()) + 0.2*float64(pods), pods, true})
+	}
+	if got := h.WithFixedPart(schedule.Target{Name: "cpu", Amount: 0.7, Request: 1}, 0).FixedPart; math.Abs(got-0.2) > 0.01 {
+		t.Errorf("got %.3f, want 0.2", got)
+	}
+}
+
+func TestPendingPodsFailOnlyInAStuckRollout(t *testing.T) {
+	ready := slices.Repeat(Pods{{Template: "old", Ready: true}}, 6)
+	pending := func(template string, count int, age time.Duration) Pods {
+		return slices.Repeat(Pods{{Template: template, Pending: true, Started: noon.Add(-age)}}, count)
+	}
+	for name, c := range map[string]struct {
+		pods Pods
+		lost int32
+	}{
+		"a bad image":             {slices.Concat(ready, pending("new", 1, time.Hour), pending("new", 3, time.Minute)), 2},
+		"a rollout that is young": {slices.Concat(ready, pending("new", 4, time.Minute)), 0},
+		"a full cluster":          {slices.Concat(ready, pending("old", 2, time.Hour)), 0},
+		"no pod at all has room":  {pending("old", 8, time.Hour), 0},
+	} {
+		if got := new(Observer).Observe(noon, 8, c.pods, time.Minute, nil); got.Lost != c.lost || got.Failing != (c.lost > 0) {
+			t.Errorf("%s: got %+v, want %d lost", name, got, c.lost)
+		}
+	}
+}

@@ -48,10 +48,21 @@ func (pods Pods) Serving() Pods {
 	return slices.DeleteFunc(slices.Clone(pods), func(p Pod) bool { return !p.serves() })
 }
 
-// Failing counts the running pods that have crashed, lost their readiness, or are long overdue. Pending pods do not count.
+// Failing counts the pods that have crashed, lost their readiness, or are long overdue. Pending pods count only in a
+// rollout that is stuck on them, as on a bad image. Any others lack room, which a spare would lack too.
 func (pods Pods) Failing(now time.Time, lookahead time.Duration) (failing int32) {
+	overdue := func(p Pod) bool { return now.Sub(p.Started) > max(settings.MaxLearntTimeToStart, 2*lookahead) }
+	starts, waited := map[string]bool{}, map[string]bool{}
 	for _, p := range pods {
-		if !p.Ready && !p.Pending && (p.Restarted || p.lapsed() || now.Sub(p.Started) > max(settings.MaxLearntTimeToStart, 2*lookahead)) {
+		if !p.Pending {
+			starts[p.Template] = true
+		} else if overdue(p) {
+			waited[p.Template] = true
+		}
+	}
+	for _, p := range pods {
+		stuck := len(starts) > 0 && !starts[p.Template] && waited[p.Template]
+		if stuck || !p.Ready && !p.Pending && (p.Restarted || p.lapsed() || overdue(p)) {
 			failing++
 		}
 	}
