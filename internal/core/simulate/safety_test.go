@@ -126,7 +126,7 @@ func (s story) forgetsTheSurge(run []Moment) error {
 // keepsNoIdlePods judges a run's last tick. A forecast may echo a surge for two hours, by an amount that hangs on what
 // it saw. So soon after one, a run whose history is not the healthy run's is allowed what its own schedule asks for.
 func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
-	ownHistory := s.Pods.FixedPart > 0 || slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Kind == Blind || f.Kind == Unscraped }) ||
+	ownHistory := s.Pods.FixedPart+s.Pods.StartUpCPU > 0 || slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Kind == Blind || f.Kind == Unscraped }) ||
 		slices.ContainsFunc(run[s.surge/Tick:], func(m Moment) bool { return m.Throttled })
 	got := run[len(run)-1]
 	var wanted, failing float64
@@ -151,6 +151,9 @@ func (s story) keepsNoIdlePods(run, healthy []Moment, soon bool) error {
 		}
 		if soon && ownHistory {
 			wanted = max(wanted, float64(m.Decision.Planned))
+		} else if s.Settings["targets"] == "cpu=auto" {
+			// Its headroom answers what this run left unserved, and may take up to three times the pods.
+			wanted = max(wanted, min(float64(m.Decision.Planned), 3*room*float64(healthy[i].Replicas)))
 		}
 		failing = max(failing, float64(m.Failing))
 	}

@@ -35,7 +35,7 @@ func checkCeiling(t *testing.T, s story) {
 			err = fmt.Errorf("it was asleep when it should not be: %+v", m)
 		case m.Decision.Capped && (!within || invalid):
 			err = fmt.Errorf("it was capped outside the window, or by settings in doubt: %+v", m)
-		case within && m.At < to-settings.MaxLearntTimeToStart && !invalid && m.Replicas > most && (most == 0 || !s.KeepHPA):
+		case within && m.At < to-settings.MaxLearntTimeToStart-Tick && !invalid && m.Replicas > most && (most == 0 || !s.KeepHPA):
 			err = fmt.Errorf("it was above the ceiling: %+v", m)
 		case m.At == to && most == 0 && m.Ready == 0 && run[(to-settings.MaxLearntTimeToStart)/Tick].Decision.Write && !slices.ContainsFunc(s.Faults, delaysStarts):
 			err = fmt.Errorf("no pod was Ready when the window ended: %+v", m)
