@@ -122,7 +122,7 @@ func TestEveryReleasesConfigMapsStillOpenWhole(t *testing.T) {
 				restore("ledger.json")
 				book, err := store.GetBook(t.Context(), kube, workload.RefOf(web))
 				bed.Must(err)
-				if l := book.Ledger; l.Until.Sub(l.Since) < 9*time.Hour || len(l.Days) == 0 || l.Days[0].Ours.Reserved.PodHours == 0 || len(l.Slots) == 0 {
+				if l := book.Ledger; l.Until.Sub(l.Since) < 9*time.Hour || len(l.Days) == 0 || l.Days[0].Ours.PodHours == 0 || len(l.Slots) == 0 {
 					t.Errorf("the ledger reads as %+v", l)
 				}
 			}
