@@ -62,6 +62,6 @@ func (f *componentFlags) start(env term.Env) (component, error) {
 // a fleet in memory. The webhook holds next to nothing, and each collection delays the requests that meet it.
 const (
 	plannerHeapGrowth = 50
-	applierHeapGrowth = 20
+	applierHeapGrowth = 10
 	webhookHeapGrowth = 400
 )
