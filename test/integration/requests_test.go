@@ -92,7 +92,8 @@ func TestRequestsAreAppliedAndGivenBack(t *testing.T) {
 	web.AwaitEvent("Resizing", "cpu of app at 264m")
 	if !bed.Since(33) {
 		web.AwaitEvent("NoInPlaceResize")
-		term.run("doctor").says("cannot resize a running pod")
+		// doctor also fails here, since the install's parts run outside the cluster.
+		term.run("doctor").ends(2, "cannot resize a running pod")
 		bed.Kubectl("rollout", "restart", "deployment/web").OK()
 		awaitRequests(bed, web, "cpu", "264m")
 		return
