@@ -30,8 +30,12 @@ func TestKnownFaults(t *testing.T) {
 		from      time.Duration
 		low, high int32
 	}{
-		"load that rises in steps is no fixed part":      {stairs(13.5, 2*time.Hour), func(*Scenario) {}, optIn + 2*time.Hour + delay, 20, 20},
-		"a large Pending pod sizes nothing":              {flat(6.8), fault(Stalled, 0, 4), faultAt, 10, 13},
+		"load that rises in steps is no fixed part": {stairs(13.5, 2*time.Hour), func(*Scenario) {}, optIn + 2*time.Hour + delay, 20, 20},
+		"a large Pending pod sizes nothing": {flat(6.8), func(sc *Scenario) {
+			fault(Stalled, 0, 4)(sc)
+			sc.Length = faultAt + 15*time.Minute
+		}, faultAt, 10, 10},
+		"nor does it later, when it gets spares":         {flat(6.8), fault(Stalled, 0, 4), faultAt, 10, 13},
 		"a stuck rollout gets spares: 13 leave 10 Ready": {flat(6.8), fault(Stalled, 0, 4), faultAt + 20*time.Minute, 13, 13},
 		"a small canary does not size all":               {flat(1.6), fault(Canary, 0, 0.25), faultAt, 3, 3},
 		"throttled pods keep those that wait":            {flat(6.8), fault(Evicted, 0.8, 0), faultAt, 10, 10},
