@@ -104,8 +104,8 @@ func fit(history []Sample, opts Options, w *weights) (Forecast, error) {
 // predictor returns the model with its correction, and fills in their weights unless those are reused.
 func (f *frame) predictor(opts Options, w *weights, reused bool) (predictor, error) {
 	if opts.Model == modelProphet {
-		base, err := f.prophet(opts)
-		w.Cycles = prophetCycles(f.series, opts)
+		base, periods, err := f.prophet(opts)
+		w.Cycles = periods
 		return func(_, target int) float64 { return max(0, base[target]) }, err
 	}
 	var base []float64

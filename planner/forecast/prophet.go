@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast/internal/prophet"
@@ -9,7 +10,7 @@ import (
 
 // prophet is Prophet with its defaults. The validation slots, which it narrows to the last cycle
 // or fifth of the history, are forecast by a fit that ends before them, and the future by a fit on everything.
-func (f *frame) prophet(opts Options) ([]float64, error) {
+func (f *frame) prophet(opts Options) (values []float64, periods []time.Duration, err error) {
 	times := make([]float64, f.total)
 	for i := range times {
 		at := f.time(i).In(opts.Location)
@@ -21,14 +22,16 @@ func (f *frame) prophet(opts Options) ([]float64, error) {
 	settings := f.prophetOptions(opts)
 	whole, err := prophet.Fit(times[:n], f.mean, settings)
 	if err != nil {
-		return nil, fmt.Errorf("fit Prophet: %w", err)
+		return nil, nil, fmt.Errorf("fit Prophet: %w", err)
 	}
-	if settings.Seasonalities == nil {
-		// As in Prophet's own validation, the shorter fit keeps the cycles of the whole one.
-		settings.Seasonalities = defaultSeasonalities(time.Duration(latest)*f.step, f.step)
+	// As in Prophet's own validation, the shorter fit keeps the cycles of the whole one.
+	settings.Seasonalities = whole.Seasonalities()
+	for _, seasonality := range settings.Seasonalities {
+		periods = append(periods, seasonality.Period)
 	}
+	slices.Sort(periods)
 	if opts.ExpectedOnly {
-		return append(unknowns(f.start), whole.Predict(times[f.start:])...), nil
+		return append(unknowns(f.start), whole.Predict(times[f.start:])...), periods, nil
 	}
 	earlier, err := prophet.Fit(times[:f.validFrom], f.mean[:f.validFrom], settings)
 	if err != nil {
@@ -37,8 +40,8 @@ func (f *frame) prophet(opts Options) ([]float64, error) {
 	}
 	// The forecast may start with the last slot of history, which is still in progress.
 	split := min(n, f.start)
-	values := append(unknowns(f.validFrom), earlier.Predict(times[f.validFrom:split])...)
-	return append(values, whole.Predict(times[split:])...), nil
+	values = append(unknowns(f.validFrom), earlier.Predict(times[f.validFrom:split])...)
+	return append(values, whole.Predict(times[split:])...), periods, nil
 }
 
 func (f frame) prophetOptions(opts Options) prophet.Options {
@@ -63,26 +66,4 @@ func fourierOrder(period, step time.Duration) int {
 		return 3
 	}
 	return max(1, min(10, int(period/step-1)/2))
-}
-
-// defaultSeasonalities are those that Prophet picks for a history of that span.
-func defaultSeasonalities(span, step time.Duration) []prophet.Seasonality {
-	found := []prophet.Seasonality{}
-	for _, period := range []time.Duration{day, week} {
-		if span >= 2*period && step < period {
-			found = append(found, prophet.Seasonality{Period: period, Order: fourierOrder(period, step)})
-		}
-	}
-	return found
-}
-
-func prophetCycles(s series, opts Options) []time.Duration {
-	if len(opts.Seasonalities) > 0 {
-		return opts.Seasonalities
-	}
-	var periods []time.Duration
-	for _, seasonality := range defaultSeasonalities(time.Duration(s.latest())*s.step, s.step) {
-		periods = append(periods, seasonality.Period)
-	}
-	return periods
 }

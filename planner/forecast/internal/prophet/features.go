@@ -14,8 +14,6 @@ const day = 24 * time.Hour
 type Seasonality struct {
 	Period time.Duration
 	Order  int
-	// When confines the cycle to the times at which it is true, such as working days. Nil means always.
-	When func(at float64) bool
 }
 
 // features are the columns of X: each seasonality's sines and cosines, then a 0 or 1 for each holiday.
@@ -120,11 +118,7 @@ func (s Seasonality) fill(x block, times []float64) {
 			stepSin, stepCos = math.Sincos(angle(step))
 		}
 		sin, cos = sin*stepCos+cos*stepSin, cos*stepCos-sin*stepSin
-		if s.When == nil || s.When(at) {
-			sin1[i], cos1[i] = sin, cos
-		} else {
-			sin1[i], cos1[i] = 0, 0
-		}
+		sin1[i], cos1[i] = sin, cos
 	}
 	for j := 2; j < len(x); j += 2 {
 		lowerSin, lowerCos, nextSin, nextCos := x[j-2], x[j-1], x[j], x[j+1]

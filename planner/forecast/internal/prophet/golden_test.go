@@ -13,27 +13,15 @@ import (
 // A goldenCase is an hourly history from Monday on, and Python Prophet's forecast of the hours after it.
 // testdata/golden.py writes them.
 type goldenCase struct {
-	Name                 string
-	Flat, Multiplicative bool
-	ChangepointPrior     float64
-	Holidays             map[string]string
-	Seasonalities        []struct {
-		Hours, Order int
-		When         string
-	}
+	Name     string
+	Holidays map[string]string
 	Cost     float64
 	History  []*float64
 	Forecast []float64
 }
 
 func (c goldenCase) options() Options {
-	opts := Options{Flat: c.Flat, Multiplicative: c.Multiplicative, ChangepointPrior: c.ChangepointPrior}
-	opts.Holiday = func(date time.Time) string { return c.Holidays[date.Format(time.DateOnly)] }
-	conditions := map[string]func(float64) bool{"workday": workday, "dayoff": dayOff}
-	for _, s := range c.Seasonalities {
-		opts.Seasonalities = append(opts.Seasonalities, Seasonality{time.Duration(s.Hours) * time.Hour, s.Order, conditions[s.When]})
-	}
-	return opts
+	return Options{Holiday: func(date time.Time) string { return c.Holidays[date.Format(time.DateOnly)] }}
 }
 
 func TestForecastMatchesPythonProphet(t *testing.T) {
@@ -57,7 +45,7 @@ func TestForecastMatchesPythonProphet(t *testing.T) {
 			last := times[len(times)-1]
 			got := m.Predict(floats.Span(make([]float64, len(c.Forecast)), last+3600, last+3600*float64(len(c.Forecast))))
 			gap := floats.Distance(got, c.Forecast, math.Inf(1)) / floats.Max(values)
-			gain := c.Cost - cost(m, times, values, c.ChangepointPrior)
+			gain := c.Cost - cost(m, times, values)
 			t.Logf("differs by up to %.3f%% of the peak, and gains %.4f in log posterior", 100*gap, gain)
 
 			// Python Prophet's optimiser stops short of the maximum, which shows most on a short history.

@@ -17,17 +17,14 @@ func (n normalEquations) rss(params []float64) float64 {
 	return max(0, mat.Inner(v, n.SymDense, v))
 }
 
-// linearize returns the normal equations of the model, made linear around params.
-//
-// An additive model is linear already: J = [trend terms, X] and r = y. With g the trend and w = 1 + Xβ,
-// a multiplicative one has J = [w·trend terms, g·X] and r = y + g·Xβ.
+// equations returns those of J = [trend terms, X] and r = y.
 //
 // Within a segment every trend term is a straight line. So the pass over the rows handles just the two
-// columns w and w·t, however many changepoints there are.
-func (m Model) linearize(times, values, params []float64) normalEquations {
-	line, beta := m.trend.line(params), params[m.trend.size():]
-	products := newProducts(len(line), len(beta)+1)
-	columns := newBlock(len(beta) + 4)
+// columns 1 and t, however many changepoints there are.
+func (m Model) equations(times, values []float64) normalEquations {
+	features := m.features.size()
+	products := newProducts(len(m.trend.knots), features+1)
+	columns := newBlock(features + 3)
 	for from := 0; from < len(times); {
 		segment := m.trend.segment(m.trend.scaled(times[from]))
 		rows := sort.Search(min(blockRows, len(times)-from), func(i int) bool {
@@ -36,55 +33,42 @@ func (m Model) linearize(times, values, params []float64) normalEquations {
 		for j := range columns {
 			columns[j] = columns[j][:rows]
 		}
-		g, w, wt, rest := columns[0], columns[1], columns[2], columns[3:]
-		x, r := rest[:len(beta)], rest[len(beta)]
-		m.features.fill(x, times[from:from+rows])
-		copy(r, values[from:])
+		ones, t, rest := columns[0], columns[1], columns[2:]
+		m.features.fill(rest[:features], times[from:from+rows])
+		copy(rest[features], values[from:])
 		for i := range rows {
-			w[i], wt[i] = 1, m.trend.scaled(times[from+i])
+			ones[i], t[i] = 1, m.trend.scaled(times[from+i])
 		}
-		if m.multiplicative {
-			x.combine(w, beta)
-			for i, t := range wt {
-				g[i] = line[segment].at(t)
-				r[i] += g[i] * w[i]
-				w[i]++
-				wt[i] *= w[i]
-			}
-			for _, column := range x {
-				floats.Mul(column, g)
-			}
-		}
-		products.add(segment, w, wt, rest)
+		products.add(segment, ones, t, rest)
 		from += rows
 	}
 	return products.normalEquations(m.trend)
 }
 
-// products are the inner products between the columns w, w·t and the rest.
+// products are the inner products between the columns 1, t and the rest.
 type products struct {
-	// w and wt have a row for each segment: that column's products with w, w·t and each of the rest.
-	w, wt *mat.Dense
-	rest  *mat.SymDense
+	// ones and t have a row for each segment: that column's products with 1, t and each of the rest.
+	ones, t *mat.Dense
+	rest    *mat.SymDense
 }
 
 func newProducts(segments, rest int) products {
 	return products{
-		w:    mat.NewDense(segments, 2+rest, nil),
-		wt:   mat.NewDense(segments, 2+rest, nil),
+		ones: mat.NewDense(segments, 2+rest, nil),
+		t:    mat.NewDense(segments, 2+rest, nil),
 		rest: mat.NewSymDense(rest, nil),
 	}
 }
 
-func (p products) add(segment int, w, wt []float64, rest block) {
-	withW, withWT := p.w.RawRowView(segment), p.wt.RawRowView(segment)
-	cross := floats.Dot(w, wt)
-	withW[0], withW[1] = withW[0]+floats.Dot(w, w), withW[1]+cross
-	withWT[0], withWT[1] = withWT[0]+cross, withWT[1]+floats.Dot(wt, wt)
+func (p products) add(segment int, ones, t []float64, rest block) {
+	withOnes, withT := p.ones.RawRowView(segment), p.t.RawRowView(segment)
+	cross := floats.Dot(ones, t)
+	withOnes[0], withOnes[1] = withOnes[0]+floats.Dot(ones, ones), withOnes[1]+cross
+	withT[0], withT[1] = withT[0]+cross, withT[1]+floats.Dot(t, t)
 	raw := p.rest.RawSymmetric()
 	for i, column := range rest {
-		withW[2+i] += floats.Dot(w, column)
-		withWT[2+i] += floats.Dot(wt, column)
+		withOnes[2+i] += floats.Dot(ones, column)
+		withT[2+i] += floats.Dot(t, column)
 		for j := i; j < len(rest); j++ {
 			raw.Data[i*raw.Stride+j] += floats.Dot(column, rest[j])
 		}
@@ -94,17 +78,17 @@ func (p products) add(segment int, w, wt []float64, rest block) {
 // normalEquations expands the products to one row for each trend term, and uses them up.
 func (p products) normalEquations(tr trend) normalEquations {
 	// A term lasts from its knot to the end of the history, so it takes the sums over all later segments.
-	for segment := p.w.RawMatrix().Rows - 2; segment >= 0; segment-- {
-		floats.Add(p.w.RawRowView(segment), p.w.RawRowView(segment+1))
-		floats.Add(p.wt.RawRowView(segment), p.wt.RawRowView(segment+1))
+	for segment := p.ones.RawMatrix().Rows - 2; segment >= 0; segment-- {
+		floats.Add(p.ones.RawRowView(segment), p.ones.RawRowView(segment+1))
+		floats.Add(p.t.RawRowView(segment), p.t.RawRowView(segment+1))
 	}
 	terms, rest := tr.size(), p.rest.SymmetricDim()
 	n := mat.NewSymDense(terms+rest, nil)
 	row := make([]float64, 2+rest)
 	for i := range terms {
 		line, segment := tr.term(i)
-		floats.ScaleTo(row, line.offset, p.w.RawRowView(segment))
-		floats.AddScaled(row, line.slope, p.wt.RawRowView(segment))
+		floats.ScaleTo(row, line.offset, p.ones.RawRowView(segment))
+		floats.AddScaled(row, line.slope, p.t.RawRowView(segment))
 		for j := range i + 1 {
 			earlier, _ := tr.term(j)
 			n.SetSym(j, i, earlier.offset*row[0]+earlier.slope*row[1])

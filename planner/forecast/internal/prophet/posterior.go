@@ -7,16 +7,15 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 )
 
 // Prophet's priors, on values divided by their peak.
 const (
-	trendPrior              = 5    // m, k ~ Normal(0, 5)
-	featurePrior            = 10   // β ~ Normal(0, 10)
-	defaultChangepointPrior = 0.05 // δ ~ Laplace(0, τ)
+	trendPrior       = 5    // m, k ~ Normal(0, 5)
+	featurePrior     = 10   // β ~ Normal(0, 10)
+	changepointPrior = 0.05 // δ ~ Laplace(0, 0.05)
 )
 
 const (
@@ -33,16 +32,16 @@ var errSingular = errors.New("the readings do not determine the model")
 
 // A posterior is the function to minimise. For T rows, and σ ~ Normal(0, 0.5), it is
 //
-//	T·ln σ + RSS/(2σ²) + 2σ² + (m² + k²)/(2·5²) + Σ β²/(2·10²) + Σ |δ|/τ
+//	T·ln σ + RSS/(2σ²) + 2σ² + (m² + k²)/(2·5²) + Σ β²/(2·10²) + Σ |δ|/0.05
 type posterior struct {
-	rows, tau float64
+	rows float64
 	// normal and laplace index the parameters by their kind of prior, and precision goes with normal.
 	normal, laplace []int
 	precision       []float64
 }
 
-func (m Model) posterior(rows int, tau float64) posterior {
-	p := posterior{rows: float64(rows), tau: tau}
+func (m Model) posterior(rows int) posterior {
+	p := posterior{rows: float64(rows)}
 	for i := range m.params {
 		switch {
 		case i >= m.trend.size():
@@ -57,33 +56,22 @@ func (m Model) posterior(rows int, tau float64) posterior {
 }
 
 // maximize starts from m.params, and alternates between the best σ for the parameters and the best parameters
-// for that σ. Both steps are exact for an additive model, which passes over the readings just once.
-// For a multiplicative one the second is a Gauss-Newton step, halved until it gains.
-func (m Model) maximize(times, values []float64, tau float64) ([]float64, error) {
-	p, params := m.posterior(len(times), tau), m.params
-	equations := m.linearize(times, values, params)
+// for that σ. Both steps are exact, so it passes over the readings just once.
+func (m Model) maximize(times, values []float64) ([]float64, error) {
+	p, equations, params := m.posterior(len(times)), m.equations(times, values), m.params
 	cost, variance := p.cost(equations, params)
-	var next []float64
 	for range maxSteps {
-		if next == nil {
-			next = slices.Clone(params)
-			if err := p.solve(equations, variance, next); err != nil {
-				return nil, err
-			}
+		next := slices.Clone(params)
+		if err := p.solve(equations, variance, next); err != nil {
+			return nil, err
 		}
-		nextEquations := equations
-		if m.multiplicative {
-			nextEquations = m.linearize(times, values, next)
+		nextCost, nextVariance := p.cost(equations, next)
+		if !(nextCost < cost) {
+			break
 		}
-		nextCost, nextVariance := p.cost(nextEquations, next)
-		switch {
-		case math.Abs(cost-nextCost) < tolerance:
-			return next, nil
-		case nextCost < cost:
-			params, equations, cost, variance, next = next, nextEquations, nextCost, nextVariance, nil
-		default:
-			floats.Add(next, params)
-			floats.Scale(0.5, next)
+		gain := cost - nextCost
+		if params, cost, variance = next, nextCost, nextVariance; gain < tolerance {
+			break
 		}
 	}
 	return params, nil
@@ -99,7 +87,7 @@ func (p posterior) cost(n normalEquations, params []float64) (cost, variance flo
 		cost += p.precision[j] * params[i] * params[i] / 2
 	}
 	for _, i := range p.laplace {
-		cost += math.Abs(params[i]) / p.tau
+		cost += math.Abs(params[i]) / changepointPrior
 	}
 	return cost, variance
 }
@@ -132,7 +120,7 @@ func (p posterior) solve(n normalEquations, variance float64, params []float64) 
 	for j, i := range p.laplace {
 		delta[j] = params[i]
 	}
-	lasso(&reduced, variance/p.tau, delta)
+	lasso(&reduced, variance/changepointPrior, delta)
 	for j, i := range p.laplace {
 		params[i] = delta[j]
 	}

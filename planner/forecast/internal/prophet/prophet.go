@@ -1,7 +1,6 @@
 // Package prophet fits the model of Taylor and Letham's Prophet, with its priors and defaults:
 //
-//	y(t) = trend(t) + X(t)·β          additive
-//	y(t) = trend(t) · (1 + X(t)·β)    multiplicative
+//	y(t) = trend(t) + X(t)·β
 //
 // X holds Fourier terms and holidays. Times are Unix seconds on the local wall clock, so that a
 // daily cycle keeps its hour when the clocks change.
@@ -23,26 +22,19 @@ var ErrShortHistory = errors.New("prophet needs readings at two different times"
 
 // Options adjust a fit. The zero value selects Prophet's defaults.
 type Options struct {
-	// Flat replaces the piecewise-linear trend with a constant.
-	Flat bool
-	// Multiplicative makes seasonalities and holidays scale with the trend.
-	Multiplicative bool
 	// Seasonalities are the cycles to fit. Nil takes the daily, weekly and yearly ones that the
-	// history is long enough for, and an empty slice takes none.
+	// history is long enough for.
 	Seasonalities []Seasonality
 	// Holiday names the holiday on a local date, given as midnight UTC, or returns "". It may be nil.
 	// Each name in the history gets an effect of its own, and other names get none.
 	Holiday func(date time.Time) string
-	// ChangepointPrior is the scale of the trend's changes of slope. Zero means 0.05.
-	ChangepointPrior float64
 }
 
 // A Model is a fitted curve. It is safe for concurrent use if the functions in its Options are.
 type Model struct {
-	trend          trend
-	features       features
-	multiplicative bool
-	scale          float64
+	trend    trend
+	features features
+	scale    float64
 	// params are the trend's coefficients followed by β, in units of scale.
 	params []float64
 }
@@ -59,10 +51,9 @@ func Fit(times, values []float64, opts Options) (Model, error) {
 	}
 	lowest, highest := floats.Min(values), floats.Max(values)
 	m := Model{
-		trend:          newTrend(times, opts.Flat),
-		features:       newFeatures(times, opts),
-		multiplicative: opts.Multiplicative,
-		scale:          cmp.Or(max(-lowest, highest), 1),
+		trend:    newTrend(times),
+		features: newFeatures(times, opts),
+		scale:    cmp.Or(max(-lowest, highest), 1),
 	}
 	for i := range values {
 		values[i] /= m.scale
@@ -73,11 +64,14 @@ func Fit(times, values []float64, opts Options) (Model, error) {
 		return m, nil
 	}
 	m.params[0] = floats.Sum(values) / float64(len(values))
-	if m.params, err = m.maximize(times, values, cmp.Or(opts.ChangepointPrior, defaultChangepointPrior)); err != nil {
+	if m.params, err = m.maximize(times, values); err != nil {
 		return Model{}, err
 	}
 	return m, nil
 }
+
+// Seasonalities returns the cycles that were fitted.
+func (m Model) Seasonalities() []Seasonality { return m.features.seasonalities }
 
 // Predict returns the expected value at each time. As in Prophet, it can be negative.
 func (m Model) Predict(times []float64) []float64 {
@@ -92,19 +86,12 @@ func (m Model) Predict(times []float64) []float64 {
 	}
 	for i, seasonal := range expected {
 		t := m.trend.scaled(times[i])
-		level := line[m.trend.segment(t)].at(t)
-		if m.multiplicative {
-			seasonal *= level
-		}
-		expected[i] = m.scale * (level + seasonal)
+		expected[i] = m.scale * (line[m.trend.segment(t)].at(t) + seasonal)
 	}
 	return expected
 }
 
 func (o Options) check() error {
-	if !(o.ChangepointPrior >= 0) || math.IsInf(o.ChangepointPrior, 0) {
-		return fmt.Errorf("changepoint prior is %g, need a positive number", o.ChangepointPrior)
-	}
 	for _, s := range o.Seasonalities {
 		if s.Period <= 0 || s.Order < 1 {
 			return fmt.Errorf("seasonality has period %s and order %d, need both positive", s.Period, s.Order)

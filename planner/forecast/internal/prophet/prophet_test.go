@@ -37,10 +37,6 @@ func mustFit(t testing.TB, times, values []float64, opts Options) Model {
 	return m
 }
 
-func workday(at float64) bool { return math.Mod(at-monday, 7*day.Seconds()) < 5*day.Seconds() }
-
-func dayOff(at float64) bool { return !workday(at) }
-
 func TestFitRecoversTheLoad(t *testing.T) {
 	cases := map[string]struct {
 		load func(d float64) float64
@@ -48,15 +44,9 @@ func TestFitRecoversTheLoad(t *testing.T) {
 	}{
 		"daily and weekly": {load: func(d float64) float64 { return 100 + 30*wave(d) + 8*wave(3*d) + 10*wave(d/7) }},
 		"bend":             {load: func(d float64) float64 { return 100 + d - 3*max(0, d-9) + 20*wave(d) }},
-		"flat":             {func(d float64) float64 { return 100 + 30*wave(d) }, Options{Flat: true}},
-		"multiplicative":   {func(d float64) float64 { return (40 + 4*d) * (1 + wave(d)/2) }, Options{Multiplicative: true}},
 		"short cycle": {
 			func(d float64) float64 { return 100 + 30*wave(16*d) },
 			Options{Seasonalities: []Seasonality{{Period: 90 * time.Minute, Order: 2}}},
-		},
-		"working days only": {
-			func(d float64) float64 { return 100 + 30*wave(d)*min(1, max(0, 5-math.Floor(math.Mod(d, 7)))) },
-			Options{Seasonalities: []Seasonality{{Period: day, Order: 4, When: workday}}},
 		},
 		"holiday": {
 			func(d float64) float64 {
@@ -83,30 +73,28 @@ func TestFitRecoversTheLoad(t *testing.T) {
 }
 
 // cost works out the negative log posterior row by row from Predict, as a check on the normal equations.
-func cost(m Model, times, values []float64, tau float64) float64 {
+func cost(m Model, times, values []float64) float64 {
 	rss, rows := math.Pow(floats.Distance(m.Predict(times), values, 2)/m.scale, 2), float64(len(times))
 	variance := (math.Sqrt(rows*rows+16*rss) - rows) / 8
 	trend, beta := m.params[:m.trend.size()], m.params[m.trend.size():]
-	line, delta := trend[:min(2, len(trend))], trend[min(2, len(trend)):]
+	line, delta := trend[:2], trend[2:]
 	return rows*math.Log(variance)/2 + rss/(2*variance) + 2*variance +
-		floats.Dot(line, line)/50 + floats.Norm(delta, 1)/tau + floats.Dot(beta, beta)/200
+		floats.Dot(line, line)/50 + floats.Norm(delta, 1)/0.05 + floats.Dot(beta, beta)/200
 }
 
 func TestFitIsAtTheMaximumOfThePosterior(t *testing.T) {
 	times, values := series(0, 15, time.Hour, noisy(5, func(d float64) float64 {
 		return (60 + 20*wave(d/11)) * (1 + wave(d)/3)
 	}))
-	for _, multiplicative := range []bool{false, true} {
-		m := mustFit(t, times, values, Options{Multiplicative: multiplicative})
-		best := cost(m, times, values, 0.05)
-		for i := range m.params {
-			for _, nudge := range []float64{-1e-4, 1e-4} {
-				moved := m
-				moved.params = slices.Clone(m.params)
-				moved.params[i] += nudge
-				if got := cost(moved, times, values, 0.05); !(got > best-1e-7) {
-					t.Errorf("multiplicative=%t: moving parameter %d by %g gains %g", multiplicative, i, nudge, best-got)
-				}
+	m := mustFit(t, times, values, Options{})
+	best := cost(m, times, values)
+	for i := range m.params {
+		for _, nudge := range []float64{-1e-4, 1e-4} {
+			moved := m
+			moved.params = slices.Clone(m.params)
+			moved.params[i] += nudge
+			if got := cost(moved, times, values); !(got > best-1e-7) {
+				t.Errorf("moving parameter %d by %g gains %g", i, nudge, best-got)
 			}
 		}
 	}
@@ -175,7 +163,7 @@ func TestDegenerateHistoriesGiveFiniteForecasts(t *testing.T) {
 		if trial%3 == 0 {
 			times, values = append(times, times...), append(values, values...)
 		}
-		opts := Options{Flat: random.IntN(3) == 0, Multiplicative: random.IntN(2) == 0}
+		var opts Options
 		if trial%5 == 0 {
 			opts.Seasonalities = []Seasonality{{Period: day, Order: 8}, {Period: 7 * day, Order: 8}}
 		}
@@ -200,7 +188,6 @@ func TestFitRefusesBadInput(t *testing.T) {
 		"infinite value": {times: two, values: []float64{1, math.Inf(1)}},
 		"NaN time":       {times: []float64{1, math.NaN()}, values: two},
 		"no order":       {times: two, values: two, opts: Options{Seasonalities: []Seasonality{{Period: day}}}},
-		"negative prior": {times: two, values: two, opts: Options{ChangepointPrior: -1}},
 	}
 	for name, c := range cases {
 		if _, err := Fit(c.times, c.values, c.opts); err == nil || errors.Is(err, ErrShortHistory) != c.short {
@@ -214,20 +201,8 @@ func BenchmarkFit(b *testing.B) {
 	times, values := series(0, 28, 5*time.Minute, noisy(5, func(d float64) float64 {
 		return (100 + d + 10*wave(d/17)) * (1 + wave(d)/3 + wave(d/7)/10)
 	}))
-	for _, c := range []struct {
-		name string
-		opts Options
-	}{
-		{"defaults", Options{}},
-		{"flat", Options{Flat: true}},
-		{"multiplicative", Options{Multiplicative: true}},
-		{"conditional", Options{Seasonalities: []Seasonality{{day, 16, workday}, {day, 16, dayOff}, {7 * day, 3, nil}}}},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				mustFit(b, times, values, c.opts)
-			}
-		})
+	b.ReportAllocs()
+	for b.Loop() {
+		mustFit(b, times, values, Options{})
 	}
 }

@@ -12,7 +12,7 @@ const (
 )
 
 // A trend is m + k·t + Σ δⱼ·max(0, t − sⱼ), where t runs from 0 to 1 over the history.
-// Its coefficients are ordered m, k, δ₁, δ₂, …, and a flat trend has only m.
+// Its coefficients are ordered m, k, δ₁, δ₂, …
 type trend struct {
 	start, span float64
 	// knots are 0, where k sets in, and then the changepoints sⱼ.
@@ -20,11 +20,8 @@ type trend struct {
 }
 
 // newTrend spaces the changepoints evenly by row, so that a gap gets none.
-func newTrend(times []float64, flat bool) trend {
+func newTrend(times []float64) trend {
 	tr := trend{start: times[0], span: times[len(times)-1] - times[0]}
-	if flat {
-		return tr
-	}
 	lastRow := math.Floor(changepointRange*float64(len(times))) - 1
 	count := min(maxChangepoints, lastRow)
 	tr.knots = []float64{0}
@@ -53,9 +50,8 @@ func (p piece) at(t float64) float64 { return p.offset + p.slope*t }
 
 // line returns the trend's piece in each segment.
 func (tr trend) line(params []float64) []piece {
-	pieces := make([]piece, max(1, len(tr.knots)))
+	pieces := make([]piece, len(tr.knots))
 	current := piece{offset: params[0]}
-	pieces[0] = current
 	for j, knot := range tr.knots {
 		current.offset -= params[1+j] * knot
 		current.slope += params[1+j]

@@ -23,21 +23,12 @@ def bent(d):
     return 100 + 2 * d - 4 * np.maximum(0, d - 10) + 30 * wave(d) + 8 * wave(3 * d) + 10 * wave(d / 7)
 
 
-def growing(d):
-    return (40 + 4 * d) * (1 + wave(d) / 2 + wave(d / 7) / 10)
-
-
-def office(d):
-    return 60 + 80 * np.maximum(0, wave(d - 0.25)) * (d % 7 < 5)
-
-
 def festive(d):
     return bent(d) - 40 * np.isin(np.floor(d), [3, 14]) + 25 * (np.floor(d) == 9)
 
 
 def frame(hours):
-    ds = START + pd.to_timedelta(hours, unit="h")
-    return pd.DataFrame({"ds": ds, "workday": ds.dayofweek < 5, "dayoff": ds.dayofweek >= 5})
+    return pd.DataFrame({"ds": START + pd.to_timedelta(hours, unit="h")})
 
 
 def cost(model):
@@ -50,32 +41,20 @@ def cost(model):
     return fit + line + np.abs(p["delta"]).sum() / model.changepoint_prior_scale + p["beta"] @ p["beta"] / 200
 
 
-def case(name, load, days=21, gaps=(), flat=False, multiplicative=False, holidays=None, seasonalities=None, prior=0.05):
+def case(name, load, days=21, gaps=(), holidays=None):
     hours = np.arange(24 * days)
     values = np.round(load(hours / 24) + np.random.RandomState(1).normal(0, 4, len(hours)), 1)
     for first, last in gaps:
         values[24 * first : 24 * last] = np.nan
-    automatic = "auto" if seasonalities is None else False
     model = Prophet(
-        growth="flat" if flat else "linear",
-        seasonality_mode="multiplicative" if multiplicative else "additive",
         holidays=holidays and pd.DataFrame({"ds": pd.to_datetime(list(holidays)), "holiday": holidays.values()}),
-        changepoint_prior_scale=prior,
-        daily_seasonality=automatic,
-        weekly_seasonality=automatic,
         uncertainty_samples=0,
     )
-    for i, s in enumerate(seasonalities or []):
-        model.add_seasonality(f"cycle{i}", s["hours"] / 24, s["order"], condition_name=s.get("when"))
     model.fit(frame(hours).assign(y=values))
     forecast = model.predict(frame(24 * days + np.arange(48))).yhat
     return {
         "name": name,
-        "flat": flat,
-        "multiplicative": multiplicative,
-        "changepointPrior": prior,
         "holidays": holidays,
-        "seasonalities": seasonalities,
         "cost": round(cost(model), 4),
         "history": [None if np.isnan(v) else v for v in values],
         "forecast": list(np.round(forecast, 3)),
@@ -85,23 +64,8 @@ def case(name, load, days=21, gaps=(), flat=False, multiplicative=False, holiday
 cases = [
     case("defaults", bent),
     case("too short for a weekly cycle", bent, days=6),
-    case("flat", bent, flat=True),
-    case("multiplicative", growing, multiplicative=True),
-    case("flat and multiplicative", office, flat=True, multiplicative=True),
     case("gaps", bent, gaps=[(2, 3), (8, 12)]),
     case("holidays", festive, holidays=HOLIDAYS),
-    case("multiplicative holidays", festive, holidays=HOLIDAYS, multiplicative=True),
-    case("stiff trend", bent, prior=0.01),
-    case(
-        "conditional cycles",
-        office,
-        days=20,
-        seasonalities=[
-            {"hours": 24, "order": 8, "when": "workday"},
-            {"hours": 24, "order": 2, "when": "dayoff"},
-            {"hours": 168, "order": 3},
-        ],
-    ),
 ]
 lines = ",\n".join(json.dumps(c, separators=(",", ":")) for c in cases)
 pathlib.Path(__file__).with_name("golden.json").write_text(f"[\n{lines}\n]\n")
