@@ -32,6 +32,15 @@ func TestDemoPrintsAScheduleAndDrawsAChart(t *testing.T) {
 	}
 }
 
+func TestDemoNamesTheStartTimeThatWasSet(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stdout, _ := runOffline(t, 0, "", "demo", "--chart", "demo.svg", "--set", "application-time-to-start=90s")
+	chart, err := os.ReadFile("demo.svg")
+	if err != nil || !strings.Contains(string(chart), "take 1m30s") || !strings.Contains(strings.Join(strings.Fields(stdout), " "), "take 1m30s") {
+		t.Errorf("want 1m30s in the chart (%v) and in:\n%s", err, stdout)
+	}
+}
+
 func TestDemoRefusesAnUnknownChartFormat(t *testing.T) {
 	if _, stderr := runOffline(t, 1, "", "demo", "--chart", "demo.gif"); !strings.Contains(stderr, ".png or .svg") {
 		t.Errorf("got %q", stderr)

@@ -28,7 +28,7 @@ func TestRightsizeReadsAFile(t *testing.T) {
 		"pods by row":  {usageFile("time,pod,cpu,memory", "%[1]s,a,250m,100Mi\n%[1]s,b,250m,50Mi", 5), "-o csv --combine sum", "cpu,0.51\nmemory,109051904\n", 0},
 		"CPU alone":    {usageFile("time,cpu", "%s,0.5", 5), "-o csv", "cpu,0.51\n", 0},
 		"a saving":     {usageFile(both, "%s,0.5,1e8", 5), "--requests cpu=1.51 --core-hour-price 0.5", "84.00.", 0},
-		"a rise":       {usageFile(both, "%s,0.5,1e8", 5), "--requests cpu=10m", "adds 84.0 to 1.7 core-hours", 0},
+		"a rise":       {usageFile(both, "%s,0.5,1e8", 5), "--requests cpu=10m", "adds 84.0 to 1.7 core-hours.\n", 0},
 		"too short":    {usageFile(both, "%s,0.5,1e8", 1), "", "too little history: it has ", 0},
 		"not in bytes": {usageFile(both, "%s,0.5,512", 5), "", "not in bytes", 1},
 		"other names":  {usageFile("time,a,b", "%s,1,2", 5), "", "no column named cpu or memory", 1},

@@ -13,12 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/term"
-	"github.com/tidetable/tidetable/internal/cluster/config"
-	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
 
@@ -30,7 +26,7 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 	}
 	workloads, listErr := c.Workloads(ctx, names)
 	if len(workloads) == 0 {
-		return cmp.Or(listErr, errors.New("no workload was found; check -n and -l, or try -A"))
+		return cmp.Or(listErr, errNoWorkload)
 	}
 	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now()}
 	if reader.config, reader.prometheus, err = connectPrometheus(ctx, c, f.set.pairs); err != nil {
@@ -44,22 +40,6 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return f.writeOne(env, s)
-}
-
-// connectPrometheus also refuses a bad --set, before any workload is read.
-func connectPrometheus(ctx context.Context, c *kube.Cluster, overrides []string) (config.Config, *prom.Client, error) {
-	cfg, _, err := c.InstallConfig(ctx)
-	if err != nil {
-		return cfg, nil, err
-	}
-	if cfg.Prometheus.URL == "" {
-		return cfg, nil, errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
-	}
-	if _, err := settings.Parse(nil, cfg.Install()).Override(overrides); err != nil {
-		return cfg, nil, err
-	}
-	prometheus, err := c.Prometheus(cfg)
-	return cfg, prometheus, err
 }
 
 func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *workload.Workload, s *study, progress func(done, total int)) error {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
@@ -21,7 +20,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// A scenarioReader turns Deployments into scenarios. It holds a client that cannot write.
+// A scenarioReader turns workloads into scenarios. It holds a client that cannot write.
 type scenarioReader struct {
 	kube       client.Reader
 	prometheus *prom.Client
@@ -43,11 +42,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	if err := cmp.Or(w.Indistinct, workload.AddPods(ctx, r.kube, w.Namespace, one), workload.AddHPAs(ctx, r.kube, w.Namespace, one)); err != nil {
 		return err
 	}
-	// Where Tidetable's records may not be read, the backtest does without.
-	read, err := snapshot.Read(ctx, r.kube, r.now, w)
-	if err != nil {
-		read = snapshot.Of(r.now, w, nil)
-	}
+	read := snapshotOf(ctx, r.kube, r.now, w)
 	s, err := read.Settings(r.config.Install()).Override(r.overrides)
 	if err != nil {
 		return err

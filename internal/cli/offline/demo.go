@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/internal/draw/chart"
 )
@@ -61,8 +62,8 @@ func runDemo(ctx context.Context, env term.Env, path string, pairs []string) err
 		return err
 	}
 	plan.Revision = 1
-	fmt.Fprint(env.Out, term.Fill("", "This load is synthetic: an invented shop with three daily surges, and pods that take 3m to start. "+
-		"From 17 days of it, the planner writes this schedule:"))
+	fmt.Fprint(env.Out, term.Fill("", "This load is synthetic: an invented shop with three daily surges, and pods that take "+
+		calendar.Brief(s.Lookahead(0))+" to start. From 17 days of it, the planner writes this schedule:"))
 	fmt.Fprintf(env.Out, "\n%s\nThat whole day, replayed with simulated pods:\n\n", excerpt(plan.Text(), len(plan.Changes())))
 	if demo.Result, err = backtest.Run(ctx, demo.scenario, nil); err != nil {
 		return err
@@ -100,7 +101,7 @@ func demoFigure(demo *study) chart.Figure {
 	closeUps[0].Heading, closeUps[1].Heading = "The HPA at the morning surge", "Tidetable at the morning surge"
 	return chart.Figure{
 		Title:    "Pods that are Ready before the load arrives",
-		Subtitle: "One day of synthetic load. Pods take 3 minutes to start. The surge at 16:00 is a one-off that no history foretells.",
+		Subtitle: "One day of synthetic load. Pods take " + calendar.Brief(demo.TimeToStart.Duration) + " to start. The surge at 16:00 is a one-off that no history foretells.",
 		Rows:     [][]chart.Panel{{panels[0], panels[1]}, {closeUps[0], closeUps[1]}},
 	}
 }

@@ -29,9 +29,9 @@ func Forecast(env term.Env) *cobra.Command {
 		Short: "Forecast the load in a history file",
 		Long: `Forecast the load in a history file, from the step after its last sample.
 
-FILE is a table of times and values, as Grafana, Excel or pandas saves it, or a reply of
-Prometheus's query_range API. "-" is standard input. Timestamps with no zone are read in
-the time-zone setting.`,
+FILE is a table of times and values, as Grafana, Excel or pandas saves it, or
+JSON from Prometheus, VictoriaMetrics or CloudWatch. "-" is standard input.
+Timestamps with no zone are read in the time-zone setting.`,
 		Example: fmt.Sprintf(`  %[1]s forecast cpu.csv
   %[1]s forecast pods.csv --combine sum --set time-zone=Europe/Berlin --set horizon=24h -o csv`, env.Program),
 		Args: func(_ *cobra.Command, args []string) error {

@@ -14,7 +14,6 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
@@ -85,7 +84,7 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	}
 	workloads, listErr := c.Workloads(ctx, names)
 	if len(workloads) == 0 {
-		return all, cmp.Or(listErr, errors.New("no workload was found; check -n and -l, or try -A"))
+		return all, cmp.Or(listErr, errNoWorkload)
 	}
 	cfg, prometheus, err := connectPrometheus(ctx, c, f.set.pairs)
 	if err != nil {
@@ -105,11 +104,7 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	items, failures := make([]*fitting, len(workloads)), make([]error, len(workloads))
 	for i, w := range workloads {
 		group.Go(func() error {
-			// Where Tidetable's records may not be read, the advice does without.
-			read, err := snapshot.Read(ctx, c.Client, env.Now(), w)
-			if err != nil {
-				read = snapshot.Of(env.Now(), w, nil)
-			}
+			read := snapshotOf(ctx, c.Client, env.Now(), w)
 			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
 			if err = cmp.Or(err, w.Indistinct); err == nil {
 				s = s.OptedInWith(read.OptInReplicas())

@@ -52,17 +52,6 @@ func (all fittings) text() string {
 			reasons += term.Fill("- ", fmt.Sprintf("%s would then run %.1f pods on average, for %.1f today.", f.Name, f.Replicas, f.ReplicasToday))
 		}
 	}
-	total := all.Total
-	sum := fmt.Sprintf("TOTAL: each week, the advice %s and %s",
-		changeOf(total.Saving.CoreHours, total.Today.CoreHours, "core-hours"), changeOf(total.Saving.GiBHours, total.Today.GiBHours, "GiB-hours"))
-	if saved := total.SavedCost; saved != nil && *saved < 0 {
-		sum += ". That costs " + money.Cost(-*saved)
-	} else if saved != nil {
-		sum += ". That saves " + money.Cost(*saved)
-	}
-	if total.Today.CoreHours+total.Today.GiBHours == 0 {
-		sum = "There is no saving to count without today's requests, which a file takes from --requests"
-	}
 	for i := range rows {
 		if all.Items[0].workload == nil {
 			rows[i] = rows[i][2:]
@@ -70,14 +59,33 @@ func (all fittings) text() string {
 			rows[i] = rows[i][1:]
 		}
 	}
-	return charts + term.Table(rows) + term.Fill("", sum+".") + "\n" + reasons
+	return charts + term.Table(rows) + term.Fill("", all.Total.sentence()) + "\n" + reasons
 }
 
-func changeOf(saving, today float64, unit string) string {
-	if saving < 0 {
-		return fmt.Sprintf("adds %s to %s %s", money.Amount(-saving), money.Amount(today), unit)
+// sentence leaves out a resource that has no request today.
+func (total weekly) sentence() string {
+	var changes []string
+	add := func(saving, today float64, unit string) {
+		switch {
+		case today == 0:
+		case saving < 0:
+			changes = append(changes, fmt.Sprintf("adds %s to %s %s", money.Amount(-saving), money.Amount(today), unit))
+		default:
+			changes = append(changes, fmt.Sprintf("saves %s of %s %s", money.Amount(saving), money.Amount(today), unit))
+		}
 	}
-	return fmt.Sprintf("saves %s of %s %s", money.Amount(saving), money.Amount(today), unit)
+	add(total.Saving.CoreHours, total.Today.CoreHours, "core-hours")
+	add(total.Saving.GiBHours, total.Today.GiBHours, "GiB-hours")
+	text := "TOTAL: each week, the advice " + strings.Join(changes, " and ") + "."
+	switch saved := total.SavedCost; {
+	case len(changes) == 0:
+		return "There is no saving to count without today's requests, which a file takes from --requests."
+	case saved == nil:
+		return text
+	case *saved < 0:
+		return text + " That costs " + money.Cost(-*saved) + "."
+	}
+	return text + " That saves " + money.Cost(*total.SavedCost) + "."
 }
 
 func (f *fitting) subject(a requests.Advice, named bool) string {
@@ -97,13 +105,13 @@ func requestCell(resource string, amount float64) string {
 	return schedule.FormatRequest(resource, amount)
 }
 
-// chart draws one pod's usage against today's request and the advice. Each container has two rows of advice.
+// chart draws one pod's usage against today's request and the advice. A container has a row of advice for each resource.
 func (f *fitting) chart(row int, a requests.Advice) string {
 	const columns = 72
 	if len(f.charted.Containers) == 0 || a.Advised == 0 {
 		return ""
 	}
-	c := f.charted.Containers[row/2]
+	c := f.charted.Containers[row/len(settings.Resources)]
 	h, scale, unit := c.CPU, 1000.0, "millicores"
 	if a.Resource == settings.Memory {
 		h, scale, unit = c.Memory, 1.0/(1<<20), "MiB"
