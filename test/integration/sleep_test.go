@@ -28,6 +28,7 @@ func TestANamespaceSleepsThroughAppliesAndWakes(t *testing.T) {
 	set.AwaitReplicas(0)
 	term.await("status", "web 0/0 Asleep", "3 in 5")
 	term.run("show web").says("a pin wakes it", "allows at most 0", "> ceiling 0")
+	term.run("show web -o json").says(`"name": "ceiling", "replicas": 0`)
 	term.run("outlook").says("TOTAL")
 
 	web.Edit(func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(3)) })

@@ -17,11 +17,18 @@ import (
 // A Term is one of the counts that a decision weighs.
 type Term struct {
 	Name string `json:"name"`
-	// Replicas is zero where the term asks for nothing.
-	Replicas int32 `json:"replicas,omitempty"`
+	// Replicas is nil where the term asks for nothing.
+	Replicas *int32 `json:"replicas,omitempty"`
 	// Decides marks the one that set the count.
 	Decides bool   `json:"decides,omitempty"`
 	Detail  string `json:"detail"`
+}
+
+func ifAny(count int32) *int32 {
+	if count == 0 {
+		return nil
+	}
+	return &count
 }
 
 // holding are the reasons that keep a count above what is needed now.
@@ -40,26 +47,26 @@ func (s *Subject) Terms() []Term {
 	by := func(reasons ...decide.Reason) bool { return slices.Contains(reasons, d.Reason) }
 	terms := []Term{
 		s.plannedTerm(s.Now, d.Planned, d.PlannedBy),
-		{"live usage", d.Live, by(decide.LiveUsage, decide.WithinTolerance, decide.ScaleUpLimit), s.liveDetail()},
+		{"live usage", ifAny(d.Live), by(decide.LiveUsage, decide.WithinTolerance, decide.ScaleUpLimit), s.liveDetail()},
 	}
 	terms[0].Decides = by(decide.Scheduled, decide.DefaultReplicas)
 	if d.Window > 0 {
-		terms = append(terms, Term{"window", d.Window, by(decide.Window), s.windowsAt(s.Now, false)})
+		terms = append(terms, Term{"window", &d.Window, by(decide.Window), s.windowsAt(s.Now, false)})
 	}
 	if d.Spare > 0 {
-		terms = append(terms, Term{"spare", d.Spare, false, "added to the largest of those, in place of failing pods"})
+		terms = append(terms, Term{"spare", &d.Spare, false, "added to the largest of those, in place of failing pods"})
 	}
 	switch {
 	case by(holding...):
-		terms = append(terms, Term{"hold", d.Replicas, true, s.Meaning(d.Reason)})
+		terms = append(terms, Term{"hold", ifAny(d.Replicas), true, s.Meaning(d.Reason)})
 	case d.Hold != "":
-		terms = append(terms, Term{"hold", 0, false, s.Meaning(d.Hold)})
+		terms = append(terms, Term{"hold", nil, false, s.Meaning(d.Hold)})
 	}
 	if d.Capped {
-		terms = append(terms, Term{"ceiling", d.Ceiling, by(decide.AtCeiling, decide.Asleep), s.windowsAt(s.Now, true)})
+		terms = append(terms, Term{"ceiling", &d.Ceiling, by(decide.AtCeiling, decide.Asleep), s.windowsAt(s.Now, true)})
 	}
 	if pin := s.Status.Controls.Pinned(); pin > 0 {
-		terms = append(terms, Term{"pin", pin, by(decide.Pinned), "until " + s.Clock(s.Status.Controls.Pin.Until)})
+		terms = append(terms, Term{"pin", &pin, by(decide.Pinned), "until " + s.Clock(s.Status.Controls.Pin.Until)})
 	}
 	return append(terms, s.boundTerms(d.Min, d.Max, d.Reason)...)
 }
@@ -73,13 +80,13 @@ func (s *Subject) TermsAt(t time.Time) []Term {
 	terms := []Term{s.plannedTerm(t, planned, plannedBy)}
 	terms[0].Decides = reason == plannedBy
 	if floor > planned {
-		terms = append(terms, Term{"window", floor, reason == decide.Window, s.windowsAt(t, false)})
+		terms = append(terms, Term{"window", &floor, reason == decide.Window, s.windowsAt(t, false)})
 	}
 	if by == decide.Asleep || by == decide.AtCeiling {
-		terms = append(terms, Term{"ceiling", floor, reason == by, s.windowsAt(t, true)})
+		terms = append(terms, Term{"ceiling", &floor, reason == by, s.windowsAt(t, true)})
 	}
 	if p.Pin > 0 {
-		terms = append(terms, Term{"pin", p.Pin, reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
+		terms = append(terms, Term{"pin", &p.Pin, reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
 	}
 	return append(terms, s.boundTerms(p.Settings.MinReplicas, p.Settings.MaxReplicas, reason)...)
 }
@@ -90,9 +97,9 @@ func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Ter
 		if turn := s.policyAt(t).Turn(); turn > 0 {
 			detail += fmt.Sprintf(", and %s more for each further pod, as they start in turn", calendar.Brief(turn))
 		}
-		return Term{Name: "schedule", Replicas: replicas, Detail: detail}
+		return Term{Name: "schedule", Replicas: ifAny(replicas), Detail: detail}
 	}
-	return Term{Name: "default", Replicas: replicas, Detail: "default-replicas, as " + s.whyNoSchedule(t)}
+	return Term{Name: "default", Replicas: ifAny(replicas), Detail: "default-replicas, as " + s.whyNoSchedule(t)}
 }
 
 func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
@@ -100,7 +107,7 @@ func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
 	if s.Status.HPA != "" {
 		minimum = "the minReplicas that the owner of HPA " + s.Status.HPA + " set, or min-replicas if that is higher"
 	}
-	return []Term{{"minimum", low, reason == decide.AtMinimum, minimum}, {"maximum", high, reason == decide.AtMaximum, s.MaximumName()}}
+	return []Term{{"minimum", ifAny(low), reason == decide.AtMinimum, minimum}, {"maximum", &high, reason == decide.AtMaximum, s.MaximumName()}}
 }
 
 func (s *Subject) whyNoSchedule(t time.Time) string {

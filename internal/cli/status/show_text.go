@@ -209,12 +209,11 @@ func (v *showing) termsTable() string {
 	return table
 }
 
-// countOf is a dash for a term that asks for nothing. A ceiling of 0 does ask for something.
 func countOf(t inspect.Term) string {
-	if t.Name == "ceiling" {
-		return fmt.Sprint(t.Replicas)
+	if t.Replicas == nil {
+		return "-"
 	}
-	return term.CountOrDash(t.Replicas)
+	return fmt.Sprint(*t.Replicas)
 }
 
 func (v *showing) timetableRows() (rows [][]string) {
