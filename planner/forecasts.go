@@ -84,5 +84,5 @@ func highest(history []forecast.Sample) (record float64) {
 	return record
 }
 
-// cycle returns the main cycle, or a day if that is longer.
+// cycle returns the main cycle, and at most a day.
 func (f fitted) cycle() time.Duration { return min(f.forecast.Validation.Needed/2, 24*time.Hour) }

@@ -61,7 +61,7 @@ func interpolate(history []forecast.Sample, from time.Time, every time.Duration,
 	for j := max(1, first); j < len(history); j++ {
 		a, b := history[j-1], history[j]
 		start, end := a.Time.Sub(from), b.Time.Sub(from)
-		if end-start > gap || math.IsNaN(0*(a.Value+b.Value)) {
+		if sum := a.Value + b.Value; end-start > gap || math.IsNaN(sum) || math.IsInf(sum, 0) {
 			continue
 		}
 		for i := int(max(0, start+every-1) / every); i < n && time.Duration(i)*every < end; i++ {

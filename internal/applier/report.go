@@ -166,7 +166,7 @@ func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 		case now.Expired:
 			say("ControlExpired", fmt.Sprintf("%s=%s has expired and has no effect; remove it, which also lets the same value be set again", key, now.Text))
 		default:
-			say("ControlSet", is.Controls.Describe(key))
+			say("ControlSet", is.Controls.Describe(key, func(t time.Time) string { return t.Format(time.RFC3339) }))
 		}
 	}
 	if reason := is.Decision.Reason; reason != was.Decision.Reason && (reason == decide.Observing || reason == decide.ScaledToZero || reason != "" && reason == t.Manner.NoWrite) {

@@ -54,7 +54,7 @@ func ParseRelease(data []byte) (*Release, error) {
 		}
 		// Another kind may give these names to other things, and is no concern here.
 		var o object
-		if bytes.Contains(document, []byte("eplicas")) && yaml.Unmarshal(document, &o) == nil && o.setsCount() {
+		if bytes.Contains(document, []byte("replicas")) && yaml.Unmarshal(document, &o) == nil && o.setsCount() {
 			release.setting = append(release.setting, o.Kind+"/"+o.Metadata.Name)
 		}
 	}

@@ -30,7 +30,7 @@ type Install struct {
 	Namespace string
 	// ConfigErr says why the configuration cannot be parsed.
 	ConfigErr error
-	// Rivals are the namespaces of other installs that serve some of the same Deployments.
+	// Rivals are the namespaces of other installs that serve some of the same workloads.
 	Rivals []string
 	Lease  inspect.Applier
 

@@ -13,18 +13,11 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
-// A counted object has a count that both a manifest and the applier may write.
-type counted struct {
-	metav1.Object
-	kind string
-}
-
-// manifest looks for a count in whatever applies the Workload. The applier's first write takes the field's
+// manifest looks for a count in whatever applies the workload. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
 func (d Workload) manifest() []Finding {
-	c := counted{d.Object, d.Kind.Kind}
 	var applied, owning []metav1.ManagedFieldsEntry
-	for _, entry := range c.GetManagedFields() {
+	for _, entry := range d.Object.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.
 		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" {
 			continue
@@ -33,21 +26,21 @@ func (d Workload) manifest() []Finding {
 			owning = append(owning, entry)
 		}
 	}
-	namespace, release := HelmRelease(c)
+	namespace, release := HelmRelease(d.Object)
 	switch {
 	case len(owning) > 0:
-		return c.setBy(owning[0].Manager, true)
+		return d.setBy(owning[0].Manager, true)
 	case release != "" && d.Release != nil && d.Release.Name == release:
-		if !d.Release.Sets(c.kind, c.GetName()) {
+		if !d.Release.Sets(d.Kind.Kind, d.Name) {
 			return nil
 		}
-		return c.setBy(c.manager("helm"), len(applied) > 0)
-	case release != "" && (len(applied) == 0 || workload.LastWriter(c.GetManagedFields()).Manager != ""):
+		return d.setBy(d.manager("helm"), len(applied) > 0)
+	case release != "" && (len(applied) == 0 || workload.LastWriter(d.Object.GetManagedFields()).Manager != ""):
 		return found(Note, "Helm's record could not be read; if the chart sets replicas, a Helm 4 upgrade will fail on it",
 			fmt.Sprintf("remove replicas from the chart if it is in the output of helm -n %s get manifest %s", namespace, release))
-	case c.lastAppliedSets():
-		return c.appliedClientSide()
-	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(c.GetManagedFields()).Manager != "":
+	case d.lastAppliedSets():
+		return d.appliedClientSide()
+	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(d.Object.GetManagedFields()).Manager != "":
 		return found(Note, "it is applied server-side; if the manifest sets replicas, the next apply will fail with a conflict",
 			"try kubectl apply --server-side --dry-run=server, and if it conflicts remove replicas from the manifest")
 	}
@@ -55,8 +48,8 @@ func (d Workload) manifest() []Finding {
 }
 
 // manager returns the field manager whose name holds a word, or else the word.
-func (c counted) manager(word string) string {
-	for _, entry := range c.GetManagedFields() {
+func (d Workload) manager(word string) string {
+	for _, entry := range d.Object.GetManagedFields() {
 		if strings.Contains(entry.Manager, word) {
 			return entry.Manager
 		}
@@ -64,8 +57,8 @@ func (c counted) manager(word string) string {
 	return word
 }
 
-func (c counted) setBy(manager string, serverSide bool) []Finding {
-	what, fix := fmt.Sprintf("replicas of %s %s", c.kind, c.GetName()), workload.Fix(decide.Writer{Manager: manager}, "replicas")
+func (d Workload) setBy(manager string, serverSide bool) []Finding {
+	what, fix := fmt.Sprintf("replicas of %s %s", d.Kind.Kind, d.Name), workload.Fix(decide.Writer{Manager: manager}, "replicas")
 	switch {
 	case manager == "helm" && serverSide:
 		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),
@@ -78,17 +71,17 @@ func (c counted) setBy(manager string, serverSide bool) []Finding {
 	return found(Warning, fmt.Sprintf("field manager %q sets %s, and will revert Tidetable's changes or conflict with them", manager, what), fix)
 }
 
-func (c counted) appliedClientSide() []Finding {
-	if manager := c.manager("argocd"); manager != "argocd" {
-		return c.setBy(manager, false)
+func (d Workload) appliedClientSide() []Finding {
+	if manager := d.manager("argocd"); manager != "argocd" {
+		return d.setBy(manager, false)
 	}
 	return found(Note, "its manifest sets replicas, which each kubectl apply tries to reset, and on which a server-side apply would conflict",
 		"remove replicas from the manifest")
 }
 
-func (c counted) lastAppliedSets() bool {
+func (d Workload) lastAppliedSets() bool {
 	var manifest object
-	return json.Unmarshal([]byte(c.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) == nil && manifest.setsCount()
+	return json.Unmarshal([]byte(d.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) == nil && manifest.setsCount()
 }
 
 // An object is the little that is read of a manifest.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,15 +86,7 @@ func (f *controlFlags) run(ctx context.Context, env term.Env, names []string, pl
 		return f.noneFound(in, readErr)
 	}
 	results := make([]*controlResult, len(subjects))
-	var group errgroup.Group
-	group.SetLimit(kube.Workers)
-	for i, s := range subjects {
-		group.Go(func() error {
-			results[i] = f.write(ctx, in, s, plan)
-			return nil
-		})
-	}
-	_ = group.Wait() // Failures are in the results.
+	kube.ForEach(subjects, func(i int, s *inspect.Subject) { results[i] = f.write(ctx, in, s, plan) })
 	failure := errors.Join(readErr, f.report(env, results))
 	late := f.confirm(ctx, in, names, results)
 	// A failure outranks the applier's silence, in the exit code too.

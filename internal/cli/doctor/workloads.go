@@ -26,9 +26,7 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 	podsErr := in.AddPods(ctx, subjects)
 	refusals, noResize := in.refusals(ctx), in.lacksResize()
 	patients := make([]*checks.Workload, len(subjects))
-	var group errgroup.Group
-	group.SetLimit(kube.Workers)
-	for i, s := range subjects {
+	kube.ForEach(subjects, func(i int, s *inspect.Subject) {
 		serving := in.Serving(in.Installs, s.Namespace)
 		unserved := serving.Home == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
 		patients[i] = &checks.Workload{
@@ -36,17 +34,13 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
 		}
-		group.Go(func() error {
-			// A namesake lacks the label that schedules are listed by.
-			if s.Record.Object == nil {
-				if fresh, err := in.Fetch(ctx, s.Workload); err == nil {
-					patients[i].Subject = fresh
-				}
+		// A namesake lacks the label that schedules are listed by.
+		if s.Record.Object == nil {
+			if fresh, err := in.Fetch(ctx, s.Workload); err == nil {
+				patients[i].Subject = fresh
 			}
-			return nil
-		})
-	}
-	_ = group.Wait() // What cannot be read again stays as it was.
+		}
+	})
 	in.readReleases(ctx, patients)
 	in.fitWindows(ctx, subjects, patients)
 	return patients

@@ -120,16 +120,14 @@ func (s *Subject) Overrides() []Override {
 }
 
 func (s *Subject) describeControl(key string, o *Override) {
-	o.Brief, o.Effect = "paused", s.Controls.Describe(key)
+	o.Brief, o.Effect = "paused", s.Controls.Describe(key, s.Clock)
 	switch pin := s.Controls.Pin; {
 	case key == control.PausedKey:
-		pause := s.Controls.Paused
-		if o.Until, o.Effect = pause.Until, pause.Describe(s.Clock)+", so nothing is changed"; !o.Until.IsZero() {
+		if o.Until = s.Controls.Paused.Until; !o.Until.IsZero() {
 			o.Brief = fmt.Sprintf("paused (%s)", Between(s.Now, o.Until))
 		}
 	case key == control.PinKey:
 		o.Until, o.Brief = pin.Until, fmt.Sprintf("pin %d (%s)", pin.Replicas, Between(s.Now, pin.Until))
-		o.Effect = fmt.Sprintf("pinned at %d until %s", pin.Replicas, s.Clock(pin.Until))
 	case key == control.RollbackKey && s.Controls.Rollback.Revision == 0:
 		o.Brief = "rollback default"
 	case key == control.RollbackKey:

@@ -61,6 +61,7 @@ func (s *Subject) Bounded(c Change) Change {
 	case c.Replicas > set.MaxReplicas:
 		c.Replicas, c.Reason = set.MaxReplicas, decide.AtMaximum
 	case c.Replicas == 0 && s.Manner.NoFall == "" && s.Status.HPAController == "":
+		// It sleeps, which is below any minimum.
 	case c.Replicas < set.MinReplicas:
 		c.Replicas, c.Reason = set.MinReplicas, decide.AtMinimum
 	}

@@ -50,7 +50,7 @@ func Amount(v float64) string {
 	return grouped.Sprintf("%.0f", v)
 }
 
-// Cost writes money, in whatever currency the prices were.
+// Cost writes money, in whatever currency the prices were. Adding 0 turns -0.00 into 0.00.
 func Cost(v float64) string { return grouped.Sprintf("%.2f", math.Round(100*v)/100+0) }
 
 // Served writes a service level, and 100% only where nothing went unserved.

@@ -19,10 +19,7 @@ const containerSteps = 4032
 
 // FillContainers reads what each of a workload's containers has used up to a time.
 func (c *Client) FillContainers(ctx context.Context, query Query, w *requests.Workload, now time.Time) error {
-	scrape, span := c.config.Prometheus.ScrapeInterval, min(requests.Remembered, w.Settings.History)
-	if scrape == 0 {
-		scrape = c.sampling(ctx, []Query{query}).scrape
-	}
+	scrape, span := c.scrapeInterval(ctx, []Query{query}), min(requests.Remembered, w.Settings.History)
 	shortest := max(scrapesPerWindow*scrape, 10*time.Second)
 	step := max((span / containerSteps).Truncate(time.Second), shortest)
 	cpu, memory := metrics[settings.CPU], metrics[settings.Memory]

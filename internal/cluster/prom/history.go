@@ -51,10 +51,7 @@ type Past struct {
 
 // History answers many queries in few requests. A history is whole or absent, never partial.
 func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past {
-	scrape := c.config.Prometheus.ScrapeInterval
-	if scrape == 0 {
-		scrape = c.sampling(ctx, queries).scrape
-	}
+	scrape := c.scrapeInterval(ctx, queries)
 	points := min(int(span.To.Sub(span.From)/span.Step), chunkPoints)
 	cost := func(q Query) int { return max(len(q.Pods), 1) * points }
 	pasts := make([]Past, len(queries))

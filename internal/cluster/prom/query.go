@@ -10,14 +10,12 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-const (
-	cpuMetric = "container_cpu_usage_seconds_total"
-	// maxBatchBytes keeps a query, which may hold its selector three times, under VictoriaMetrics' 16 KiB.
-	maxBatchBytes = 4000
-)
+// maxBatchBytes keeps a query, which may hold its selector three times, under VictoriaMetrics' 16 KiB.
+const maxBatchBytes = 4000
 
 // A Query asks for one measure of one workload.
 type Query struct {
@@ -31,7 +29,7 @@ type Query struct {
 func NewQuery(w *workload.Workload, measure workload.Measure) Query {
 	query := Query{Ref: w.Ref, Measure: measure}
 	serving := w.States().Serving()
-	slices.SortFunc(serving, byStart)
+	slices.SortFunc(serving, func(a, b load.Pod) int { return a.Started.Compare(b.Started) })
 	for _, pod := range serving {
 		query.Pods = append(query.Pods, pod.Name)
 	}
@@ -47,7 +45,7 @@ type metric struct {
 }
 
 var metrics = map[string]metric{
-	settings.CPU:        {cpuMetric, true, "container"},
+	settings.CPU:        {"container_cpu_usage_seconds_total", true, "container"},
 	settings.Memory:     {"container_memory_working_set_bytes", false, "container"},
 	settings.NetworkIn:  {"container_network_receive_bytes_total", true, "interface"},
 	settings.NetworkOut: {"container_network_transmit_bytes_total", true, "interface"},

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 const (
@@ -44,6 +44,14 @@ func (c *Client) sampling(ctx context.Context, queries []Query) sampling {
 	return sampling{cmp.Or(c.config.Prometheus.ScrapeInterval, c.measured.scrape, slowestScrape), c.measured.restamped}
 }
 
+// scrapeInterval measures nothing where the configuration gives it.
+func (c *Client) scrapeInterval(ctx context.Context, queries []Query) time.Duration {
+	if configured := c.config.Prometheus.ScrapeInterval; configured > 0 {
+		return configured
+	}
+	return c.sampling(ctx, queries).scrape
+}
+
 // liveRate returns how to read a counter now: the function, its window, and the time that its result is the mean of.
 func (s sampling) liveRate() (function string, window, span time.Duration) {
 	window = max(scrapesPerWindow*s.scrape, 10*time.Second)
@@ -69,7 +77,7 @@ func (c *Client) measureSampling(ctx context.Context, queries []Query) sampling 
 	if len(pods) == 0 {
 		return sampling{}
 	}
-	selector := c.live.series(metric{name: cpuMetric, part: "container"}, match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))
+	selector := c.live.series(metrics[settings.CPU], match("namespace", "=~", anyOf(namespaces)), match("pod", "=~", anyOf(pods)))
 	// A failure shows in the query that follows.
 	value, _ := c.instant(ctx, c.live, selector+"[5m]")
 	matrix, _ := value.(model.Matrix)
@@ -87,5 +95,3 @@ func (c *Client) measureSampling(ctx context.Context, queries []Query) sampling 
 	median, regular := gaps[len(gaps)/2], gaps[len(gaps)*3/4]-gaps[len(gaps)/4] < time.Second
 	return sampling{max(median.Round(time.Second), time.Second), regular && len(gaps) >= 4 && median >= fastestCadvisor}
 }
-
-func byStart(a, b load.Pod) int { return a.Started.Compare(b.Started) }

@@ -1,9 +1,6 @@
 package settings
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // Resources are the two whose requests are sized.
 var Resources = []string{CPU, Memory}
@@ -20,7 +17,7 @@ func ParseRequests(text string) (Requests, error) {
 			requests[t.Name] = t.Amount
 		}
 	}
-	if err != nil || len(requests) <= strings.Count(text, ",") {
+	if err != nil || len(requests) < len(targets) {
 		return nil, fmt.Errorf("%q is not a list of requests; write such as cpu=100m,memory=128Mi", text)
 	}
 	return requests, nil

@@ -100,10 +100,10 @@ func (c Controls) Notes(zone *time.Location) (notes []string) {
 		notes = append(notes, c.Paused.Describe(clock)+", so the rows below are not followed")
 	}
 	if c.Pinned() > 0 {
-		notes = append(notes, fmt.Sprintf("pinned at %d until %s, whatever the rows below say", c.Pin.Replicas, clock(c.Pin.Until)))
+		notes = append(notes, c.Describe(PinKey, clock)+", whatever the rows below say")
 	}
 	if c.RolledBack() {
-		notes = append(notes, c.Describe(RollbackKey)+", in place of the rows below")
+		notes = append(notes, c.Describe(RollbackKey, clock)+", in place of the rows below")
 	}
 	return notes
 }
@@ -138,17 +138,17 @@ func (c Controls) Each() map[string]Written {
 	return each
 }
 
-// Describe says what a control that is in force does.
-func (c Controls) Describe(key string) string {
+// Describe says what a control that is in force does. clock writes its end.
+func (c Controls) Describe(key string, clock func(time.Time) string) string {
 	switch {
 	case key == PinKey:
-		return fmt.Sprintf("pinned at %d until %s", c.Pin.Replicas, c.Pin.Until.Format(time.RFC3339))
+		return fmt.Sprintf("pinned at %d until %s", c.Pin.Replicas, clock(c.Pin.Until))
 	case key == RollbackKey && c.Rollback.Revision == 0:
 		return "rolled back to default-replicas, with no forecast"
 	case key == RollbackKey:
 		return fmt.Sprintf("rolled back to revision %d", c.Rollback.Revision)
 	}
-	return c.Paused.Describe(func(t time.Time) string { return t.Format(time.RFC3339) }) + ", so nothing is changed"
+	return c.Paused.Describe(clock) + ", so nothing is changed"
 }
 
 // Malformed reports whether any control makes no sense.

@@ -51,11 +51,12 @@ func (sc Scenario) plannerPeriod() time.Duration {
 	return time.Minute
 }
 
-// step is what the planner knows at a time, and loads the history that it then has.
+// step is what the planner knows at a time.
 func (w *world) step(s settings.Settings, now time.Time) plan.Step {
 	return plan.Step{Now: now, Settings: s, PodsStartIn: w.timeToStart}
 }
 
+// loads is the history that the planner has at a time.
 func (w *world) loads(s settings.Settings, now time.Time) []plan.Load {
 	loads := make([]plan.Load, len(s.Targets))
 	for i, target := range s.Targets {

@@ -17,7 +17,7 @@ const (
 	targetStep      = 5
 )
 
-// trials go from a target in percent to a share of the request.
+// trials go from a target in percent up to a share of the request. Above 100%, their steps grow with the target.
 func trials(lowest int, highest float64) []Trial {
 	all := []Trial{}
 	for percent := lowest; float64(percent) <= 100*highest; percent += targetStep * max(1, percent/100*2) {
