@@ -58,8 +58,9 @@ manifests: tools
 # These two run against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
 ON_CLUSTER = -tags e2e -count 1 -timeout 5h -v -image $(IMAGE) -app-image $(APP_IMAGE) -prometheus-url $(PROMETHEUS_URL)
 
+# A test that waits for its turn in a lane counts against -parallel.
 e2e: tools
-	go test ./test/e2e $(ON_CLUSTER) $(E2E_FLAGS)
+	go test ./test/e2e $(ON_CLUSTER) -parallel 100 $(E2E_FLAGS)
 
 # ARMS is a pattern, such as tidetable-square or hpa70. Arms that were run earlier stay in the table and the charts.
 experiment: tools

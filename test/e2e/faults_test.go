@@ -35,6 +35,10 @@ type fault struct {
 }
 
 func TestFaults(t *testing.T) {
+	// A restart of the API server would fail the other lane's commands.
+	if restartCommand == "" {
+		waves.join(t)
+	}
 	c := realcluster.Connect(t)
 	d := &drill{Cluster: c, t: t, wave: squareWave(180*time.Second, 44)}
 	d.proxy()

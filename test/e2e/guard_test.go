@@ -15,6 +15,7 @@ import (
 
 // Prometheus must scrape pods by their prometheus.io annotations.
 func TestAGuardBuysLatencyOnRealPods(t *testing.T) {
+	steadyLoads.join(t)
 	w := ward{realcluster.Connect(t), t}
 	const series = `{namespace="${namespace}"\}[30s]))`
 	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s",

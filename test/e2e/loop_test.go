@@ -51,6 +51,7 @@ func checkRequests(t *testing.T, requests realcluster.Load, from, to time.Time) 
 }
 
 func TestTheWholeLoop(t *testing.T) {
+	waves.join(t)
 	wave := squareWave(300*time.Second, 52)
 	c := realcluster.Connect(t)
 	// The default delay is as long as this period, and would bridge every trough.

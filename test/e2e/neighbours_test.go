@@ -42,6 +42,7 @@ spec:
 }
 
 func TestAChartWithAnHPAIsDeployedInMidPeak(t *testing.T) {
+	steadyLoads.join(t)
 	c := realcluster.Connect(t)
 	c.Install("trainEvaluatePeriod=1m")
 	chart := chartWithAnHPA(t, c, webServer)
@@ -78,6 +79,7 @@ func TestAChartWithAnHPAIsDeployedInMidPeak(t *testing.T) {
 }
 
 func TestANamespaceIsOptedInAndHandedBack(t *testing.T) {
+	steadyLoads.join(t)
 	c := realcluster.Connect(t)
 	c.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaults.seasonalities=60s")
 	// Each kind is named web, behind a Service of its own.

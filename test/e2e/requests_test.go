@@ -12,6 +12,7 @@ import (
 )
 
 func TestOversizedPodsAreResizedUnderLoad(t *testing.T) {
+	steadyLoads.join(t)
 	c := realcluster.Connect(t)
 	c.Install("requests.enabled=true", "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaults.seasonalities=60s", "defaults.history=10m")
 	// Each of two pods uses about 50m, and so needs a request of 70m.

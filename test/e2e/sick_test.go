@@ -26,6 +26,7 @@ type ward struct {
 
 // The faults that keep idle pods begin first and are judged last, as their window takes half an hour.
 func TestSickPods(t *testing.T) {
+	steadyLoads.join(t)
 	w := ward{realcluster.Connect(t), t}
 	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaultReplicas=1")
 	forgotten := []func(){w.pauseARolloutUnderAnHPA(), w.surgeWithACrashingPod()}

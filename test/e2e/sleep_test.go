@@ -19,6 +19,7 @@ func between(from, to time.Time, bound string) string {
 }
 
 func TestANamespaceSleepsAndWakesThroughARestart(t *testing.T) {
+	steadyLoads.join(t)
 	c := realcluster.Connect(t)
 	c.Install()
 	c.Deploy(webServer)

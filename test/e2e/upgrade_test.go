@@ -24,6 +24,7 @@ func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
 	if *earlierImage == "" {
 		t.Skip("needs -earlier-image")
 	}
+	steadyLoads.join(t)
 	c, source := realcluster.Connect(t), t.TempDir()
 	archive := filepath.Join(source, "chart.tar")
 	testbed.Run(t, exec.Command("git", "-C", testbed.Path("."), "archive", "-o", archive, release01, "manifests/chart")).OK()

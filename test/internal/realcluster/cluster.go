@@ -20,9 +20,10 @@ import (
 )
 
 var (
-	clusterWide   = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
 	prometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
 	moreValues    = flag.String("set", "", "more chart values, such as smaller requests so that two tests fit on one node")
+	// ClusterWide asks for the default install, of which a cluster can hold only one.
+	ClusterWide = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
 	// Image names Tidetable's.
 	Image = flag.String("image", "tidetable:dev", "Tidetable's image")
 	// AppImage names the image of test/app.
@@ -123,7 +124,7 @@ func (c *Cluster) InstallFrom(chart string, values ...string) {
 	if *moreValues != "" {
 		values = append(values, *moreValues)
 	}
-	if !*clusterWide {
+	if !*ClusterWide {
 		values = append(values, "namespaces={"+c.Apps+"}")
 	}
 	c.t.Cleanup(func() {
