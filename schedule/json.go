@@ -7,15 +7,23 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 )
 
 const (
 	format = 1
 	// storedForecast is how many forecast values are kept for display: two days at 5 minutes.
 	storedForecast = 576
+	maxTargets     = 10
 	maxStep        = 24 * time.Hour
 	maxLearnt      = 24 * time.Hour
 )
+
+// limits are for the lists that may be longer than most, and for the one whose entries are largest.
+var limits = jsonlimit.Limits{
+	"replicas": MaxSlots, "drivers": MaxSlots, "expected": MaxSlots, "upper": MaxSlots, "headroom": MaxSlots, "floor": MaxSlots, "targets": maxTargets,
+}
 
 // ErrNewerFormat marks a schedule that a later release wrote. It must be neither followed nor overwritten.
 var ErrNewerFormat = errors.New("written in a newer format than this release reads")
@@ -42,7 +50,11 @@ func (s *Schedule) Marshal() ([]byte, error) {
 			t.Auto.Headroom, t.Auto.Floor = abridge(t.Auto.Headroom, MaxSlots), abridge(t.Auto.Floor, storedForecast)
 		}
 	}
-	return json.Marshal(out)
+	data, err := json.Marshal(out)
+	if err != nil {
+		return nil, err
+	}
+	return data, jsonlimit.Check(data, limits)
 }
 
 // Parse reads the text of schedule.json. Every method is safe on the schedule that it returns.
@@ -60,6 +72,9 @@ func Parse(data []byte) (*Schedule, error) {
 	if header.Format < 1 {
 		return nil, errors.New(`it has no "format" version`)
 	}
+	if err := jsonlimit.Check(data, limits); err != nil {
+		return nil, err
+	}
 	var in stored
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, fmt.Errorf("not a schedule in JSON: %w", err)
@@ -75,6 +90,8 @@ func (s *Schedule) check() error {
 	switch {
 	case slots > MaxSlots:
 		return fmt.Errorf("it has %d slots, and the limit is %d", slots, MaxSlots)
+	case len(s.Targets) > maxTargets:
+		return fmt.Errorf("it has %d targets, and the limit is %d", len(s.Targets), maxTargets)
 	case slots == 0 && s.Trusted:
 		return errors.New("it is trusted but has no slots")
 	case slots > 0 && s.Start.IsZero():

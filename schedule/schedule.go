@@ -37,6 +37,9 @@ type Schedule struct {
 	TimeToStart    Duration `json:"timeToStart,omitzero"`
 	ScaleDownDelay Duration `json:"scaleDownDelay,omitzero"`
 
+	// PeakReplicas is what the last week's highest load needed, or zero. A workload that nothing scales is left with it.
+	PeakReplicas int32 `json:"peakReplicas,omitempty"`
+
 	// Slot i is [Start + i·Step, Start + (i+1)·Step). There are none when nothing could be forecast.
 	Start    time.Time `json:"start,omitzero"`
 	Step     Duration  `json:"step,omitzero"`

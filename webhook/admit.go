@@ -96,21 +96,33 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	if ref.Kind == nil {
 		return verdict{}, fmt.Errorf("it does not scale a %s", request.Kind.Kind)
 	}
-	install := r.homes.of(ctx, ref.Namespace).Beneath(r.install, nil)
-	was := settings.Parse(before.Metadata.Annotations, install)
-	is := settings.Reparse(after.Metadata.Annotations, was.Given, install)
+	object := ref.Kind.New()
+	if err := json.Unmarshal(request.Object.Raw, object); err != nil {
+		return verdict{}, err
+	}
+	object.SetNamespace(ref.Namespace)
+	w := workload.Of(object)
+	if _, isPrimary := w.Canary(); isPrimary {
+		// Its settings are its canary's, as the applier last read them. A promotion wipes its own.
+		status, _ := r.recordOf(ctx, ref, before.Metadata.UID)
+		before.Metadata.Annotations = settings.Layer(status.Settings, settings.FromWorkload)
+		after.Metadata.Annotations = before.Metadata.Annotations
+	}
 	running, asked := before.Spec.Replicas, after.Spec.Replicas
+	install, traits := r.homes.of(ctx, ref.Namespace).Beneath(r.install, nil), w.Traits(r.prometheusIn(ctx, ref.Namespace), running <= 1)
+	was := settings.Parse(before.Metadata.Annotations, install).LimitedBy(traits)
+	is := settings.Reparse(after.Metadata.Annotations, was.Given, install).LimitedBy(traits)
 	var v verdict
 	// A stamp would overrule what the Namespace sets later, so its opt-in is left to the applier.
-	if active(is) && !active(was) && is.SourceOf(settings.KeyEnabled) == settings.FromWorkload {
+	if active(is) && (!active(was) || !was.Scaled()) && is.SourceOf(settings.KeyEnabled) == settings.FromWorkload {
 		v = stamp(is, created, running, asked)
 	}
-	if active(is) && asked > 0 && asked < running {
+	if active(is) && is.Scaled() && asked > 0 && asked < running {
 		v.replicas = max(v.replicas, running)
 		v.warnings = append(v.warnings, fmt.Sprintf(
 			"Tidetable kept %d replicas, not %d. Leave replicas out of manifests, and use kubectl scale to scale by hand.", v.replicas, asked))
 	}
-	if !created && v.replicas > 0 && r.handsOff(ctx, ref, before.Metadata.UID, active(was)) {
+	if !created && v.replicas > 0 && r.handsOff(ctx, ref, before.Metadata.UID, active(was) && was.Scaled()) {
 		v.replicas, v.warnings = 0, nil
 	}
 	if active(is) && active(was) && asked > running && r.keepsDown(ctx, ref, before.Metadata.UID, is) {
@@ -129,11 +141,19 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	return v, nil
 }
 
+// prometheusIn returns the Services of the install's Prometheus that are in a namespace.
+func (r reviewer) prometheusIn(ctx context.Context, namespace string) []settings.Service {
+	services := slices.DeleteFunc(slices.Clone(r.install.Prometheus), func(s settings.Service) bool { return s.Namespace != namespace })
+	// One that cannot be read is known by its name.
+	services, _ = workload.ReadSelectors(ctx, r.kube, services)
+	return services
+}
+
 // handsOff reports whether a workload is paused, released or another's to scale. In doubt it is none of these, since keeping pods is the safer mistake.
 func (r reviewer) handsOff(ctx context.Context, ref workload.Ref, uid types.UID, wasActive bool) bool {
 	status, controls := r.recordOf(ctx, ref, uid)
 	reason := status.Decision.Reason
-	return controls.IsPaused() || reason == decide.TemplateOnly || reason == decide.LeftToKEDA || wasActive && reason == decide.HandedBack
+	return controls.IsPaused() || reason.ScalesAnother() || reason == decide.LeftToKEDA || wasActive && (reason == decide.HandedBack || reason == decide.LeftOut)
 }
 
 // keepsDown reports whether the applier would at once take away the pods that an apply adds. In doubt it would not.

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	Queries []string
 	// PlannerPeriod is the time between the planner's runs, or zero if unknown.
 	PlannerPeriod time.Duration
+	// PrometheusURLs are where the install reads usage. What serves them is never stamped.
+	PrometheusURLs []string
 }
 
 // Run serves the webhook, with a certificate that it issues and renews itself.
@@ -73,7 +76,11 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) (err error)
 		Help:    "How long the webhook took to answer.",
 		Buckets: []float64{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5},
 	}, nil)
-	deployments := reviewer{settings.Install{Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod}, mgr.GetAPIReader(), newHomes(mgr.GetAPIReader())}
+	install := settings.Install{
+		Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod,
+		Prometheus: workload.ServicesAt(options.Namespace, options.PrometheusURLs...),
+	}
+	deployments := reviewer{install, mgr.GetAPIReader(), newHomes(mgr.GetAPIReader())}
 	server := mgr.GetWebhookServer()
 	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(deployments.review)}))
 

@@ -48,7 +48,9 @@ type Options struct {
 // An Applier decides for a fleet. Measure reads usage for all of it, and Reconcile decides for one workload.
 type Applier struct {
 	Options
-	defaults settings.Install
+	// prometheus holds the Services that it reads, as last seen.
+	prometheus atomic.Pointer[[]settings.Service]
+	defaults   settings.Install
 	// Run replaces these, to read from its caches and to keep Events off the path of a scale.
 	uncached client.Reader
 	surround func(context.Context, *workload.Workload) error
@@ -82,9 +84,25 @@ func New(options Options) *Applier {
 	a.byTarget = func(workload.Ref) []client.ListOption { return nil }
 	a.surround = func(ctx context.Context, w *workload.Workload) error {
 		one := []*workload.Workload{w}
-		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one), workload.AddClaims(ctx, a.Kube, w.Namespace, one))
+		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one), workload.AddClaims(ctx, a.Kube, w.Namespace, one),
+			workload.AddBudgets(ctx, a.Kube, w.Namespace, one), workload.AddVolumes(ctx, a.Kube, one))
 	}
+	a.prometheus.Store(new(workload.ServicesAt(a.Install, a.Config.Prometheus.URL, a.Config.Prometheus.LiveURL)))
 	return a
+}
+
+// install returns what settings are read against.
+func (a *Applier) install() settings.Install {
+	install := a.defaults
+	install.Prometheus = *a.prometheus.Load()
+	return install
+}
+
+// findPrometheus reads which pods it is, so that it is never scaled.
+func (a *Applier) findPrometheus(ctx context.Context) error {
+	services, err := workload.ReadSelectors(ctx, a.uncached, *a.prometheus.Load())
+	a.prometheus.Store(&services)
+	return err
 }
 
 // A tick is one decision for one workload, and all that went into it.
@@ -105,6 +123,8 @@ type tick struct {
 	unmeasured, done bool
 	// crowded is set where the count was written while many others were.
 	crowded bool
+	// woken is set once a count of 0 has been raised, whatever fails after that.
+	woken bool
 	// givingWay is set while real pods take the placeholders' room.
 	givingWay bool
 }
@@ -150,6 +170,8 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	switch d := t.next.Decision; {
 	case d.Write:
 		err = a.write(ctx, t)
+	case d.Wake:
+		err = a.scale(ctx, t, d.Replicas)
 	case d.HandBack:
 		err = a.handBack(ctx, t)
 	}
@@ -158,10 +180,13 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	}
 	if err == nil {
 		t.state = state
-		t.noteSleep()
 	} else {
 		t.warn("WriteFailed", "", "could not write the count: "+err.Error())
 	}
+	if err == nil || t.woken || t.Replicas > 0 {
+		t.noteSleep()
+	}
+	a.syncMark(ctx, t)
 	a.giveBackUnused(ctx, t)
 	a.resize(ctx, t)
 	a.holdRoom(ctx, t)
@@ -169,36 +194,36 @@ func (a *Applier) apply(ctx context.Context, t *tick) error {
 	return errors.Join(err, a.report(ctx, t))
 }
 
-// decide stores Active before the first scale and Asleep before a 0, so that a restarted applier still hands back and wakes.
+// decide stores Active before the first scale, and Asleep and the workload's mark before a 0, so that a restarted applier
+// still hands back and wakes.
 func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err error) {
 	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
 	d := t.next.Decision
-	fallsAsleep := d.Replicas == 0 && !t.onRecord.Sleep.Asleep
+	fallsAsleep := d.Sleep && !t.asleep()
 	if !d.Write || t.onRecord.Active && t.onRecord.Install == a.Install && !fallsAsleep {
 		return state, nil
 	}
 	if t.next.Active = true; fallsAsleep {
 		t.noteSleep()
 	}
-	if err := a.saveStatus(ctx, t); err != nil || t.refused == nil {
+	if err := a.saveStatus(ctx, t); err != nil {
 		return state, err
 	}
+	unrecorded := t.refused
+	if unrecorded == nil && fallsAsleep {
+		unrecorded = a.mark(ctx, t)
+	}
+	if unrecorded == nil || apierrors.IsConflict(unrecorded) {
+		return state, unrecorded
+	}
 	// With nothing stored, each restart would take the last surge's count for the one at opt-in.
-	if t.ownCount {
+	if t.ownCount && t.refused != nil {
 		t.optInWith(0)
 	}
 	t.Policy.Unrecorded, t.Policy.Sleepless = !t.onRecord.Active, fallsAsleep
 	t.next.Sleep, t.lastStatus.Sleep = t.Policy.Sleep, t.Policy.Sleep
 	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
 	return state, nil
-}
-
-// noteSleep takes a decision that has been carried out, or is about to be.
-func (t *tick) noteSleep() {
-	t.next.Sleep = t.Policy.SleepAfter(t.Now, t.Replicas, t.next.Decision)
-	if !t.next.Active && !t.next.Decision.Write {
-		t.next.Sleep = t.next.Sleep.Woken(t.Now)
-	}
 }
 
 // untilNext is the time to the next rise or expiry. Measure brings the ordinary ticks; this also

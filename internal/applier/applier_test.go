@@ -53,7 +53,7 @@ func TestTheStatusIsStoredOnceItCanBe(t *testing.T) {
 	h.run(4)
 	h.refuse, h.load = func(client.Object) error { return nil }, 0.1
 	h.run(8)
-	h.wantReplicas(1)
+	h.wantReplicas(2)
 	if s := h.status(); !s.Active || s.OptInReplicas != 3 || len(s.Problems) > 0 {
 		t.Errorf("got %+v", s)
 	}

@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -50,6 +51,11 @@ func slim(object runtime.Object) error {
 		workload.SlimPod(object)
 	case *corev1.ConfigMap:
 		store.Slim(object)
+	case *corev1.PersistentVolumeClaim:
+		object.Annotations, object.Labels, object.ManagedFields = nil, nil, nil
+		object.Spec, object.Status = corev1.PersistentVolumeClaimSpec{AccessModes: object.Spec.AccessModes}, corev1.PersistentVolumeClaimStatus{}
+	case *policyv1.PodDisruptionBudget:
+		object.Annotations, object.Labels, object.ManagedFields, object.Status = nil, nil, nil, policyv1.PodDisruptionBudgetStatus{}
 	case client.Object:
 		if workload.RefOf(object).Kind != nil {
 			workload.Slim(object)

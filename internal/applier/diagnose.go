@@ -42,7 +42,7 @@ func (t *tick) diagnose() {
 	if t.Policy.HandBackWaits() {
 		t.warn("HandBackPaused", "", fmt.Sprintf("it cannot be handed back while it is paused; run kubectl tidetable resume -n %s %s", t.Namespace, t.Arg()))
 	}
-	if !t.Policy.Settings.Enabled {
+	if !t.Policy.Settings.Enabled || t.Manner.NoWrite == decide.LeftToFlagger {
 		return
 	}
 	if reason := t.Manner.NoWrite; reason == decide.TemplateOnly {
@@ -55,11 +55,14 @@ func (t *tick) diagnose() {
 	if reason := t.next.Decision.Reason; reason != "" && reason == t.Manner.NoFall {
 		t.warn(string(reason), "", reason.Meaning()+"; lower it by hand when that is safe")
 	}
-	t.diagnoseSchedule()
-	t.diagnoseUsage()
-	t.diagnoseAuto()
-	t.diagnosePods()
-	t.diagnoseNeighbours()
+	t.next.Usage = nil
+	if t.Policy.Settings.Scaled() {
+		t.diagnoseSchedule()
+		t.diagnoseUsage()
+		t.diagnoseAuto()
+		t.diagnosePods()
+		t.diagnoseNeighbours()
+	}
 	t.diagnoseSleep()
 	d, controls := t.next.Decision, t.next.Controls.Each()
 	for _, key := range slices.Sorted(maps.Keys(controls)) {
@@ -75,7 +78,7 @@ func (t *tick) diagnose() {
 		t.warn(string(d.Reason), "", fmt.Sprintf("more than the maximum of %d is wanted; raise %s", d.Max, maximum))
 	}
 	for _, window := range t.Policy.Settings.Windows {
-		if peak, ok := t.Policy.WindowPeak(t.Now, window); ok && peak > d.Max {
+		if peak, ok := t.Policy.WindowPeak(t.Now, window); ok && peak > d.Max && t.Policy.Settings.Scaled() {
 			t.warn("WindowClipped", window.Text, fmt.Sprintf("the window %q will ask for %d replicas, and the maximum is %d; raise %s", window.Text, peak, d.Max, maximum))
 		}
 	}
@@ -95,10 +98,7 @@ func (t *tick) diagnosePods() {
 
 func (t *tick) diagnoseSleep() {
 	d := t.next.Decision
-	switch {
-	case t.asleep() && d.Reason == decide.Paused && d.Replicas > 0:
-		t.warn("AsleepWhilePaused", "", fmt.Sprintf("it is due to wake, and stays at 0 while it is paused; run kubectl tidetable resume -n %s %s", t.Namespace, t.Arg()))
-	case d.Capped && d.Write && d.Ceiling == 0 && d.Reason != decide.Pinned && d.Replicas > 0 && t.Manner.NoFall != "":
+	if d.Capped && (d.Write || d.Reason == decide.LeftOut) && d.Ceiling == 0 && t.Policy.Pin == 0 && d.Replicas > 0 && t.Manner.NoFall != "" {
 		t.warn("CeilingUndone", "", "it does not sleep, as "+t.Manner.NoFall.Meaning())
 	}
 	for _, window := range t.Policy.Settings.Windows {
@@ -185,7 +185,7 @@ func (t *tick) diagnoseSchedule() {
 
 // diagnoseUsage also puts usage in the status.
 func (t *tick) diagnoseUsage() {
-	t.next.Usage, t.next.SeenLive, t.next.Broke = nil, t.state.Parts.SeenLive(), t.state.Broke
+	t.next.SeenLive, t.next.Broke = t.state.Parts.SeenLive(), t.state.Broke
 	for _, u := range t.observation.Usage {
 		u = t.Policy.Aim(t.Now, t.state.Broke, u)
 		status := store.StatusOf(u)

@@ -19,19 +19,23 @@ const handedBack = "Tidetable no longer scales it: "
 
 // handBack makes the writes that leave a workload safe without Tidetable, and says what it left.
 // It is harmless to repeat.
-func handBack(ctx context.Context, c client.Client, w *workload.Workload, status store.Status) (string, error) {
-	current := w.Replicas
-	left := w.Manner.HandBack(current, status.DefaultReplicas, status.Sleep.Asleep)
-	if hpa := w.HPAs.First(); hpa != nil {
-		outcome, err := hpa.GivenBack(), hpa.GiveBack(ctx, c)
-		if err != nil || current > 0 || left == 0 {
-			return outcome, err
-		}
+func handBack(ctx context.Context, c client.Client, w *workload.Workload, needs decide.Unattended, asleep bool) (string, error) {
+	current, hpa := w.Replicas, w.HPAs.First()
+	left := w.Manner.HandBack(current, needs.Count(hpa != nil), asleep)
+	switch {
+	case hpa != nil && (current > 0 || left == 0):
+		return hpa.GivenBack(), hpa.GiveBack(ctx, c)
+	case hpa != nil:
 		left = min(max(left, hpa.OriginalMin()), hpa.Spec.MaxReplicas)
-		return fmt.Sprintf("woken to %d replicas, and %s", left, outcome), w.Scale(ctx, c, left)
-	}
-	if left == current {
+		// The count comes first, so that a minimum that is refused keeps nothing asleep.
+		if err := w.Scale(ctx, c, left); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("woken to %d replicas, and %s", left, hpa.GivenBack()), hpa.GiveBack(ctx, c)
+	case left == current:
 		return fmt.Sprintf("left at %d replicas", left), nil
+	case left > needs.DefaultReplicas && left == needs.PeakReplicas:
+		return fmt.Sprintf("scaled from %d to the %d replicas that the last week's peak needed, as nothing else scales it", current, left), w.Scale(ctx, c, left)
 	}
 	return fmt.Sprintf("scaled from %d to the default of %d replicas", current, left), w.Scale(ctx, c, left)
 }
@@ -44,7 +48,7 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 			return err
 		}
 	}
-	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Status)
+	outcome, err := handBack(ctx, a.Kube, t.Workload, t.Policy.Unattended, t.Status.Sleep.Asleep)
 	if err != nil {
 		return err
 	}
@@ -53,6 +57,12 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 	}
 	if t.next.Active, t.next.Sizing = false, (requests.Sizing{}); t.hpa != nil && t.hpa.Marked() {
 		t.wroteOver(t.hpa)
+	}
+	if t.asleep() {
+		t.wroteOver(t.Object)
+	}
+	if t.asleep() && t.Policy.Settings.LeftOut.SleepOnly {
+		outcome = fmt.Sprintf("woken to the %d replicas that it had", t.Policy.Unattended.DefaultReplicas)
 	}
 	a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome)
 	if t.next.Decision.HandBack = false; !t.Policy.Settings.Enabled {
@@ -66,11 +76,11 @@ func (a *Applier) handBack(ctx context.Context, t *tick) error {
 func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
 	s := t.Policy.Settings
 	for _, hpa := range t.HPAs {
-		moved := hpa == t.hpa && hpa.Controller == "" && (t.next.Active || s.Enabled && !s.Observe)
+		moved := hpa == t.hpa && hpa.Controller == "" && t.Manner.NoWrite == "" && (t.next.Active || s.Scaled() && !s.Observe)
 		if _, written := t.overwritten[hpa.UID]; written {
 			continue
 		}
-		if !hpa.Marked() || moved && !hpa.Reclaimed() {
+		if !hpa.Marked() || moved && !hpa.Spent(t.Now) {
 			a.disown(ctx, hpa)
 			continue
 		}
@@ -78,7 +88,7 @@ func (a *Applier) giveBackUnused(ctx context.Context, t *tick) {
 			t.warn("WriteFailed", hpa.Name, fmt.Sprintf("could not give HPA %s its own minimum back: %v", hpa.Name, err))
 			continue
 		}
-		if t.wroteOver(hpa); !hpa.Reclaimed() {
+		if t.wroteOver(hpa); hpa.Floor() != hpa.OriginalMin() {
 			a.announce(ctx, t, corev1.EventTypeNormal, string(decide.HandedBack), hpa.GivenBack()+" again")
 		}
 	}
@@ -116,10 +126,16 @@ func (a *Applier) leave(ctx context.Context, t *tick) error {
 	t.diagnoseSettings()
 	a.tellProblems(ctx, t)
 	if t.Status.OptedIn || t.onRecord.OptedIn {
-		t.next = store.Status{Controls: t.Status.Controls, Revision: t.Status.Revision, Sleep: t.Status.Sleep.Woken(t.Now), Decision: decide.Decision{Reason: decide.NotOptedIn}}
+		t.next = store.Status{
+			Controls: t.Status.Controls, Revision: t.Status.Revision, Sleep: t.Status.Sleep.Woken(t.Now),
+			LeftOut: t.Policy.Settings.LeftOut.Cause != "", Decision: decide.Decision{Reason: t.Policy.NotOptedIn()},
+		}
 		if err := a.saveStatus(ctx, t); err != nil {
 			return err
 		}
+	}
+	if err := t.MarkAsleep(ctx, a.Kube, 0); err != nil {
+		return err
 	}
 	// Until the status is stored, only the tracker knows that nothing is owed.
 	if len(t.problems) == 0 && (t.refused == nil || !t.onRecord.OptedIn) {

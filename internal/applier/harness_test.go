@@ -81,6 +81,13 @@ func newHarness(t rapid.TB, replicas int32, pairs ...string) *harness {
 			}
 			return c.Patch(ctx, object, patch, options...)
 		},
+		// The fake's status takes no annotation, as the API server's does.
+		SubResourcePatch: func(ctx context.Context, c client.Client, _ string, object client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
+			if err := h.refuse(object); err != nil {
+				return err
+			}
+			return c.Patch(ctx, object, patch)
+		},
 		// The fake would write the whole of what it is given, and has no managers for a subresource.
 		SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, object client.Object, options ...client.SubResourceUpdateOption) error {
 			if err := h.refuse(object); err != nil {

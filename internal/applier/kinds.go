@@ -13,6 +13,8 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
+var watched = slices.Concat(workload.Kinds, workload.Claimants, []*workload.Kind{workload.DisruptionBudget, workload.VolumeClaim})
+
 // A kindWatcher watches each kind from when it can be listed. A cache of one that cannot would never fill, and would stop all the rest.
 type kindWatcher struct {
 	*Applier
@@ -26,7 +28,7 @@ func (a *Applier) serves(kind *workload.Kind) bool {
 
 // begin starts with the kinds that are served now.
 func (k *kindWatcher) begin(ctx context.Context) (err error) {
-	for _, kind := range slices.Concat(workload.Kinds, workload.Claimants) {
+	for _, kind := range watched {
 		k.unserved.Store(kind, true)
 	}
 	return k.look(ctx, func(kind *workload.Kind, cause error) {
@@ -45,7 +47,7 @@ func (k *kindWatcher) awaitOthers(ctx context.Context) error {
 }
 
 func (k *kindWatcher) look(ctx context.Context, leftOut func(*workload.Kind, error)) error {
-	for _, kind := range slices.Concat(workload.Kinds, workload.Claimants) {
+	for _, kind := range watched {
 		if k.serves(kind) {
 			continue
 		}

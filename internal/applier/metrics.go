@@ -119,8 +119,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	all := map[workload.Ref]*gauges{}
 	m.applier.lock.Lock()
 	for key, t := range m.applier.trackers {
-		// What only lends its template has no count to watch, and no schedule to miss.
-		if t.exported != nil && t.exported.decision.Reason != decide.TemplateOnly {
+		// What only lends its template has no count to watch and no schedule to miss.
+		if t.exported != nil && !t.exported.decision.Reason.ScalesAnother() {
 			all[key] = t.exported
 		}
 	}

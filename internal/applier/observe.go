@@ -23,7 +23,7 @@ func (a *Applier) observe(t *tick) {
 
 	var targets []load.Measured
 	var queries []prom.Query
-	for _, measure := range t.Measures(t.Policy.Settings) {
+	for _, measure := range append(t.Measures(t.Policy.Settings), t.WorkMeasures(t.Policy.Settings)...) {
 		targets = append(targets, load.Measured{Usage: measure.Usage()})
 		if measure.Err != nil && !t.asleep() {
 			t.warn(string(decide.UsageUnknown), measure.Err.Error(), measure.Err.Error())
@@ -42,16 +42,17 @@ func (a *Applier) observe(t *tick) {
 	}
 	t.observation.Unread = t.unmeasured
 	t.observation.Seen = t.observer.Observe(t.Now, t.observation.Replicas, pods, t.Policy.Lookahead(), targets)
+	if usage, own := t.observation.Usage, len(t.Policy.Settings.Targets); len(usage) > own {
+		t.observation.Usage, t.observation.CPU = usage[:own], &usage[own]
+	}
 }
-
-func (t *tick) asleep() bool { return t.Status.Sleep.Asleep && t.Replicas == 0 }
 
 func (t *tick) observeHPA() {
 	t.next.HPA, t.next.HPAController = "", ""
 	if t.hpa != nil {
 		t.next.HPA, t.next.HPAController = t.hpa.Name, t.hpa.Controller
 		t.next.ReplacedHPA = t.hpa.OwnersSpec()
-		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas, Exported: t.hpa.Controller != ""}
+		t.observation.HPA = &decide.HPA{Min: t.hpa.OriginalMin(), Floor: t.hpa.Floor(), Max: t.hpa.Spec.MaxReplicas, Exported: t.hpa.Controller != "", WentToZero: t.hpa.WentToZero()}
 		if !t.Status.Sleep.Asleep {
 			t.observation.Writer = workload.LastWriter(t.hpa.ManagedFields)
 		}

@@ -61,7 +61,10 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 	}
 	status, record := s.Status, s.Record
 	if set := s.Resolve(settings.Install{}, nil).Policy.Settings; !status.OptedIn && !status.Active {
-		status.Active, status.DefaultReplicas = set.Enabled && !set.Observe, set.OptedInWith(0).DefaultReplicas
+		status.Active, status.Unattended = set.Scaled() && !set.Observe, status.Under(set.OptedInWith(0), s.Newest)
+	} else if status.PeakReplicas == 0 && status.Decision.Max > 0 {
+		// No applier has seen a schedule with a peak. The status has the maximum that the install's defaults gave.
+		status.PeakReplicas = min(s.Policy.Unattended.PeakReplicas, status.Decision.Max)
 	}
 	if !status.Active || r.leaves(status) {
 		return nil, nil
@@ -89,7 +92,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return nil, err
 	}
 	w.HPAs = all.Of(w.Ref)
-	outcome, err := handBack(ctx, r.Kube, w, status)
+	outcome, err := handBack(ctx, r.Kube, w, status.Unattended, status.Sleep.Asleep)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +114,9 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 			outcomes = append(outcomes, hpa.GivenBack())
 		}
 	}
+	if err := r.unmark(ctx, w); err != nil {
+		return outcomes, err
+	}
 	if unpaused != nil {
 		return outcomes, fmt.Errorf("it could not be paused, so a running applier takes it over again; remove its annotation %s%s: %w",
 			settings.Prefix, settings.KeyEnabled, unpaused)
@@ -125,6 +131,18 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes [
 		return outcomes, err
 	}
 	return outcomes, nil
+}
+
+// unmark reads the workload again, as the hand-back has changed it.
+func (r Releaser) unmark(ctx context.Context, w *workload.Workload) error {
+	if w.WakeReplicas() == 0 {
+		return nil
+	}
+	woken, err := workload.Get(ctx, r.Kube, w.Ref)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return woken.MarkAsleep(ctx, r.Kube, 0)
 }
 
 func (r Releaser) leaves(status store.Status) bool {

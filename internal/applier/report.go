@@ -103,7 +103,7 @@ func (a *Applier) statusDue(t *tick) bool {
 // memory from the clock's, and each write that this caused would bring the next.
 func essence(s store.Status) []byte {
 	d := s.Decision
-	s.Decision = decide.Decision{Write: d.Write, Hold: d.Hold, Terms: decide.Terms{PlannedBy: d.PlannedBy, Window: d.Window, Min: d.Min, Max: d.Max}}
+	s.Decision = decide.Decision{Write: d.Write, Hold: d.Hold, Terms: decide.Terms{PlannedBy: d.PlannedBy, Window: d.Window, Min: d.Min, Max: d.Max, MinIsDefault: d.MinIsDefault}}
 	if d.Write {
 		s.Decision.Replicas = d.Replicas
 	}
@@ -173,8 +173,7 @@ func (a *Applier) announceChanges(ctx context.Context, t *tick) {
 		say(string(reason), reason.Meaning())
 	}
 	if is.HPAController != "" && is.HPAController != was.HPAController {
-		say("FloorExported", fmt.Sprintf("HPA %s belongs to %s, so it is not written; give that a trigger on the metric tidetable_floor_replicas",
-			is.HPA, is.HPAController))
+		say("FloorExported", t.hpa.FloorAdvice())
 	}
 }
 

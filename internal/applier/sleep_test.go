@@ -1,10 +1,14 @@
 package applier
 
 import (
+	"errors"
 	"testing"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
@@ -29,6 +33,21 @@ func (h *harness) scaleByHand(count int32) {
 	h.must(h.kube.Update(h.ctx, d))
 }
 
+func (h *harness) uninstall() {
+	h.appliers = nil
+	_, err := Releaser{Kube: h.faulty, Now: h.now}.Release(h.ctx, workload.Of(h.deployment()))
+	h.must(err)
+}
+
+func (h *harness) refuseHPAs() {
+	h.refuse = func(object client.Object) error {
+		if _, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok {
+			return apierrors.NewForbidden(autoscalingv2.Resource("horizontalpodautoscalers"), object.GetName(), errors.New("a policy"))
+		}
+		return nil
+	}
+}
+
 func TestNoWakeUpIsMissed(t *testing.T) {
 	for name, happens := range map[string]func(*harness){
 		"one lookahead before the end": func(h *harness) { h.now = h.now.Truncate(time.Hour).Add(3*time.Hour - 2*interval) },
@@ -46,11 +65,31 @@ func TestNoWakeUpIsMissed(t *testing.T) {
 			h.wantReplicas(0)
 			h.now = h.now.Add(9 * time.Hour)
 		},
-		"an uninstall": func(h *harness) {
-			h.appliers = nil
-			_, err := Releaser{Kube: h.faulty, Now: h.now}.Release(h.ctx, workload.Of(h.deployment()))
-			h.must(err)
+		"a ConfigMap deleted while down": func(h *harness) {
+			h.must(h.kube.Delete(h.ctx, h.record().Object))
+			h.restart()
+			h.run(2)
+			h.wantReplicas(0)
+			h.now = h.now.Add(9 * time.Hour)
 		},
+		"an opt-out with no ConfigMap": func(h *harness) {
+			h.must(h.kube.Delete(h.ctx, h.record().Object))
+			h.set("enabled=", "windows=", "scale-down-delay=")
+			h.restart()
+		},
+		"a pause": func(h *harness) {
+			h.control(control.PausedKey, "true")
+			h.run(2)
+			h.wantReplicas(0)
+			h.now = h.now.Add(9 * time.Hour)
+		},
+		"an opt-out while paused": func(h *harness) { h.control(control.PausedKey, "true"); h.set("enabled=") },
+		"a refused minimum":       func(h *harness) { h.refuseHPAs(); h.now = h.now.Add(9 * time.Hour) },
+		"an uninstall with no ConfigMap": func(h *harness) {
+			h.must(h.kube.Delete(h.ctx, h.record().Object))
+			h.uninstall()
+		},
+		"an uninstall": (*harness).uninstall,
 	} {
 		for _, underHPA := range []bool{false, true} {
 			t.Run(name, func(t *testing.T) {
@@ -58,7 +97,7 @@ func TestNoWakeUpIsMissed(t *testing.T) {
 				happens(h)
 				h.run(1)
 				h.wantReplicas(4)
-				if h.status().Sleep.Asleep {
+				if h.run(1); h.status().Sleep.Asleep || workload.Of(h.deployment()).WakeReplicas() > 0 {
 					t.Error("it is still on record as asleep")
 				}
 			})
@@ -101,6 +140,19 @@ func TestAZeroSetByHandIsNeverWoken(t *testing.T) {
 	}
 }
 
+func TestAnOldMarkDoesNotWakeAZeroSetByHand(t *testing.T) {
+	h := newHarness(t, 4)
+	h.run(1)
+	h.scaleByHand(0)
+	// A rollout undo brings back the annotations of an earlier night.
+	h.must(workload.Of(h.deployment()).MarkAsleep(h.ctx, h.faulty, 4))
+	h.run(3)
+	h.wantReplicas(0)
+	if workload.Of(h.deployment()).WakeReplicas() > 0 {
+		t.Error("the mark is still there, and would count once the status were lost")
+	}
+}
+
 func TestAZeroThatCannotBeRecordedIsNotWritten(t *testing.T) {
 	h := newHarness(t, 4, siesta)
 	h.run(1)
@@ -125,10 +177,4 @@ func TestCeilingsThatCannotHoldAreWarnedOf(t *testing.T) {
 	h.run(5)
 	h.wantReplicas(4)
 	h.wantWarning("CeilingUndone", "would undo")
-
-	h = sleeper(t, false)
-	h.control(control.PausedKey, "true")
-	h.now = h.now.Add(9 * time.Hour)
-	h.run(2)
-	h.wantWarning("AsleepWhilePaused", "resume")
 }

@@ -69,15 +69,18 @@ func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
 		}
 		return nil, err
 	}
+	if err := workload.AddFlagger(ctx, a.Kube, w); err != nil {
+		return nil, err
+	}
 	s, err := snapshot.Read(ctx, a.Kube, a.Now(), w)
 	if err != nil {
 		return nil, err
 	}
 	// An opt-in must not miss a mode that the Namespace got a moment before.
-	if w.Home, err = a.home(ctx, w.Namespace, !s.Status.OptedIn && settings.Annotated(w.Object.GetAnnotations())); err != nil {
+	if w.Home, err = a.home(ctx, w.Namespace, !s.Status.OptedIn && settings.Annotated(w.Annotations())); err != nil {
 		return nil, err
 	}
-	t := &tick{tracker: a.track(w, w.Annotated() || s.Status.OptedIn || s.Status.Active), Snapshot: s, onRecord: s.Status}
+	t := &tick{tracker: a.track(w, w.Annotated() || s.Status.OptedIn || s.Status.Active), Snapshot: s}
 	if t.tracker == nil {
 		return nil, nil
 	}
@@ -88,7 +91,7 @@ func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
 		return nil, errStale
 	}
 	t.recall()
-	t.Resolve(a.defaults, t.last)
+	t.Resolve(a.install(), t.last)
 	if t.Policy.Settings.Enabled && (t.Record.Object == nil || len(t.Record.Object.OwnerReferences) == 0) {
 		if err := a.ensureRecord(ctx, t); err != nil {
 			return nil, err
@@ -101,10 +104,14 @@ func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tick, error) {
 
 // recall stands in for a ConfigMap that is deleted, spoilt, or cannot be written.
 func (t *tick) recall() {
+	if t.Stored {
+		t.onRecord = t.Status
+	}
 	if !t.Stored || t.refused != nil && t.refusedOver == t.Record.StatusText() {
 		// A zero format marks it as yet to be stored.
 		t.Status = t.lastStatus
 		t.Status.Format = 0
+		t.RecallSleep()
 	}
 	if t.Record.Object != nil {
 		t.lastControls = maps.Clone(t.Annotations)
@@ -130,15 +137,17 @@ func (a *Applier) begin(t *tick) {
 		before := a.beforeOptIn[t.Ref]
 		a.lock.Unlock()
 		t.next.OptedIn, replicas, t.state = true, max(before, t.Replicas), decide.Resume(before, nil)
-		t.ownCount = workload.LastWriter(t.Object.GetManagedFields()).Manager == Component || t.hpa != nil && t.hpa.Marked()
+		t.ownCount = workload.LastWriter(t.Object.GetManagedFields()).Manager == Component || t.hpa != nil && t.hpa.Raised()
 	}
 	t.optInWith(replicas)
 }
 
 func (t *tick) optInWith(replicas int32) {
 	t.next.OptInReplicas, t.Policy.Settings = replicas, t.Policy.Settings.OptedInWith(replicas)
+	t.Policy.Unattended = t.Status.Unattended.Under(t.Policy.Settings, t.Newest)
+	t.next.Unattended = t.Policy.Unattended
 	if s := t.Policy.Settings; s.Enabled {
-		t.next.Settings, t.next.DefaultReplicas = s.Given, min(s.DefaultReplicas, s.MaxReplicas)
+		t.next.Settings, t.next.LeftOut = s.Given, s.LeftOut.SleepOnly
 	}
 }
 
@@ -199,7 +208,7 @@ func (a *Applier) ensureRecord(ctx context.Context, t *tick) error {
 				return errStale
 			}
 			t.Record, t.Annotations = record, record.Object.Annotations
-			t.Resolve(a.defaults, nil)
+			t.Resolve(a.install(), nil)
 			return nil
 		}
 		t.ensureAfter = t.Now.Add(4 * a.Interval)

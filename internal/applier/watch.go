@@ -8,8 +8,10 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -48,6 +50,15 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		if slices.Contains(workload.Kinds, kind) {
 			err = errors.Join(err, on(kind.New(), workload.RefOf, a.workloadEdited))
 		}
+		switch kind {
+		case workload.Deployment:
+			// A primary has its canary's settings.
+			primary := func(canary client.Object) workload.Ref { return workload.RefOf(canary).Primary() }
+			err = errors.Join(err, on(kind.New(), primary, annotationsEdited))
+		case workload.DisruptionBudget, workload.VolumeClaim:
+			// The next tick is soon enough for a change of these.
+			_, err = mgr.GetCache().GetInformer(ctx, kind.New(), cache.BlockUntilSynced(false))
+		}
 		return err
 	}}
 	a.byTarget = func(ref workload.Ref) []client.ListOption {
@@ -67,6 +78,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		on(&autoscalingv2.HorizontalPodAutoscaler{}, targetOf, hpaEdited),
 		on(&corev1.ConfigMap{}, ownerOf, nil),
 		kinds.begin(ctx),
+		a.findPrometheus(ctx),
 		c.Watch(source.TypedChannel(due, handler.TypedFuncs[workload.Ref, workload.Ref]{
 			GenericFunc: func(_ context.Context, e event.TypedGenericEvent[workload.Ref], queue workqueue.TypedRateLimitingInterface[workload.Ref]) {
 				queue.Add(e.Object)
@@ -79,6 +91,9 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		})),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				if err := a.findPrometheus(ctx); err != nil {
+					a.Log.Warn("Prometheus's pods are taken to be the same", "error", err)
+				}
 				for _, namespace := range a.rereadHomes(ctx) {
 					kinds.each(ctx, namespace, func(ref workload.Ref) { decideOn(ctx, ref) })
 				}
@@ -116,14 +131,22 @@ func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (
 			return err
 		}
 	}
-	return nil
+	heed := func(budget client.Object) { w.Heed(budget.(*policyv1.PodDisruptionBudget)) }
+	if err := a.eachCached(ctx, workload.DisruptionBudget, heed, client.InNamespace(w.Namespace)); err != nil || !a.serves(workload.VolumeClaim) {
+		return err
+	}
+	return workload.AddVolumes(ctx, a.Kube, []*workload.Workload{w})
+}
+
+func annotationsEdited(e event.UpdateEvent) bool {
+	return !maps.Equal(e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations())
 }
 
 // workloadEdited ignores changes of status. It also notes the count before an opt-in, since the
 // same apply may have reset it.
 func (a *Applier) workloadEdited(e event.UpdateEvent) bool {
 	before, after, was, is := workload.Of(e.ObjectOld), workload.Of(e.ObjectNew), e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations()
-	annotated := !maps.Equal(was, is)
+	annotated := annotationsEdited(e)
 	if annotated && after.Replicas < before.Replicas && after.Replicas > 0 && !settings.Parse(was, a.defaults).Enabled && settings.Parse(is, a.defaults).Enabled {
 		a.lock.Lock()
 		a.beforeOptIn[after.Ref] = before.Replicas

@@ -16,34 +16,46 @@ func (a *Applier) write(ctx context.Context, t *tick) error {
 	if d.Reason == decide.Contested || t.next.HPAController != "" && !t.asleep() {
 		return nil
 	}
-	if t.hpa != nil && t.hpa.Controller == "" && d.Replicas > 0 && d.Replicas != t.hpa.Floor() {
-		if err := a.change(ctx, t, t.hpa, "Moved the minimum of HPA "+t.hpa.Name, t.hpa.Floor(), t.hpa.SetFloor); err != nil {
+	// The count comes first, so that a minimum that is refused keeps nothing asleep.
+	if count, due := d.Count(t.Replicas, t.hpa != nil, t.Policy.Sleep.Asleep); due {
+		if err := a.scale(ctx, t, count); err != nil {
 			return err
 		}
 	}
-	// An HPA neither goes to 0 nor leaves it.
-	if count := t.Replicas; d.Replicas != count && (t.hpa == nil || d.Replicas == 0 || count == 0) {
-		return a.change(ctx, t, t.Object, "Scaled", count, t.Scale)
+	if t.hpa == nil || t.hpa.Controller != "" || d.Sleep || d.Replicas == t.hpa.Floor() {
+		return nil
 	}
-	if t.Policy.Sleep.Asleep && d.Replicas > 0 {
-		// This fails if the cache does not show the 0 yet, which would then pass for one set by hand.
-		return t.Scale(ctx, a.Kube, t.Replicas)
-	}
-	return nil
+	return a.change(ctx, t, t.hpa, "Moved the minimum of HPA "+t.hpa.Name, t.hpa.Floor(), d.Replicas, func() error {
+		return t.hpa.SetFloor(ctx, a.Kube, t.Now, d.Replicas)
+	})
 }
 
-func (a *Applier) change(ctx context.Context, t *tick, object client.Object, what string, from int32, set func(context.Context, client.Client, int32) error) error {
+func (a *Applier) scale(ctx context.Context, t *tick, count int32) (err error) {
+	set := func() error { return t.Scale(ctx, a.Kube, count) }
+	if count == t.Replicas {
+		err = set()
+	} else {
+		err = a.change(ctx, t, t.Object, "Scaled", t.Replicas, count, set)
+	}
+	t.woken = err == nil && count > 0
+	return err
+}
+
+func (a *Applier) change(ctx context.Context, t *tick, object client.Object, what string, from, to int32, set func() error) error {
 	a.scaling.Add(1)
 	defer a.scaling.Add(-1)
-	d := t.next.Decision
-	if err := set(ctx, a.Kube, d.Replicas); err != nil {
+	if err := set(); err != nil {
 		return err
 	}
+	d := t.next.Decision
 	t.wroteOver(object)
 	t.crowded = a.scaling.Load() > workers/4
 	a.metrics.writes.WithLabelValues(string(d.Reason)).Inc()
-	a.announce(ctx, t, corev1.EventTypeNormal, string(d.Reason),
-		fmt.Sprintf("%s from %d to %d: %s (%s)", what, from, d.Replicas, d.Reason.Meaning(), describeTerms(d.Terms)))
+	why := d.Reason.Meaning()
+	if d.Wake {
+		why = "its sleep has ended, and nothing more is changed while it is paused"
+	}
+	a.announce(ctx, t, corev1.EventTypeNormal, string(d.Reason), fmt.Sprintf("%s from %d to %d: %s (%s)", what, from, to, why, describeTerms(d.Terms)))
 	return nil
 }
 

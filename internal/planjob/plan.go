@@ -93,7 +93,7 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 func (t *task) histories() []plan.Series {
 	series := make([]plan.Series, len(t.series))
 	for i, target := range t.targets() {
-		series[i] = plan.Series{Target: target, History: t.series[i].history, Close: t.series[i].close, SeenLive: t.seenLive[target.Name]}
+		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.series[i].history, Close: t.series[i].close, SeenLive: t.seenLive[target.Name]}
 	}
 	return series
 }

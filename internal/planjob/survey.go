@@ -10,7 +10,6 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan"
 )
 
@@ -24,6 +23,9 @@ type fleet struct {
 // survey reads the install's namespaces. One that cannot be read does not stop the others.
 func (j *Job) survey(ctx context.Context) (fleet, error) {
 	f := fleet{caches: map[client.ObjectKey]bool{}}
+	if err := j.Config.FindPrometheus(ctx, j.Kube, j.Install); err != nil {
+		j.Log.Warn("Prometheus is known only by its name", "error", err)
+	}
 	namespaces, failures := j.Config.Watched(), 0
 	for _, namespace := range namespaces {
 		if err := j.surveyNamespace(ctx, namespace, &f); err != nil {
@@ -55,7 +57,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	install := j.Config.Install()
 	err = snapshot.Each(ctx, j.Kube, j.Now(), namespace, listed, func(s *snapshot.Snapshot) {
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
-		if t.settings.Enabled && s.Manner.NoWrite != decide.TemplateOnly && (owner == "" || j.Install == "" || owner == j.Install) {
+		if t.settings.Scaled() && !s.Manner.NoWrite.ScalesAnother() && (owner == "" || j.Install == "" || owner == j.Install) {
 			t.replaced, t.changes = store.Replaced{HPA: s.Status.ReplacedHPA, Replicas: s.OptInReplicas()}, s.Status.Changes
 			t.sleep, t.placeholders = s.Status.Sleep, s.Status.Placeholders
 			if hpa := s.HPAs.First(); hpa != nil {

@@ -118,6 +118,8 @@ rules:
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims, services], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
@@ -134,11 +136,17 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [deployments/status], verbs: [patch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [statefulsets/status], verbs: [patch]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, update, patch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [get]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
@@ -155,7 +163,7 @@ metadata:
     app.kubernetes.io/instance: "tidetable"
     app.kubernetes.io/component: webhook
 rules:
-  - {apiGroups: [""], resources: [configmaps, namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps, namespaces, services], verbs: [get]}
 ---
 # Source: tidetable/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -181,7 +181,7 @@ func (d *drill) rotateCertificate() {
 	d.system("patch", "secret", d.Release+"-webhook", "--type=merge", "-p", `{"data":null}`)
 	d.Await("a new certificate", time.Minute, func() bool { return authority() != "" && authority() != old })
 	d.Await("the webhook to stamp again", time.Minute, func() bool {
-		return optIn(d.Cluster, "prometheus", "--dry-run=server") == fmt.Sprint(defaultReplicas)
+		return d.Kubectl("annotate", "deployment/deployed", "tidetable.io/mode-", "--dry-run=server", "-o", "jsonpath={.spec.replicas}") == fmt.Sprint(defaultReplicas)
 	})
 	note("the webhook stamps with its new certificate")
 }

@@ -20,11 +20,11 @@ func TestAGuardBuysLatencyOnRealPods(t *testing.T) {
 	const series = `{namespace="${namespace}"\}[30s]))`
 	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s",
 		`queries.latency=sum(rate(work_seconds_sum`+series+`/sum(rate(work_seconds_count`+series)
-	// With its limit at its request, a pod queues more the fuller it is. Three of them are 85% full.
+	// With its limit at its request, a pod queues more the fuller it is. Three of them are 85% full, which takes the owner's leave.
 	app := realcluster.Server("web", 5*time.Millisecond, "100m", "100m")
 	w.Deploy(app)
 	w.patch(app.Name, `{"template":{"metadata":{"annotations":{"prometheus.io/scrape":"true","prometheus.io/port":"8080"}}}}`)
-	watch := w.admit(app, 4, "tidetable.io/targets=cpu=auto", "tidetable.io/seasonalities=60s")
+	watch := w.admit(app, 4, "tidetable.io/targets=cpu=auto", "tidetable.io/max-utilization=90%", "tidetable.io/seasonalities=60s")
 	requests := w.StartLoad(app.Name, steady(49), 45*time.Minute)
 	measure := func(what string) (replicas int32, latency time.Duration) {
 		from, to := time.Now(), time.Now().Add(90*time.Second)

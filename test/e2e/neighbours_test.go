@@ -96,6 +96,11 @@ func TestANamespaceIsOptedInAndHandedBack(t *testing.T) {
 
 	note("kubectl annotate namespace tidetable.io/enabled=true")
 	c.Kubectl("annotate", "namespace", c.Apps, "tidetable.io/enabled=true")
+	c.Kubectl("wait", "configmap/tidetable-web", "--for=create", "--timeout=2m")
+	if stored := c.Kubectl("get", "configmaps", "-o", "name"); strings.Contains(stored, "statefulset") {
+		t.Errorf("the Namespace opted the StatefulSet in:\n%s", stored)
+	}
+	c.Kubectl("annotate", "statefulset/web", "tidetable.io/enabled=true")
 	c.Await("both to follow their schedules", 20*time.Minute, func() bool {
 		var planned []string
 		for text := range strings.SplitSeq(c.Kubectl("get", "configmaps", "-o", `jsonpath={range .items[*]}{.data.schedule\.json}{"\f"}{end}`), "\f") {
@@ -104,11 +109,12 @@ func TestANamespaceIsOptedInAndHandedBack(t *testing.T) {
 			}
 		}
 		slices.Sort(planned)
-		return len(planned) == 2 && planned[0] == "1" && planned[1] < "5" && counts() == planned[1]+" 1"
+		return len(planned) == 2 && planned[0] == "1" && planned[1] < "5" && counts() == planned[1]+" 2"
 	})
 	note("RESULT the Deployment and the StatefulSet follow their schedules, at " + counts())
 
 	c.Kubectl("annotate", "namespace", c.Apps, "tidetable.io/enabled-")
+	c.Kubectl("annotate", "statefulset/web", "tidetable.io/enabled-")
 	c.Await("the hand-back", 3*time.Minute, func() bool { return counts() == "5 5" })
 	note("RESULT both are back at 5")
 }

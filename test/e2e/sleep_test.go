@@ -18,7 +18,7 @@ func between(from, to time.Time, bound string) string {
 	return fmt.Sprintf("%s to %s, %s", from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339), bound)
 }
 
-func TestANamespaceSleepsAndWakesThroughARestart(t *testing.T) {
+func TestANamespaceSleepsAndWakesThroughARestartWithoutItsConfigMap(t *testing.T) {
 	steadyLoads.join(t)
 	c := realcluster.Connect(t)
 	c.Install()
@@ -29,7 +29,10 @@ func TestANamespaceSleepsAndWakesThroughARestart(t *testing.T) {
 	c.Kubectl("annotate", "namespace", c.Apps, "tidetable.io/enabled=true", "tidetable.io/windows="+between(time.Now(), morning, "at most 0"))
 	c.Await("sleep", time.Minute, func() bool { return web.Now().Replicas == 0 && web.Now().Ready == 0 })
 
-	c.Run("kubectl", c.System, "delete", "pods", "--selector=app.kubernetes.io/component=applier").OK()
+	c.Run("kubectl", c.System, "scale", "deployment/"+c.Release+"-applier", "--replicas=0").OK()
+	c.Run("kubectl", c.System, "wait", "pods", "--selector=app.kubernetes.io/component=applier", "--for=delete", "--timeout=1m").OK()
+	c.Kubectl("delete", "configmap/tidetable-web")
+	c.Run("kubectl", c.System, "scale", "deployment/"+c.Release+"-applier", "--replicas=2").OK()
 	if _, ready := realcluster.Fewest(web.Between(morning, morning.Add(10*time.Second))); ready != 3 {
 		t.Errorf("%d pods were Ready when the window ended, want 3", ready)
 	}

@@ -89,7 +89,8 @@ func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
 	term.run("show web --at", rise.Add(time.Hour).UTC().Format(time.RFC3339)).says("had 12 pods", "filled up to 8.0", "the schedule had 12")
 
 	// The record outlives the workload and its schedule.
-	bed.Kubectl("delete", "deployment/web", "configmap/"+store.Name(web.Ref)).OK()
+	bed.Kubectl("delete", "configmap", store.Name(web.Ref)).OK()
+	bed.Kubectl("delete", "deployment/web").OK()
 	bed.Deploy(testbed.Spec{Name: "web", Settings: brisk()})
 	if again := fromJSON[statement](term.run("report web -o json")).Total; again.Rival.CoreHours != got.of(web).Rival.CoreHours {
 		t.Errorf("made again, it has %+v", again)

@@ -47,8 +47,8 @@ type Workload struct {
 
 // Check returns what is wrong with the workload, which for a sound one is nothing.
 func (d Workload) Check() []Finding {
-	checks := []check[Workload]{{"settings", Workload.settings}}
-	if d.Managed() && d.Manner.NoWrite == decide.TemplateOnly {
+	checks := []check[Workload]{{"settings", Workload.settings}, {"opt-in", Workload.optIn}}
+	if d.Managed() && (d.Manner.NoWrite.ScalesAnother() || d.Policy.Settings.LeftOut.SleepOnly) {
 		checks = append(checks, check[Workload]{"applier", Workload.reported})
 	} else if d.Managed() {
 		checks = append(checks, []check[Workload]{
@@ -77,6 +77,13 @@ func (d Workload) settings() (findings []Finding) {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+func (d Workload) optIn() []Finding {
+	if cause, fix := d.LeftOut(); cause != "" {
+		return found(Note, "it "+cause, fix)
+	}
+	return nil
 }
 
 func (d Workload) measures() []workload.Measure {

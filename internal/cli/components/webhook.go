@@ -23,6 +23,7 @@ func Webhook(env term.Env) *cobra.Command {
 			}
 			install := c.config.Install()
 			options.Defaults, options.Queries, options.PlannerPeriod = install.Defaults, install.Queries, install.PlannerPeriod
+			options.PrometheusURLs = []string{c.config.Prometheus.URL, c.config.Prometheus.LiveURL}
 			return webhook.Run(cmd.Context(), c.kube, options)
 		},
 	}

@@ -91,9 +91,11 @@ func pinEdit(s *inspect.Subject, count int32, end time.Time) (edit, error) {
 	}
 	e := edit{values: map[string]string{control.PinKey: value}, outcome: fmt.Sprintf("pinned at %d until %s", count, s.Clock(end))}
 	switch bounds := s.Policy.Settings; {
+	case bounds.LeftOut.SleepOnly:
+		e.warning = "it only keeps it awake at its own count, as " + bounds.LeftOut.Cause
 	case count > bounds.MaxReplicas:
 		e.warning = fmt.Sprintf("it will stop at the maximum of %d; raise %s", bounds.MaxReplicas, s.MaximumName())
-	case count < bounds.MinReplicas:
+	case count < bounds.MinReplicas && !bounds.MinIsDefault:
 		e.warning = fmt.Sprintf("it will stop at the minimum of %d; lower that first", bounds.MinReplicas)
 	case s.Status.HPA == "" && count < s.Replicas && s.Manner.NoFall != "":
 		e.warning = s.Manner.NoFall.Meaning() + "; use kubectl scale if you are sure"
@@ -112,6 +114,8 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 		e.warning = "this has no effect, as " + s.Manner.NoWrite.Meaning()
 	case s.Replicas == 0 && !s.Status.Sleep.Asleep:
 		e.warning = "this has no effect while it is scaled to 0; scale it up with kubectl scale"
+	case s.Policy.Paused && s.Status.Sleep.Asleep:
+		e.warning = "while it is paused, this can only wake it; lift that with resume --only pause"
 	case s.Policy.Paused:
 		e.warning = "this has no effect while it is paused; lift that with resume --only pause"
 	}
@@ -127,7 +131,7 @@ func Pause(env term.Env) *cobra.Command {
 		Short: "Stop all scaling, until resume or for a while",
 		Long: `Stop all scaling, up as well as down, until resume or for a while. The count
 stays where it is, and kubectl scale moves it. An HPA goes on scaling, above its
-present minimum.`,
+present minimum. A sleeping workload still wakes when its sleep ends.`,
 		Example: term.Examples(env, "Take web over by hand", "pause web", "For two hours, and say why", `pause web --for 2h --reason "database migration"`,
 			"See what pausing a whole cluster would touch", "pause -A --dry-run"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

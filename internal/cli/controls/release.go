@@ -30,9 +30,9 @@ func Release(env term.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release (NAME... | -l SELECTOR | -A)",
 		Short: "Hand workloads back",
-		Long: `Hand workloads back: leave each at its count or its default replicas,
-whichever is higher, and give its HPA its own minimum again. With -A, that
-includes HPAs whose workload is gone.
+		Long: `Hand workloads back: give each HPA its own minimum again, and leave any other
+workload at the highest of its count, its default replicas and what the last
+week's peak needed. With -A, that includes HPAs whose workload is gone.
 
 Each is also paused, so that the applier does not take it over again; resume
 undoes that. The chart runs this before an uninstall, with --stop-applier.`,

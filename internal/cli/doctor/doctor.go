@@ -73,7 +73,7 @@ rights for becomes a note. Like findings are grouped, but not with -o.`,
 func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, error) {
 	subjects, err := in.Subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || s.Annotated() })
 	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
-		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0
+		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0 && s.Policy.Settings.LeftOut.Cause == ""
 		if idle && len(names) > 0 {
 			err = errors.Join(err, kube.ErrNotOptedIn(s))
 		}
@@ -96,7 +96,7 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 		}
 		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.Home != nil || cfg.Prometheus.URL != "") {
 			served := slices.DeleteFunc(slices.Clone(patients), func(p *checks.Workload) bool {
-				return !p.Managed() || in.Serving(in.Installs, p.Namespace).Home != found.Home
+				return !p.Policy.Settings.Scaled() || in.Serving(in.Installs, p.Namespace).Home != found.Home
 			})
 			d.Findings = append(d.Findings, in.gatherPrometheus(ctx, cfg, served).Check()...)
 		}

@@ -60,7 +60,7 @@ func (in examiner) fitWindows(ctx context.Context, subjects []*inspect.Subject, 
 	var room *kube.Room
 	for i, s := range subjects {
 		windows := s.Windows(s.Now)
-		if len(windows) == 0 || !s.Policy.Settings.Enabled {
+		if len(windows) == 0 || !s.Policy.Settings.Scaled() {
 			continue
 		}
 		if room == nil {

@@ -41,7 +41,7 @@ var holding = []decide.Reason{
 // Terms takes the last decision apart, from the lowest precedence to the highest.
 func (s *Subject) Terms() []Term {
 	d := s.Status.Decision
-	if d.Max == 0 {
+	if d.Max == 0 || d.Reason == decide.LeftOut {
 		return nil
 	}
 	by := func(reasons ...decide.Reason) bool { return slices.Contains(reasons, d.Reason) }
@@ -104,8 +104,11 @@ func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Ter
 
 func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
 	minimum := settings.Prefix + "min-replicas"
-	if s.Status.HPA != "" {
+	switch {
+	case s.Status.HPA != "":
 		minimum = "the minReplicas that the owner of HPA " + s.Status.HPA + " set, or min-replicas if that is higher"
+	case s.Policy.Settings.MinIsDefault:
+		minimum = "the default, which lets one pod be drained; " + minimum + " replaces it"
 	}
 	return []Term{{"minimum", ifAny(low), reason == decide.AtMinimum, minimum}, {"maximum", &high, reason == decide.AtMaximum, s.MaximumName()}}
 }
@@ -200,7 +203,7 @@ func (s *Subject) WhyNot() (more, fewer string) {
 	case decide.Observing, decide.Paused:
 		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
 		return both, both
-	case decide.TemplateOnly, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested, decide.Asleep, decide.Idle:
+	case decide.LeftOut, decide.TemplateOnly, decide.LeftToFlagger, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested, decide.Asleep, decide.Idle:
 		return reason.Meaning(), reason.Meaning()
 	}
 	return s.whyNotMore(), s.whyNotFewer()

@@ -3,6 +3,7 @@ package inspect
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,9 +29,30 @@ func Read(read *snapshot.Snapshot, install settings.Install, applier Applier) *S
 	s.Status.OptInReplicas = max(status.OptInReplicas, status.DefaultReplicas)
 	s.Resolve(install, nil).Policy.TimeToStart = status.Lookahead.Duration
 	if d := status.Decision; d.Max > 0 && (s.Decided() || status.HPA != "") {
-		s.Policy.Settings.MinReplicas, s.Policy.Settings.MaxReplicas = d.Min, d.Max
+		s.Policy.Settings.MinReplicas, s.Policy.Settings.MaxReplicas, s.Policy.Settings.MinIsDefault = d.Min, d.Max, d.MinIsDefault
 	}
 	return s
+}
+
+// LeftOut says that an opt-in leaves the workload out and why, and how to opt it in. Both are empty for any other.
+func (s *Subject) LeftOut() (cause, fix string) {
+	left, annotated := s.Policy.Settings.LeftOut, s.Ref
+	switch {
+	case left.Cause == "":
+		return "", ""
+	case left.Final:
+		return "is left out, as " + left.Cause, "scale it by hand; nothing opts it in"
+	}
+	cause = "is left out of its Namespace's opt-in, as " + left.Cause
+	if left.SleepOnly {
+		cause += ", and only sleeps in its windows"
+	}
+	cause += ". Opt it in by itself if any count is safe for it"
+	if canary, isPrimary := s.Canary(); isPrimary {
+		annotated = canary
+	}
+	return cause, fmt.Sprintf("kubectl annotate -n %s %s/%s %s%s=true",
+		s.Namespace, s.Kind.Words[0], annotated.Name, settings.Prefix, settings.KeyEnabled)
 }
 
 // Key returns namespace/name.

@@ -31,10 +31,11 @@ type Summary struct {
 	HPA       string          `json:"hpa,omitempty"`
 	TimeZone  string          `json:"timeZone"`
 	// Schedule is the one in force.
-	Schedule  *Revision       `json:"schedule,omitempty"`
-	Next      *Change         `json:"next,omitempty"`
-	Overrides []Override      `json:"overrides,omitempty"`
-	Problems  []store.Problem `json:"problems,omitempty"`
+	Schedule  *Revision          `json:"schedule,omitempty"`
+	Next      *Change            `json:"next,omitempty"`
+	Overrides []Override         `json:"overrides,omitempty"`
+	Problems  []store.Problem    `json:"problems,omitempty"`
+	LeftOut   settings.Exclusion `json:"leftOut,omitzero"`
 }
 
 // An OverrideState says whether a control has an effect.
@@ -67,7 +68,7 @@ func (s *Subject) Summary() Summary {
 	sum := Summary{
 		Namespace: s.Namespace, Kind: s.Kind.Kind, Name: s.Name, Replicas: s.Replicas, Ready: s.Ready,
 		Reason: s.Reason(), Applier: s.Applier, Decision: s.Status.Decision, DecidedAt: s.Status.At.UTC(), HPA: s.Status.HPA,
-		TimeZone: s.Zone().String(), Overrides: s.Overrides(), Problems: s.Status.Problems,
+		TimeZone: s.Zone().String(), Overrides: s.Overrides(), Problems: s.Status.Problems, LeftOut: s.Policy.Settings.LeftOut,
 	}
 	if s.Policy.Schedule != nil {
 		sum.Schedule = new(s.Describe(s.Policy.Schedule))
@@ -85,7 +86,7 @@ func (s *Subject) Summary() Summary {
 func (s *Subject) Reason() decide.Reason {
 	switch {
 	case !s.Managed():
-		return decide.NotOptedIn
+		return s.Policy.NotOptedIn()
 	case !s.Decided():
 		return NoDecision
 	}

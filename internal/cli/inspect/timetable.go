@@ -39,7 +39,7 @@ func (s *Subject) policyAt(t time.Time) decide.Policy {
 func (s *Subject) Unscaled() decide.Reason {
 	switch {
 	case !s.Policy.Settings.Enabled:
-		return decide.NotOptedIn
+		return s.Policy.NotOptedIn()
 	case s.Status.Decision.Reason == decide.ScaledToZero:
 		return decide.ScaledToZero
 	}
@@ -58,10 +58,13 @@ func (s *Subject) WantedAt(t time.Time) Change {
 // Bounded returns what the bounds leave of a count.
 func (s *Subject) Bounded(c Change) Change {
 	switch set := s.Policy.Settings; {
+	case set.LeftOut.SleepOnly && c.Replicas > 0:
+		c.Replicas, c.Reason = set.DefaultReplicas, decide.LeftOut
 	case c.Replicas > set.MaxReplicas:
 		c.Replicas, c.Reason = set.MaxReplicas, decide.AtMaximum
 	case c.Replicas == 0 && s.Manner.NoFall == "" && s.Status.HPAController == "":
 		// It sleeps, which is below any minimum.
+	case set.MinIsDefault && c.Replicas > 0 && (c.Reason == decide.Pinned || c.Reason == decide.AtCeiling):
 	case c.Replicas < set.MinReplicas:
 		c.Replicas, c.Reason = set.MinReplicas, decide.AtMinimum
 	}

@@ -47,6 +47,8 @@ func (c *Cluster) findInstalls(ctx context.Context) Installs {
 		err := c.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
 		for _, home := range list.Items {
 			parsed, err := config.ParsePublic([]byte(home.Data[config.Key]))
+			// A Service that cannot be read is known by its name.
+			_ = parsed.FindPrometheus(ctx, c.Client, home.Namespace)
 			all.Found = append(all.Found, Install{parsed, &home, err})
 		}
 		return err

@@ -31,7 +31,7 @@ func (in *Inspector) Project(ctx context.Context, s *inspect.Subject, from, to t
 			return s, m.Err
 		}
 		query := prom.NewQuery(s.Workload, m)
-		one := plan.Series{Target: schedule.Target{Name: m.Target, Amount: m.Amount, Request: m.Request}, SeenLive: s.Status.SeenLive[m.Target]}
+		one := plan.Series{Target: schedule.Target{Name: m.Target, Amount: m.Amount, Request: m.Request}, Limit: m.Limit, SeenLive: s.Status.SeenLive[m.Target]}
 		if cache != nil {
 			one.History = cache.History(prometheus.Identity(query, step))
 		}

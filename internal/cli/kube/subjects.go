@@ -126,6 +126,9 @@ func (in *Inspector) Subject(ctx context.Context, names []string) (*inspect.Subj
 
 // ErrNotOptedIn says how to opt a subject in.
 func ErrNotOptedIn(s *inspect.Subject) error {
+	if cause, fix := s.LeftOut(); cause != "" {
+		return fmt.Errorf("%s %s: %s", s.Key(), cause, fix)
+	}
 	return fmt.Errorf("%s is not opted in; annotate it or its Namespace with %s%s=true", s.Key(), settings.Prefix, settings.KeyEnabled)
 }
 

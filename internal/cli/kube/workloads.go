@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // ParseArg takes web, deployment/web and kubectl's other spellings. A bare name has no Kind.
@@ -87,7 +86,7 @@ func (c *Cluster) find(ctx context.Context, arg string, listed []*workload.Workl
 	named := slices.DeleteFunc(slices.Clone(listed), func(w *workload.Workload) bool { return !IsNamed([]string{arg}, w.Ref) })
 	if len(named) > 0 {
 		// Of namesakes, a bare name means the first that Tidetable could be scaling.
-		return named[max(0, slices.IndexFunc(named, func(w *workload.Workload) bool { return w.Annotated() && w.Manner.NoWrite != decide.TemplateOnly }))], nil
+		return named[max(0, slices.IndexFunc(named, func(w *workload.Workload) bool { return w.Annotated() && !w.Manner.NoWrite.ScalesAnother() }))], nil
 	}
 	w, err := workload.Get(ctx, c.Client, workload.Ref{Kind: cmp.Or(ref.Kind, workload.Deployment), Namespace: c.Namespace, Name: ref.Name})
 	if err != nil {
@@ -95,7 +94,7 @@ func (c *Cluster) find(ctx context.Context, arg string, listed []*workload.Workl
 	}
 	homes, err := workload.ReadHomes(ctx, c.Client, c.Namespace)
 	w.Home = homes.Of(c.Namespace)
-	return w, err
+	return w, errors.Join(err, workload.AddFlagger(ctx, c.Client, w))
 }
 
 // IsNamed reports whether any argument may mean a workload.

@@ -53,7 +53,7 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 			add("container", sc.Settings.Container)
 		}
 		add("targets", backtest.TargetsText(targets))
-		add("min-replicas", fmt.Sprint(min(max(least, sc.Settings.MinReplicas), sc.Settings.MaxReplicas)))
+		add("min-replicas", fmt.Sprint(min(max(1, least, sc.Settings.ChosenMin()), sc.Settings.MaxReplicas)))
 	}
 	proposed, err := sc.Settings.Override(set)
 	if err != nil {

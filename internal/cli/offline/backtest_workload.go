@@ -115,7 +115,7 @@ func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s s
 		}
 		history := past.History
 		if cache != nil {
-			if cached := cache.History(r.prometheus.Identity(queries[i], step)); cached.Step == step {
+			if cached := cache.History(r.prometheus.Identity(queries[i], step)); cached.Step == step && !cached.End().After(r.now) {
 				history = cached.Join(history, from)
 			}
 		}

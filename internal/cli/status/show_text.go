@@ -85,6 +85,9 @@ func (v *showing) headline() string {
 
 func (v *showing) facts() (facts []fact) {
 	s := v.subject
+	if cause, fix := s.LeftOut(); cause != "" {
+		facts = append(facts, fact{"Opt-in", "it " + cause + ": " + fix})
+	}
 	if v.HPAReason != "" {
 		facts = append(facts, fact{"HPA", v.HPAReason})
 	}

@@ -38,7 +38,7 @@ REASON explains the floor, and the HPA may run more.`,
 			}
 			var rows []statusRow
 			err = in.EachSubject(cmd.Context(), args, func(s *inspect.Subject) {
-				if len(args) > 0 || s.Managed() {
+				if len(args) > 0 || s.Managed() || s.Policy.Settings.LeftOut.Cause != "" {
 					rows = append(rows, newStatusRow(s, output.Format == "wide"))
 				}
 			})
@@ -64,6 +64,8 @@ REASON explains the floor, and the HPA may run more.`,
 type statusRow struct {
 	inspect.Summary
 	cells []string
+	// leftOut says why, and how to opt it in.
+	leftOut string
 }
 
 var (
@@ -88,8 +90,12 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 		overrides = append(overrides, o.Brief)
 	}
 	cells := []string{s.Arg(), fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), reasonCell(sum), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
+	var leftOut string
+	if cause, fix := s.LeftOut(); cause != "" {
+		leftOut = "\n" + term.Fill("", s.Arg()+" "+cause+".") + "  fix: " + fix + "\n"
+	}
 	if !wide {
-		return statusRow{sum, cells}
+		return statusRow{sum, cells, leftOut}
 	}
 	for _, problem := range sum.Problems {
 		problems = append(problems, problem.Reason)
@@ -99,7 +105,7 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 		d = decide.Decision{}
 	}
 	return statusRow{sum, append(cells, term.CountOrDash(d.Planned), term.CountOrDash(d.Live), term.CountOrDash(d.Window), term.CountOrDash(d.Min), term.CountOrDash(d.Max),
-		cmp.Or(string(d.Hold), "-"), cmp.Or(sum.HPA, "-"), revision, age, nextAt, cmp.Or(strings.Join(slices.Compact(problems), ","), "-"))}
+		cmp.Or(string(d.Hold), "-"), cmp.Or(sum.HPA, "-"), revision, age, nextAt, cmp.Or(strings.Join(slices.Compact(problems), ","), "-")), leftOut}
 }
 
 // reasonCell adds the decided count where that is not the one that runs.
@@ -148,7 +154,11 @@ func statusTable(rows []statusRow, namespaces, wide bool) string {
 			table[i] = table[i][1:]
 		}
 	}
-	return term.Aligned(table)
+	var leftOut string
+	for _, row := range rows {
+		leftOut += row.leftOut
+	}
+	return term.Aligned(table) + leftOut
 }
 
 func warnOfStatus(in *kube.Inspector, rows []statusRow, now time.Time) {

@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -14,7 +15,9 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/sigv4"
 	"go.yaml.in/yaml/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
@@ -38,6 +41,9 @@ type Config struct {
 	PlannerSchedule string        `yaml:"plannerSchedule"`
 	// Resize lets workloads ask for requests: auto.
 	Resize bool `yaml:"resize"`
+
+	// PrometheusServices are the Services that the URLs name, once someone has read them.
+	PrometheusServices []settings.Service `yaml:"-"`
 
 	plannerPeriod time.Duration
 }
@@ -130,7 +136,13 @@ func (c Config) Serves(namespace string) bool {
 
 // Install returns what settings are read against.
 func (c Config) Install() settings.Install {
-	return settings.Install{Defaults: c.Defaults, Queries: slices.Sorted(maps.Keys(c.Queries)), PlannerPeriod: c.plannerPeriod}
+	return settings.Install{Defaults: c.Defaults, Queries: slices.Sorted(maps.Keys(c.Queries)), PlannerPeriod: c.plannerPeriod, Prometheus: c.PrometheusServices}
+}
+
+// FindPrometheus fills in PrometheusServices, for an install in a namespace.
+func (c *Config) FindPrometheus(ctx context.Context, reader client.Reader, namespace string) (err error) {
+	c.PrometheusServices, err = workload.ReadSelectors(ctx, reader, workload.ServicesAt(namespace, c.Prometheus.URL, c.Prometheus.LiveURL))
+	return err
 }
 
 var queryName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,62}$`)

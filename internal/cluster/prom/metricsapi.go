@@ -3,7 +3,7 @@ package prom
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,10 +18,8 @@ import (
 // stalestPodMetrics allows for a resolution of one minute, and one lost scrape.
 const stalestPodMetrics = 3 * time.Minute
 
-var errNoSeries = errors.New("there are no series for the pods in Prometheus; check that it scrapes cAdvisor")
-
 // LiveOrInstead is Live, with the metrics API answering for CPU and memory where Prometheus fails or
-// has nothing. Each of the two gets the timeout.
+// lacks a pod. Each of the two gets the timeout.
 func (c *Client) LiveOrInstead(ctx context.Context, queries []Query, api metricsclient.PodMetricsesGetter, timeout time.Duration) []Reading {
 	first, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -32,7 +30,11 @@ func (c *Client) LiveOrInstead(ctx context.Context, queries []Query, api metrics
 	byResource := map[string]map[string]Reading{}
 	for i, query := range queries {
 		target := query.Measure.Target
-		if target != settings.CPU && target != settings.Memory || len(query.Pods) == 0 || readings[i].covers(query) {
+		if target != settings.CPU && target != settings.Memory {
+			continue
+		}
+		lacking := readings[i].lacking(query, time.Now())
+		if len(lacking) == 0 {
 			continue
 		}
 		if byResource[query.Namespace] == nil {
@@ -46,17 +48,39 @@ func (c *Client) LiveOrInstead(ctx context.Context, queries []Query, api metrics
 				settings.Memory: readPodMetrics(list.Items, corev1.ResourceMemory),
 			}
 		}
-		if instead := byResource[query.Namespace][target]; instead.covers(query) {
-			instead.Instead = cmp.Or(readings[i].Err, errNoSeries)
-			readings[i] = instead
-		}
+		readings[i] = readings[i].filled(query, lacking, byResource[query.Namespace][target])
 	}
 	return readings
 }
 
-// covers reports whether the reading has any of the query's pods.
-func (r Reading) covers(query Query) bool {
-	return slices.ContainsFunc(query.Pods, func(pod string) bool { return r.Pods[pod] != nil })
+// lacking returns the pods whose usage is not whole. While it has others, it leaves out those that are too young to have been scraped.
+func (r Reading) lacking(query Query, now time.Time) (pods []string) {
+	seen := r.ByPod(query)
+	for i, pod := range query.Pods {
+		young := len(seen) > 0 && now.Sub(query.Started[i]) < 3*r.Scrape+max(r.Span, r.Scrape)
+		if usage, ok := seen[pod]; (!ok || usage.Partial) && !young {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// filled returns the reading with the pods that it lacks taken from the metrics API's.
+func (r Reading) filled(query Query, lacking []string, api Reading) Reading {
+	lacking = slices.DeleteFunc(lacking, func(pod string) bool { return api.Pods[pod] == nil })
+	if len(lacking) == 0 {
+		return r
+	}
+	filled := Reading{Pods: map[string]map[string]float64{}, Scrape: api.Scrape}
+	filled.Instead = cmp.Or(r.Err, fmt.Errorf("there are no series for %d of %d pods in Prometheus; check that it scrapes cAdvisor on every node", len(lacking), len(query.Pods)))
+	for _, pod := range query.Pods {
+		if slices.Contains(lacking, pod) {
+			filled.Pods[pod] = api.Pods[pod]
+		} else if r.Pods[pod] != nil {
+			filled.Pods[pod], filled.Scrape, filled.Span = r.Pods[pod], max(r.Scrape, api.Scrape), r.Span
+		}
+	}
+	return filled
 }
 
 func readPodMetrics(pods []metricsv1beta1.PodMetrics, resource corev1.ResourceName) Reading {

@@ -23,6 +23,8 @@ type Query struct {
 	Measure workload.Measure
 	// Pods names the running pods, oldest first. They show what a query costs, and how often samples come.
 	Pods []string
+	// Started holds when each of Pods began to run.
+	Started []time.Time
 }
 
 // NewQuery returns the query for one of a workload's measures.
@@ -31,7 +33,7 @@ func NewQuery(w *workload.Workload, measure workload.Measure) Query {
 	serving := w.States().Serving()
 	slices.SortFunc(serving, func(a, b load.Pod) int { return a.Started.Compare(b.Started) })
 	for _, pod := range serving {
-		query.Pods = append(query.Pods, pod.Name)
+		query.Pods, query.Started = append(query.Pods, pod.Name), append(query.Started, pod.Started)
 	}
 	return query
 }

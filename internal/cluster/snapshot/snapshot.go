@@ -52,7 +52,17 @@ func Of(now time.Time, w *workload.Workload, object *corev1.ConfigMap) *Snapshot
 	}
 	s.Status, s.Stored = s.Record.Status()
 	w.Sizing = s.Status.Sizing
+	s.RecallSleep()
 	return s
+}
+
+// RecallSleep lets the workload's own mark stand in for a status that is lost. A status that has a decision outranks
+// the mark, since a rollout undo can bring an old one back.
+func (s *Snapshot) RecallSleep() {
+	if count := s.WakeReplicas(); count > 0 && s.Replicas == 0 && s.Status.Decision.Reason == "" {
+		s.Status.Sleep.Asleep, s.Status.Active, s.Status.OptedIn = true, true, true
+		s.Status.OptInReplicas, s.Status.DefaultReplicas = count, count
+	}
 }
 
 // Read gets a workload's ConfigMap.
@@ -110,6 +120,11 @@ func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapsho
 		Settings: s.Settings(install), Schedule: c.InForce(s.Newest, s.Revisions), Paused: c.IsPaused(), Pin: c.Pinned(),
 		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(), Owed: s.Status.Active, Manner: s.Manner, Sleep: s.Status.Sleep,
 	}
+	s.Policy.Unattended = s.Status.Unattended.Under(s.Policy.Settings, s.Newest)
+	if s.Policy.Settings.LeftOut.SleepOnly {
+		// One from an earlier opt-in is neither followed nor renewed.
+		s.Policy.Schedule, s.Newest = nil, nil
+	}
 	return s
 }
 
@@ -124,8 +139,14 @@ func (s *Snapshot) Keepsake() *Snapshot {
 
 // Settings returns those in force. A bad value gives way to the last valid one.
 func (s *Snapshot) Settings(install settings.Install) settings.Settings {
-	install.HPA = s.HPAs.First().Settings()
-	return settings.Reparse(s.Object.GetAnnotations(), s.Status.Settings, s.Home.Beneath(install, s.Status.Settings)).OptedInWith(s.OptInReplicas())
+	install.HPA, install.Drainable = s.HPAs.First().Settings(), s.Drainable
+	set := settings.Reparse(s.Workload.Annotations(), s.Status.Settings, s.Home.Beneath(install, s.Status.Settings))
+	// Pods that Tidetable added before it left a workload out do not show that it can have them.
+	traits := s.Traits(install.Prometheus, s.OptInReplicas() <= 1 || s.Status.LeftOut)
+	if s.Status.Active {
+		traits.Replicas = max(s.Replicas, s.Status.DefaultReplicas)
+	}
+	return set.OptedInWith(s.OptInReplicas()).LimitedBy(traits)
 }
 
 // OptInReplicas is the count at opt-in, or the one that an opt-in would find.

@@ -73,7 +73,7 @@ func (c *Cache) Save(ctx context.Context, writer client.Writer, histories map[st
 		if entries[key] != nil || size+len(data) > maxCacheBytes/2 {
 			continue
 		}
-		if history, err := decodeHistory(data); err == nil && now.Sub(history.End()) < unownedKept {
+		if _, end := decodeSpan(data); now.Sub(end) < unownedKept {
 			entries[key], size = data, size+len(data)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 	"github.com/tidetable/tidetable/internal/core/score"
 )
 
@@ -62,7 +63,7 @@ func GetBook(ctx context.Context, c client.Reader, ref workload.Ref) (*Book, err
 		return b, nil
 	}
 	// What it replaced is found again from the status.
-	_ = json.Unmarshal([]byte(object.Data[replacedKey]), &b.Replaced)
+	_ = jsonlimit.Unmarshal([]byte(object.Data[replacedKey]), nil, &b.Replaced)
 	if b.Ledger, err = unpackLedger(object.BinaryData[ledgerKey]); errors.Is(err, score.ErrNewerFormat) {
 		return nil, fmt.Errorf("the ledger in ConfigMap %s was %w; upgrade Tidetable, or delete it", object.Name, err)
 	} else if err != nil {

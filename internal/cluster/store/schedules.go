@@ -20,8 +20,11 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// maxRevisionsBytes bounds what a hand-made revisions field can unpack to.
-const maxRevisionsBytes = 2 << 20
+// These bound what a hand-made revisions field can unpack to.
+const (
+	maxRevisionsBytes = 2 << 20
+	maxRevisions      = 64
+)
 
 // Schedule returns the newest schedule, or nil if none has been planned.
 func (r Record) Schedule() (*schedule.Schedule, error) {
@@ -67,8 +70,8 @@ func (r Record) Revisions() []*schedule.Schedule {
 	}
 	// Whatever came before any damage is still good.
 	lines, _ := io.ReadAll(io.LimitReader(reader, maxRevisionsBytes))
-	for line := range bytes.Lines(lines) {
-		if revision, err := schedule.Parse(line); err == nil && len(revisions) < 64 {
+	for _, line := range bytes.SplitN(lines, []byte("\n"), maxRevisions) {
+		if revision, err := schedule.Parse(line); err == nil {
 			revisions = append(revisions, revision)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
@@ -31,9 +32,11 @@ type Status struct {
 	// OptedIn is false once the opt-in is gone, so that the next one takes the count afresh.
 	OptedIn       bool  `json:"optedIn"`
 	OptInReplicas int32 `json:"optInReplicas"`
-	// Active means that a hand-back is owed. It needs DefaultReplicas, which the annotations may no longer give.
-	Active          bool  `json:"active"`
-	DefaultReplicas int32 `json:"defaultReplicas"`
+	// LeftOut is set while an opt-in leaves the workload out.
+	LeftOut bool `json:"leftOut,omitempty"`
+	// Active means that a hand-back is owed.
+	Active bool `json:"active"`
+	decide.Unattended
 	// Settings holds the last valid value of each annotation.
 	Settings map[string]string `json:"settings,omitempty"`
 	Controls control.Controls  `json:"controls,omitzero"`
@@ -121,7 +124,7 @@ type Problem struct {
 // Status returns the stored status, and false where there is none that can be read.
 func (r Record) Status() (Status, bool) {
 	var status Status
-	if json.Unmarshal([]byte(r.StatusText()), &status) != nil || status.Format < 1 {
+	if jsonlimit.Unmarshal([]byte(r.StatusText()), nil, &status) != nil || status.Format < 1 {
 		return Status{}, false
 	}
 	return status, true

@@ -4,25 +4,34 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// The owner's minimum is saved on the HPA, beside the one that Tidetable set.
+// The owner's minimum is saved on the HPA, beside the one that Tidetable set. The rest of a decide.SavedMinimum is in
+// a third annotation, which outlasts those two for as long as an echo may come.
 const (
 	originalMinKey = settings.Prefix + "original-min-replicas"
 	appliedMinKey  = settings.Prefix + "applied-min-replicas"
+	earlierMinKey  = settings.Prefix + "earlier-min-replicas"
 )
 
 // Floor returns minReplicas as it is now.
@@ -33,47 +42,109 @@ func (h *HPA) Floor() int32 {
 	return *h.Spec.MinReplicas
 }
 
-// OriginalMin returns the minimum that the HPA's owner last set.
-func (h *HPA) OriginalMin() int32 {
-	original, err := strconv.ParseInt(h.Annotations[originalMinKey], 10, 32)
-	if err != nil || original < 0 || h.Reclaimed() {
-		return h.Floor()
+// saved is false where the annotations are absent or spoilt.
+func (h *HPA) saved() (saved decide.SavedMinimum, ok bool) {
+	ok = jsonlimit.Unmarshal([]byte(h.Annotations[earlierMinKey]), nil, &saved) == nil
+	saved.Applied = saved.Original
+	if text, raised := h.Annotations[originalMinKey]; raised {
+		original, originalErr := strconv.ParseInt(text, 10, 32)
+		applied, appliedErr := strconv.ParseInt(h.Annotations[appliedMinKey], 10, 32)
+		saved.Original, saved.Applied, ok = int32(original), int32(applied), originalErr == nil && appliedErr == nil
 	}
-	return min(int32(original), h.Spec.MaxReplicas)
+	return saved, ok && saved.Original >= 0
 }
 
-// Reclaimed reports whether the owner has set minReplicas since Tidetable did, even to the same value.
+// OriginalMin returns the minimum that the HPA's owner last set.
+func (h *HPA) OriginalMin() int32 {
+	if h.Reclaimed() {
+		return h.Floor()
+	}
+	saved, _ := h.saved()
+	return min(saved.Original, h.Spec.MaxReplicas)
+}
+
+// Reclaimed reports whether minReplicas is the owner's own, as when the owner has set it since Tidetable did.
 func (h *HPA) Reclaimed() bool {
-	// A restored backup has a new manager too, but that one also wrote the saved minimum.
-	return h.Annotations[appliedMinKey] != strconv.Itoa(int(h.Floor())) || slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return ownsCount(entry) && !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(appliedMinKey))
+	saved, ok := h.saved()
+	if !ok {
+		return true
+	}
+	var writes []decide.MinimumWrite
+	for _, entry := range h.ManagedFields {
+		// Whoever wrote the marks as well copied the whole object, as a restored backup does.
+		if ownsCount(entry) && !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte("-min-replicas")) {
+			writes = append(writes, writeOf(entry))
+		}
+	}
+	return saved.IsOwners(h.Floor(), writes, h.manifestMin())
+}
+
+func writeOf(entry metav1.ManagedFieldsEntry) decide.MinimumWrite {
+	return decide.MinimumWrite{Manager: entry.Manager, At: ptr.Deref(entry.Time, metav1.Time{}).Time, ServerSide: entry.Operation == metav1.ManagedFieldsOperationApply}
+}
+
+// manifestMin returns the minimum in the last-applied annotation. It is nil where that may be a copy of the live one.
+func (h *HPA) manifestMin() *int32 {
+	var manifest struct {
+		Metadata struct{ Annotations map[string]string }
+		Spec     struct{ MinReplicas *int32 }
+	}
+	echoed := slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return writeOf(entry).MayEcho() && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(corev1.LastAppliedConfigAnnotation))
 	})
+	if echoed || json.Unmarshal([]byte(h.Annotations[corev1.LastAppliedConfigAnnotation]), &manifest) != nil || manifest.Metadata.Annotations[appliedMinKey] != "" {
+		return nil
+	}
+	return manifest.Spec.MinReplicas
 }
 
 // Marked reports whether the HPA carries a saved minimum.
-func (h *HPA) Marked() bool {
+func (h *HPA) Marked() bool { return h.Raised() || h.Annotations[earlierMinKey] != "" }
+
+// Raised reports whether Tidetable last left the HPA with another minimum than its owner's.
+func (h *HPA) Raised() bool {
 	_, ok := h.Annotations[originalMinKey]
 	return ok
 }
 
+// Spent reports whether the HPA's marks are of no more use.
+func (h *HPA) Spent(now time.Time) bool {
+	saved, _ := h.saved()
+	return h.Reclaimed() || h.Floor() == saved.Original && saved.Spent(now)
+}
+
 // SetFloor writes minReplicas, and saves the original in the same patch, so that no crash can lose it.
-func (h *HPA) SetFloor(ctx context.Context, c client.Client, floor int32) error {
-	changed := h.withFloor(floor, h.OriginalMin())
+func (h *HPA) SetFloor(ctx context.Context, c client.Client, now time.Time, floor int32) error {
+	saved, _ := h.saved()
+	if h.Reclaimed() {
+		saved = decide.SavedMinimum{Applied: h.Floor()}
+	}
+	saved.Original = h.OriginalMin()
+	return h.save(ctx, c, saved.Moved(now, floor))
+}
+
+func (h *HPA) save(ctx context.Context, c client.Client, saved decide.SavedMinimum) error {
+	changed := h.with(saved)
 	if err := c.Patch(ctx, changed, client.MergeFromWithOptions(h.HorizontalPodAutoscaler, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	return NewHPA(changed).Disown(ctx, c)
 }
 
-// withFloor returns a copy. At the original minimum it has no trace of Tidetable.
-func (h *HPA) withFloor(floor, original int32) *autoscalingv2.HorizontalPodAutoscaler {
+// with returns a copy. At the original minimum, and with no echo to come, it has no trace of Tidetable.
+func (h *HPA) with(saved decide.SavedMinimum) *autoscalingv2.HorizontalPodAutoscaler {
 	changed := h.DeepCopy()
-	if changed.Spec.MinReplicas = &floor; floor == original {
-		delete(changed.Annotations, originalMinKey)
-		delete(changed.Annotations, appliedMinKey)
-	} else {
-		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, originalMinKey, strconv.Itoa(int(original)))
-		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, appliedMinKey, strconv.Itoa(int(floor)))
+	changed.Spec.MinReplicas, saved.Manifest = &saved.Applied, h.manifestMin()
+	maps.DeleteFunc(changed.Annotations, func(key, _ string) bool { return key == originalMinKey || key == appliedMinKey || key == earlierMinKey })
+	raised := saved.Applied != saved.Original
+	if raised {
+		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, originalMinKey, strconv.Itoa(int(saved.Original)))
+		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, appliedMinKey, strconv.Itoa(int(saved.Applied)))
+	}
+	if raised && saved.Manifest != nil || len(saved.Replaced) > 0 {
+		// Its times come from the clock, so it cannot fail.
+		text, _ := json.Marshal(saved)
+		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, earlierMinKey, string(text))
 	}
 	return changed
 }
@@ -120,16 +191,19 @@ func (h *HPA) KeepingFloor(before *HPA) *HPA {
 	if byUs || !before.Marked() || before.Reclaimed() || h.Target != before.Target {
 		return nil
 	}
-	floor, original := min(before.Floor(), h.Spec.MaxReplicas), min(before.OriginalMin(), h.Spec.MaxReplicas)
-	if h.Floor() != before.Floor() || h.Marked() && h.Reclaimed() {
-		if original = h.Floor(); original >= floor {
+	saved, _ := before.saved()
+	saved.Applied, saved.Original = min(before.Floor(), h.Spec.MaxReplicas), min(before.OriginalMin(), h.Spec.MaxReplicas)
+	// An edit that replaces the whole object drops the marks.
+	if h.Marked() && h.Reclaimed() || !h.Marked() && h.Floor() != before.Floor() {
+		saved.Original = h.Floor()
+		if !before.Raised() || saved.Original >= saved.Applied {
 			return nil
 		}
 	}
-	if floor == h.Floor() {
+	if saved.Applied == h.Floor() {
 		return nil
 	}
-	kept := h.withFloor(floor, original)
+	kept := h.with(saved)
 	// An owner of the field would pass for having set this value.
 	kept.ManagedFields = withoutMinimum(h.ManagedFields)
 	return NewHPA(kept)
@@ -140,7 +214,7 @@ func (h *HPA) GiveBack(ctx context.Context, c client.Client) error {
 	if !h.Marked() {
 		return nil
 	}
-	return client.IgnoreNotFound(h.SetFloor(ctx, c, h.OriginalMin()))
+	return client.IgnoreNotFound(h.save(ctx, c, decide.SavedMinimum{Original: h.OriginalMin(), Applied: h.OriginalMin()}))
 }
 
 // GivenBack says what GiveBack leaves.

@@ -14,8 +14,9 @@ import (
 // An HPA is the HorizontalPodAutoscaler of a workload.
 type HPA struct {
 	*autoscalingv2.HorizontalPodAutoscaler
-	// Controller names what owns it, such as a KEDA ScaledObject. Such an HPA is not written.
+	// Controller names an owner that would undo a write, so that none is made. KEDA is set where that is a ScaledObject.
 	Controller string
+	KEDA       bool
 	// Target has no Kind where it is no workload.
 	Target Ref
 }
@@ -26,10 +27,27 @@ func NewHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 	if ref := hpa.Spec.ScaleTargetRef; KindOf(ref.APIVersion, ref.Kind) != nil {
 		h.Target = Ref{KindOf(ref.APIVersion, ref.Kind), hpa.Namespace, ref.Name}
 	}
-	if owner := metav1.GetControllerOfNoCopy(hpa); owner != nil {
-		h.Controller = owner.Kind + " " + owner.Name
+	// Flagger writes its HPA only at a promotion, which the webhook takes as it does any deploy.
+	if owner := metav1.GetControllerOfNoCopy(hpa); owner != nil && !ownedByFlagger(hpa) {
+		h.Controller, h.KEDA = owner.Kind+" "+owner.Name, owner.Kind == scaledObject.Kind
 	}
 	return h
+}
+
+// FloorAdvice says how the floor can reach an HPA that has a Controller.
+func (h *HPA) FloorAdvice() string {
+	text := fmt.Sprintf("HPA %s belongs to %s, so it is not written", h.Name, h.Controller)
+	if h.KEDA {
+		return text + "; give that a trigger on the metric tidetable_floor_replicas"
+	}
+	return text + ", and the floor is only the metric tidetable_floor_replicas; have that owner add the metric to its HPA, or turn its autoscaling off"
+}
+
+// WentToZero reports whether a count of 0 is the HPA's own. It says that scaling is disabled where a person set that.
+func (h *HPA) WentToZero() bool {
+	return h.Floor() == 0 && !slices.ContainsFunc(h.Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+		return c.Type == autoscalingv2.ScalingActive && c.Reason == "ScalingDisabled"
+	})
 }
 
 // HPAs are in order of their names.

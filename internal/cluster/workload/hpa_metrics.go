@@ -7,6 +7,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -52,8 +53,12 @@ func (h *HPA) Replaceable() bool {
 // Replacement says why an automatic target saves nothing under the HPA, and gives the commands that replace that.
 func (h *HPA) Replacement(ref Ref) string {
 	text := fmt.Sprintf("cpu=auto cannot save under HPA %s, which keeps its own count above any floor", h.Name)
-	if h.Controller != "" {
+	switch {
+	case h.KEDA:
 		return fmt.Sprintf("%s; to save, turn the triggers of %s into named queries, and delete it", text, h.Controller)
+	case metav1.GetControllerOfNoCopy(h) != nil:
+		owner := metav1.GetControllerOfNoCopy(h)
+		return fmt.Sprintf("%s; to save, turn off autoscaling in %s %s, which owns it", text, owner.Kind, owner.Name)
 	}
 	layer, targets := h.Settings(), "cpu=auto"
 	for target := range strings.SplitSeq(layer["targets"], ",") {

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // PageSize keeps a list's reply small, since only a little of each object is kept.
@@ -34,7 +37,7 @@ func Unserved(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }
 
-// List returns the workloads that are wanted of a namespace, or of all for "", with their Homes, HPAs and claims.
+// List returns the workloads that are wanted of a namespace, or of all for "", with all that surrounds them but their pods.
 // A kind that is Unserved has none, unless all are.
 func List(ctx context.Context, c client.Reader, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
 	homes, err := ReadHomes(ctx, c, namespace)
@@ -42,11 +45,18 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 		return nil, err
 	}
 	neighbours := map[string][]neighbour{}
+	// A list is in order of names, so a canary comes before its primary.
+	ownSettings, canaries := map[Ref]map[string]string{}, map[Ref]bool{}
 	var unserved []error
 	for _, kind := range Kinds {
 		err := Each(ctx, c, kind.list, func(object client.Object) {
 			w := Of(object)
 			w.Home, neighbours[w.Namespace] = homes.Of(w.Namespace), append(neighbours[w.Namespace], neighbourOf(w))
+			if canary, isPrimary := w.Canary(); isPrimary {
+				w.canarySettings, canaries[canary] = ownSettings[canary], true
+			} else if settings.Annotated(object.GetAnnotations()) {
+				ownSettings[w.Ref] = w.ownSettings()
+			}
 			if wanted(w) {
 				found = append(found, w)
 			}
@@ -63,11 +73,14 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 	}
 	for _, w := range found {
 		w.Indistinct = checkDistinct(neighbourOf(w), neighbours[w.Namespace])
+		if canaries[w.Ref] {
+			w.yieldToPrimary()
+		}
 	}
 	if err := AddHPAs(ctx, c, namespace, found); err != nil && !Unserved(err) {
 		return nil, err
 	}
-	return found, AddClaims(ctx, c, namespace, found)
+	return found, errors.Join(AddClaims(ctx, c, namespace, found), AddBudgets(ctx, c, namespace, found), AddVolumes(ctx, c, found))
 }
 
 // AddPods gives each workload a slim copy of its pods, from one list of a namespace, or of all for "".

@@ -100,6 +100,23 @@ func (w *Workload) Measures(s settings.Settings) []Measure {
 	return measures
 }
 
+// WorkMeasures returns CPU where it is no target and the workload may sleep for lack of work, as it shows work in progress.
+func (w *Workload) WorkMeasures(s settings.Settings) []Measure {
+	if !s.MayIdle || slices.ContainsFunc(s.Targets, func(t settings.Target) bool { return t.Name == settings.CPU }) {
+		return nil
+	}
+	s.Targets = []settings.Target{{Name: settings.CPU, Share: 0.7}}
+	measures := w.Measures(s)
+	if measures[0].Err != nil {
+		s.Targets, s.Container = []settings.Target{{Name: settings.CPU, Amount: coresWithoutRequest}}, ""
+		measures = w.Measures(s)
+	}
+	return measures
+}
+
+// coresWithoutRequest stands in for the target of a pod that has no CPU request.
+const coresWithoutRequest = 0.5
+
 // modelSpec is a live pod's where there is one, since the template lacks what admission adds.
 func (w *Workload) modelSpec() *corev1.PodSpec {
 	if len(w.Pods) == 0 {

@@ -51,9 +51,9 @@ func ReadHomes(ctx context.Context, c client.Reader, name string) (Homes, error)
 	return homes, nil
 }
 
-// Annotated reports whether the workload or its Namespace has any setting.
+// Annotated reports whether the workload or its Namespace has any setting, or the workload is marked as asleep.
 func (w *Workload) Annotated() bool {
-	return len(w.Home.Annotations) > 0 || settings.Annotated(w.Object.GetAnnotations())
+	return len(w.Home.Annotations) > 0 || settings.Annotated(w.Annotations()) || w.WakeReplicas() > 0
 }
 
 // Beneath returns the layers under the workload's own. A Namespace that cannot be read is taken to be as it was in lastValid.

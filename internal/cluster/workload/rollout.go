@@ -22,7 +22,7 @@ var Rollout = &Kind{
 		spec, status := &object.(*rollout).Spec, object.(*rollout).Status
 		w.Replicas, w.Ready, w.Selector, w.Template = ptr.Deref(spec.Replicas, 1), status.ReadyReplicas, spec.Selector, &spec.Template.Spec
 		w.RollingOut = status.StableRS != "" && status.CurrentPodHash != status.StableRS && !status.Abort
-		w.Refusal, w.Doubles = refusal(status.Conditions), spec.doubles()
+		w.Refusal, w.Doubles, w.PodLabels = refusal(status.Conditions), spec.doubles(), spec.Template.Labels
 	},
 	slim: func(object client.Object) {
 		r := object.(*rollout)

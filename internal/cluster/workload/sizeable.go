@@ -70,7 +70,7 @@ func (w *Workload) Sizeable(s settings.Settings, scaled bool, rules *SizeRules) 
 	spec := w.modelSpec()
 	sizeable := requests.Workload{Guaranteed: guaranteed(spec), Settings: s, Count: requests.Count{Min: max(1, w.Replicas), Max: max(1, w.Replicas)}}
 	if hpa := w.HPAs.First(); hpa != nil {
-		sizeable.Count = requests.Count{Min: max(hpa.OriginalMin(), s.MinReplicas), Max: hpa.Spec.MaxReplicas, Share: hpa.shareOf(settings.CPU)}
+		sizeable.Count = requests.Count{Min: max(1, hpa.OriginalMin(), s.ChosenMin()), Max: hpa.Spec.MaxReplicas, Share: hpa.shareOf(settings.CPU)}
 		if s.Enabled {
 			// The HPA's minimum then follows the request too.
 			sizeable.Count.Share = cmp.Or(sizeable.Count.Share, s.ShareOf(settings.CPU))

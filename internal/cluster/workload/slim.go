@@ -15,7 +15,7 @@ import (
 
 // Slim drops all that Tidetable does not read of a workload, since a whole cluster's are held in memory.
 func Slim(object client.Object) {
-	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) })
+	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) && key != asleepKey })
 	managers := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
 	for i := range managers {
 		managers[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)
@@ -26,7 +26,13 @@ func Slim(object client.Object) {
 }
 
 func slimTemplate(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{Spec: slimSpec(template.Spec)}
+	slim := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}, Spec: slimSpec(template.Spec)}
+	for _, volume := range template.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
+		}
+	}
+	return slim
 }
 
 // SlimPod drops all that Tidetable does not read.

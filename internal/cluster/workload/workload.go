@@ -26,6 +26,10 @@ type Workload struct {
 	Replicas, Ready int32
 	Selector        *metav1.LabelSelector
 	Template        *corev1.PodSpec
+	// PodLabels are the template's.
+	PodLabels map[string]string
+	// Recreates is set where an update ends all pods before it starts any.
+	Recreates bool
 	// RollingOut is set while pods of an earlier template are being replaced.
 	RollingOut bool
 	// Refusal says why the API server will not create its pods, with the fix.
@@ -41,6 +45,12 @@ type Workload struct {
 	Sizing     requests.Sizing
 	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
 	Claimant Ref
+	// Drainable is the least count at which its PodDisruptionBudgets let one pod be evicted, or zero.
+	Drainable int32
+	// sharedVolumes names those of its PersistentVolumeClaims that pods on several nodes can mount.
+	sharedVolumes []string
+	// canarySettings are the annotations of the Deployment that Flagger made this one from.
+	canarySettings map[string]string
 }
 
 // Of reads an object of one of the Kinds.

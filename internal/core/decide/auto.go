@@ -43,7 +43,7 @@ func (p Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
 			u.Amount, u.Headroom = target.Auto.Utilization*u.Request, target.Auto.HeadroomAt(slot)
 		}
 	}
-	u.Amount = min(u.Amount, broke.Ceiling(now, p.Settings)*u.Request)
+	u.Amount = min(u.Amount, min(broke.Ceiling(now, p.Settings), p.Settings.Fullest(u.Request, u.Limit))*u.Request)
 	return u
 }
 

@@ -71,3 +71,19 @@ func TestABrokenGuardAddsPodsAndIsRemembered(t *testing.T) {
 		t.Errorf("another guard starts from %g", other)
 	}
 }
+
+func TestAutoLeavesRoomForARiseUnderTheLimit(t *testing.T) {
+	for _, c := range []struct {
+		pairs       []string
+		limit, want float64
+	}{{nil, 0, 0.9}, {nil, 1, 0.72}, {nil, 1.25, 0.9}, {[]string{"max-utilization=85%"}, 1, 0.85}} {
+		p := policy(t, append(c.pairs, "targets=cpu=auto")...)
+		p.Schedule = timetable(1)
+		p.Schedule.Targets[0].Auto = &schedule.Auto{Utilization: 0.9}
+		u := using(10, 7).Usage[0]
+		u.Limit = c.limit
+		if got := p.Aim(nine, Break{}, u).Amount; got != c.want {
+			t.Errorf("%+v: it aims at %g", c, got)
+		}
+	}
+}

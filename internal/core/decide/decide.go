@@ -3,6 +3,7 @@
 package decide
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -16,11 +17,30 @@ type Decision struct {
 	Reason   Reason `json:"reason"`
 	// Write is false when Replicas only reports what would be done.
 	Write bool `json:"write"`
+	// Sleep is set where Replicas is 0 and is the count itself, even under an HPA.
+	Sleep bool `json:"-"`
+	// Wake is set where a sleeping workload is to get Replicas although it is paused.
+	Wake bool `json:"-"`
 	// HandBack is set for the one tick at which the workload is to be handed back.
 	HandBack bool `json:"-"`
 	// Hold is what keeps the count from falling, if anything does.
 	Hold Reason `json:"hold,omitempty"`
 	Terms
+}
+
+// Count returns what to write to the workload's own count, and false if there is nothing to write.
+// Under an HPA that is only a 0 and the way back from one, which an HPA cannot be relied on for.
+func (d Decision) Count(replicas int32, underHPA, wasAsleep bool) (int32, bool) {
+	switch {
+	case d.Sleep:
+		return 0, replicas > 0
+	case replicas == 0:
+		return max(1, d.Replicas), wasAsleep || d.Replicas > 0
+	case underHPA || d.Replicas == replicas:
+		// Writing the same count fails if a cache does not show the 0 yet, which would then pass for one set by hand.
+		return replicas, wasAsleep
+	}
+	return d.Replicas, true
 }
 
 // Terms are the counts that a decision weighed. Zero means that one did not apply.
@@ -40,6 +60,8 @@ type Terms struct {
 	Capped  bool  `json:"capped,omitempty"`
 	Min     int32 `json:"min"`
 	Max     int32 `json:"max"`
+	// MinIsDefault is set where a pin and a ceiling outrank Min.
+	MinIsDefault bool `json:"minIsDefault,omitempty"`
 }
 
 // State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
@@ -88,9 +110,21 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	t := newTick(now, p, s, o)
 	need, reason := t.weigh()
 	t.remember(need, handsOff == "")
-	d := Decision{Terms: t.Terms, Hold: t.hold(need), Write: handsOff == "", HandBack: p.leaving() && !p.Paused}
-	if d.Replicas, d.Reason = t.overrule(need, reason); d.Replicas == 0 || d.Reason == AtCeiling {
+	d := Decision{Terms: t.Terms, Hold: t.hold(need)}
+	d.Replicas, d.Reason = t.overrule(need, reason)
+	d.Sleep = d.Reason == Asleep || d.Reason == Idle
+	if d.Replicas == 0 || d.Reason == AtCeiling {
 		d.Hold = ""
+	}
+	leaving := p.leaving()
+	if p.Settings.LeftOut.SleepOnly && !d.Sleep {
+		// Outside its window, it is its owner's again.
+		handsOff, leaving = cmp.Or(handsOff, LeftOut), p.Owed
+		d.Replicas, d.Hold = p.Settings.DefaultReplicas, ""
+	}
+	d.Write, d.HandBack = handsOff == "", leaving && !p.Paused
+	if p.Paused && p.Sleep.Asleep && o.Replicas == 0 && p.Manner.NoWrite == "" && (leaving || !d.Sleep) {
+		d.Wake, d.Replicas = true, t.countToWakeWith(d.Replicas)
 	}
 
 	s = t.state
@@ -114,7 +148,8 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 
 func newTick(now time.Time, p Policy, s State, o Observation) *tick {
 	t := &tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
-	t.Min, t.Max, t.doubt = p.Settings.MinReplicas, p.Settings.MaxReplicas, t.findDoubt()
+	t.Min, t.Max, t.MinIsDefault = p.Settings.MinReplicas, p.Settings.MaxReplicas, p.Settings.MinIsDefault
+	t.doubt = t.findDoubt()
 	if t.aimed = o.Usage; p.Settings.IsAuto() {
 		t.watchGuard()
 		t.aimed = make([]load.Usage, len(o.Usage))
@@ -123,7 +158,8 @@ func newTick(now time.Time, p Policy, s State, o Observation) *tick {
 		}
 	}
 	if o.HPA != nil {
-		t.found, t.current, t.Min, t.Max = o.HPA.Floor, o.HPA.Floor, min(max(t.Min, o.HPA.Min), o.HPA.Max), o.HPA.Max
+		t.found, t.current = o.HPA.Floor, o.HPA.Floor
+		t.Min, t.Max, t.MinIsDefault = min(max(p.Settings.ChosenMin(), o.HPA.Min), o.HPA.Max), o.HPA.Max, false
 		if p.Sleep.Asleep {
 			// An HPA leaves a 0 alone, so its minimum says nothing of the count.
 			t.found, t.current = o.Replicas, o.Replicas
@@ -149,6 +185,10 @@ func (t *tick) weigh() (int32, Reason) {
 	t.state.planned, t.Window = t.Planned, t.window(t.now)
 	if t.Ceiling, t.Capped = t.ceiling(t.now); t.HPA == nil {
 		t.Live, t.LiveBy, t.LiveTarget = t.live()
+	}
+	if t.HPA != nil && t.HPA.Min == 0 && t.Planned == 1 && !t.Settings.MayIdle {
+		// A forecast never asks for less than one pod, so one is no reason to keep an HPA from reaching 0.
+		t.Planned = 0
 	}
 	need, reason := t.largest()
 	if t.Lost <= 0 || t.Lost >= t.Replicas {

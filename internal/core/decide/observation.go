@@ -13,6 +13,8 @@ type Observation struct {
 	// Writer last set Replicas or, under an HPA, its minimum.
 	Writer Writer
 	load.Seen
+	// CPU is the pods' usage where min-replicas is 0 and CPU is no target. It shows work in progress.
+	CPU *load.Usage
 	// Unread is set in the moment between a start and the first reading of usage.
 	Unread     bool
 	RollingOut bool
@@ -28,6 +30,8 @@ type HPA struct {
 	Min, Floor, Max int32
 	// Exported is set where another controller owns it, so that Floor is only a metric.
 	Exported bool
+	// WentToZero is set where the count is 0 by the HPA's own doing.
+	WentToZero bool
 }
 
 // A Writer is a field manager that owns a count.

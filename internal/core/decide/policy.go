@@ -26,9 +26,11 @@ type Policy struct {
 	// Sleepless is set while it cannot be stored that a 0 is Tidetable's own.
 	Sleepless bool
 	// Owed is set while a hand-back is on record as owed.
-	Owed   bool
-	Manner Manner
-	Sleep  Sleep
+	Owed bool
+	// Unattended is what is known of the counts to leave when Tidetable stops scaling.
+	Unattended Unattended
+	Manner     Manner
+	Sleep      Sleep
 	// Interval is the time between ticks.
 	Interval time.Duration
 }
@@ -36,13 +38,13 @@ type Policy struct {
 func (p Policy) handsOff(o Observation) Reason {
 	switch {
 	case !p.Settings.Enabled:
-		return NotOptedIn
+		return p.NotOptedIn()
 	case p.Settings.Observe:
 		return Observing
 	case p.Manner.NoWrite != "":
 		return p.Manner.NoWrite
 	// KEDA sleeps and wakes by its triggers, and the floor is one of them.
-	case o.Replicas <= 0 && !p.Sleep.Asleep && (o.HPA == nil || !o.HPA.Exported):
+	case o.Replicas <= 0 && !p.Sleep.Asleep && (o.HPA == nil || !o.HPA.Exported && !o.HPA.WentToZero):
 		return ScaledToZero
 	case p.Paused:
 		return Paused
@@ -50,10 +52,20 @@ func (p Policy) handsOff(o Observation) Reason {
 	return ""
 }
 
-// Reads is false of usage that decides nothing: under an HPA or in sleep, all but the work that may wake a workload.
+// NotOptedIn returns the reason of a workload that is not enabled.
+func (p Policy) NotOptedIn() Reason {
+	if p.Settings.LeftOut.Cause != "" {
+		return LeftOut
+	}
+	return NotOptedIn
+}
+
+// Reads is false of usage that decides nothing. Under an HPA, usage decides only whether a workload is idle.
 func (p Policy) Reads(target string, replicas int32, underHPA bool) bool {
-	asleep := p.Sleep.Asleep && replicas == 0
-	return p.Settings.Enabled && (p.Settings.MayIdle && !settings.IsBuiltIn(target) || !underHPA && !asleep)
+	if p.Sleep.Asleep && replicas == 0 {
+		return p.Settings.Enabled && p.Settings.MayIdle && !settings.IsBuiltIn(target)
+	}
+	return p.Settings.Enabled && (p.Settings.MayIdle || !underHPA)
 }
 
 // Lookahead returns how early a rise begins.

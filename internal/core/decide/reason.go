@@ -10,12 +10,14 @@ type Reason string
 
 // The reasons, by precedence.
 const (
-	NotOptedIn   Reason = "NotOptedIn"
-	Observing    Reason = "Observing"
-	TemplateOnly Reason = "TemplateOnly"
-	LeftToKEDA   Reason = "LeftToKEDA"
-	ScaledToZero Reason = "ScaledToZero"
-	Paused       Reason = "Paused"
+	NotOptedIn    Reason = "NotOptedIn"
+	LeftOut       Reason = "LeftOut"
+	Observing     Reason = "Observing"
+	TemplateOnly  Reason = "TemplateOnly"
+	LeftToFlagger Reason = "LeftToFlagger"
+	LeftToKEDA    Reason = "LeftToKEDA"
+	ScaledToZero  Reason = "ScaledToZero"
+	Paused        Reason = "Paused"
 
 	KeepsVolumes    Reason = "KeepsVolumes"
 	OwnedByOperator Reason = "OwnedByOperator"
@@ -54,6 +56,8 @@ const (
 
 var meanings = map[Reason]string{
 	NotOptedIn:         "it is not opted in",
+	LeftOut:            "the opt-in leaves it out, so it has the count that its owner gave it",
+	LeftToFlagger:      "it is a Flagger canary, whose count a promotion may copy, so its settings scale the primary and never this",
 	Observing:          "mode is observe, so nothing is changed",
 	TemplateOnly:       "a Rollout takes its pod template from it, so that Rollout is to be scaled and this never",
 	LeftToKEDA:         "a KEDA ScaledObject targets it and has no HPA, as while it is paused, so nothing is changed",
@@ -91,8 +95,11 @@ var meanings = map[Reason]string{
 
 // Writes is false of a reason under which the count is only what would be done.
 func (r Reason) Writes() bool {
-	return !slices.Contains([]Reason{NotOptedIn, Observing, TemplateOnly, LeftToKEDA, ScaledToZero, Paused, HandedBack}, r)
+	return !slices.Contains([]Reason{NotOptedIn, LeftOut, Observing, TemplateOnly, LeftToFlagger, LeftToKEDA, ScaledToZero, Paused, HandedBack}, r)
 }
+
+// ScalesAnother is true of a workload that only describes the pods of another, and so has no load or schedule of its own.
+func (r Reason) ScalesAnother() bool { return r == TemplateOnly || r == LeftToFlagger }
 
 // IsByHand is true of a reason that follows from what a person did, and not from the load.
 func (r Reason) IsByHand() bool { return r == Pinned || !r.Writes() }

@@ -13,6 +13,7 @@ var rules = []rule{
 	withinBounds,
 	atThePin,
 	underTheCeiling,
+	atTheDefaultMinimum,
 	restoredAfterAnApply,
 	noFallInAHold,
 	noFallWhileOverloaded,
@@ -39,10 +40,14 @@ func withinBounds(t *tick, _, count int32) (int32, Reason) {
 	switch {
 	case count > t.Max:
 		return t.Max, AtMaximum
-	case count < t.Min:
-		return t.Min, AtMinimum
+	case t.MinIsDefault:
+		return when(count < 1, 1, AtMinimum)
 	}
-	return 0, ""
+	return when(count < t.Min, t.Min, AtMinimum)
+}
+
+func atTheDefaultMinimum(t *tick, _, count int32) (int32, Reason) {
+	return when(t.MinIsDefault && count < t.Min, t.Min, AtMinimum)
 }
 
 func atThePin(t *tick, _, _ int32) (int32, Reason) { return when(t.Pin > 0, t.Pin, Pinned) }

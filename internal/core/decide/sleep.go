@@ -56,7 +56,7 @@ func (s Sleep) Woken(now time.Time) Sleep {
 func (p Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
 	s := p.Sleep
 	switch {
-	case d.Write && d.Replicas > 0, !d.Write && replicas > 0:
+	case d.Wake, d.Write && !d.Sleep, !d.Write && replicas > 0:
 		return s.Woken(now)
 	case !d.Write:
 		return s
@@ -121,16 +121,36 @@ func asleep(t *tick, _, count int32) (int32, Reason) {
 		return when(t.idle(), 0, Idle)
 	}
 	// An HPA that keeps more than its minimum has seen work.
-	unwanted := count <= t.Min && (t.HPA == nil || t.Replicas <= t.Min)
+	least := max(1, t.Min)
+	unwanted := count <= least && (t.HPA == nil || t.Replicas <= least)
 	return when(unwanted && t.idle() && t.now.Sub(t.state.busyAt) >= t.Delay(), 0, Idle)
 }
 
-// idle is true while nothing is forecast and nothing waits.
+// idle is true while no work is forecast, waits or is in progress.
 func (t *tick) idle() bool {
 	if !t.Settings.MayIdle || t.Planned > 0 || t.Window > 0 || t.Pin > 0 || t.doubt != "" || t.overloaded {
 		return false
 	}
-	return !slices.ContainsFunc(t.measurable(), func(u load.Usage) bool { return !settings.IsBuiltIn(u.Target) && (u.Unknown() || u.Total > 0) })
+	return !slices.ContainsFunc(t.measurable(), t.showsWork) && (t.CPU == nil || !t.showsWork(*t.CPU))
+}
+
+// NoWork is the share of one pod's target under which usage, or a forecast of it, is of no work. Neither is ever exactly zero.
+const NoWork = 0.1
+
+// showsWork is also true of a pod that has taken the last message off its queue, and is working on it.
+func (t *tick) showsWork(u load.Usage) bool {
+	switch {
+	case !settings.IsBuiltIn(u.Target):
+		return u.Unknown() || u.Total > 0
+	case u.Target == settings.Memory || t.Replicas == 0:
+		return false
+	}
+	var fixed float64
+	if t.Schedule != nil {
+		target, _ := t.Schedule.Target(u.Target)
+		fixed = target.FixedPart
+	}
+	return u.Unknown() || u.Total-fixed*u.Pods > NoWork*u.Amount
 }
 
 // measurable leaves out what a sleeping workload cannot show: its pods' usage, and all in the moment before a first reading.

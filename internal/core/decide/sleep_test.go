@@ -61,3 +61,32 @@ func TestRoomIsAskedForOneNodeStartEarlier(t *testing.T) {
 		}
 	}
 }
+
+func TestAPausedSleeperWakesWithEnoughForTheDay(t *testing.T) {
+	p := policy(t, "windows=daily 20:00 to 09:30, at most 0", "default-replicas=3")
+	p.Paused, p.Owed, p.Sleep.Asleep, p.Unattended = true, true, true, Unattended{DefaultReplicas: 3, PeakReplicas: 6}
+	if d, _ := Step(nine, p, settled, Observation{}); d.Wake || d.Write {
+		t.Errorf("in its window: got %+v", d)
+	}
+	if d, _ := Step(nine.Add(time.Hour), p, settled, Observation{}); !d.Wake || d.Replicas != 6 || d.Reason != Paused {
+		t.Errorf("after its window: got %+v", d)
+	}
+	p.Sleep.Asleep = false
+	if d, _ := Step(nine.Add(time.Hour), p, settled, Observation{}); d.Wake || d.Write {
+		t.Errorf("at a 0 set by hand: got %+v", d)
+	}
+}
+
+func TestAZeroThatIsTheHPAsOwnIsRaisedForAPeak(t *testing.T) {
+	p := policy(t)
+	p.Schedule = timetable(1, 1, 4)
+	for _, c := range []struct {
+		after       time.Duration
+		hpas, raise bool
+	}{{0, true, false}, {8 * time.Minute, true, true}, {8 * time.Minute, false, false}} {
+		d, _ := Step(nine.Add(c.after), p, settled, Observation{HPA: &HPA{Max: 10, WentToZero: c.hpas}})
+		if count, due := d.Count(0, true, false); (d.Write && due) != c.raise || d.Sleep || c.raise && count != 4 {
+			t.Errorf("%+v: got %+v", c, d)
+		}
+	}
+}

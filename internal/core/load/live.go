@@ -40,7 +40,7 @@ type Live struct {
 	Warm, Missing int
 }
 
-// Known is false when Total is only a lower bound.
+// Known is false when Total is partly a guess.
 func (l Live) Known() bool { return l.Warm > 0 && l.Missing == 0 }
 
 // Sum adds up usage that was read at a time. A pod that is still warming up takes its share of the
@@ -48,6 +48,7 @@ func (l Live) Known() bool { return l.Warm > 0 && l.Missing == 0 }
 func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live {
 	var live Live
 	var young []Pod
+	var unseen float64
 	for _, pod := range pods {
 		// The samples that are read must all come after the start-up, and after traffic arrived.
 		if at.Sub(pod.Started) < max(timing.WarmUp, 2*timing.Scrape)+timing.Scrape+timing.span() || timing.shown(at, pod.servesSince()) < 1 {
@@ -65,6 +66,8 @@ func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live
 		live.Warm++
 		if ok {
 			live.Total, live.Pods = live.Total+own.Total, live.Pods+1
+		} else {
+			unseen++
 		}
 		if !ok || own.Partial {
 			live.Missing++
@@ -74,6 +77,10 @@ func Sum(at time.Time, pods Pods, usage map[string]PodUsage, timing Timing) Live
 		return live
 	}
 	mean := live.Total / live.Pods
+	// A Ready pod with no samples takes traffic as its peers do. Each peer stands for only one, or a single busy
+	// pod would add unseen ones without end.
+	unseen = min(unseen, live.Pods)
+	live.Total, live.Pods = live.Total+unseen*mean, live.Pods+unseen
 	for _, pod := range young {
 		// Until the peers' samples show the relief that this pod brought, its share is still in them.
 		seen := timing.shown(at, pod.servesSince())

@@ -23,15 +23,16 @@ func TestSum(t *testing.T) {
 		total float64
 		known bool
 	}{
-		"a burning pod counts as a peer":      {[]Pod{old, aged("jvm", time.Minute, 50*time.Second)}, 1, true},
-		"but not before its peers show it":    {[]Pod{old, aged("jvm", time.Minute, 5*time.Second)}, 0.5, true},
-		"and in full once it is warm":         {[]Pod{old, aged("jvm", 2*time.Minute, time.Minute)}, 2.5, true},
-		"a quiet young pod counts as it is":   {[]Pod{old, aged("cold", time.Minute, 50*time.Second)}, 0.6, true},
-		"young pods alone say nothing":        {[]Pod{aged("jvm", time.Minute, 50*time.Second)}, 0, false},
-		"a missing pod leaves a lower bound":  {[]Pod{old, aged("lost", time.Hour, time.Hour)}, 0.5, false},
-		"an unready pod's usage is load":      {[]Pod{old, {Name: "jvm", Started: noon.Add(-time.Hour), Since: noon, Restarted: true}}, 2.5, true},
-		"but it is not missed":                {[]Pod{old, {Name: "lost", Started: noon.Add(-time.Hour), Since: noon}}, 0.5, true},
-		"and so does one missing a container": {[]Pod{old, aged("half", time.Hour, time.Hour)}, 0.7, false},
+		"a burning pod counts as a peer":    {[]Pod{old, aged("jvm", time.Minute, 50*time.Second)}, 1, true},
+		"but not before its peers show it":  {[]Pod{old, aged("jvm", time.Minute, 5*time.Second)}, 0.5, true},
+		"and in full once it is warm":       {[]Pod{old, aged("jvm", 2*time.Minute, time.Minute)}, 2.5, true},
+		"a quiet young pod counts as it is": {[]Pod{old, aged("cold", time.Minute, 50*time.Second)}, 0.6, true},
+		"young pods alone say nothing":      {[]Pod{aged("jvm", time.Minute, 50*time.Second)}, 0, false},
+		"an unseen pod counts as a peer":    {[]Pod{old, aged("lost", time.Hour, time.Hour)}, 1, false},
+		"but a peer stands for only one":    {[]Pod{old, aged("lost", time.Hour, time.Hour), aged("gone", time.Hour, time.Hour)}, 1, false},
+		"an unready pod's usage is load":    {[]Pod{old, {Name: "jvm", Started: noon.Add(-time.Hour), Since: noon, Restarted: true}}, 2.5, true},
+		"but it is not missed":              {[]Pod{old, {Name: "lost", Started: noon.Add(-time.Hour), Since: noon}}, 0.5, true},
+		"a missing container is unknown":    {[]Pod{old, aged("half", time.Hour, time.Hour)}, 0.7, false},
 	} {
 		live := Sum(noon, c.pods, usage, Timing{WarmUp: time.Minute, Scrape: 15 * time.Second})
 		if math.Abs(live.Total-c.total) > 1e-9 || live.Known() != c.known {

@@ -26,13 +26,13 @@ type Usage struct {
 	Mixed bool
 	// Unshown counts pods that came or went so lately that Total may lack their share.
 	Unshown float64
-	// Known is false for missing, stale or partial usage. Total is then a lower bound, which may be zero.
+	// Known is false for missing, stale or partial usage. Total is then good only for a rise, and may be zero.
 	Known bool
 	// Missing counts the pods whose usage is not whole.
 	Missing int
 }
 
-// Unknown is true where Total is at best a lower bound.
+// Unknown is true where Total may understate the load.
 func (u Usage) Unknown() bool { return !u.Known || !u.Sound() }
 
 // Sound is false for numbers that no arithmetic should be done on.

@@ -36,7 +36,9 @@ type Step struct {
 // A Series is what the pods used of one target.
 type Series struct {
 	// Target has a name, an amount and a request.
-	Target  schedule.Target
+	Target schedule.Target
+	// Limit is where a pod's CPU is throttled, or zero.
+	Limit   float64
 	History load.History
 	// Close is the last hours at a fine step, where History may be too coarse for the load's cycle.
 	Close *load.History
@@ -47,6 +49,7 @@ type Series struct {
 // A Load is a target whose fixed part is known, and its usage without that part.
 type Load struct {
 	Target  schedule.Target
+	Limit   float64
 	Samples []forecast.Sample
 	// Used is what the pods used, and how many they were. It shows what really went unserved.
 	Used load.History
@@ -68,13 +71,15 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 			history = one.Close.Trimmed()
 		}
 		target := one.History.WithFixedPart(one.Target, one.SeenLive)
-		loads[i] = Load{target, history.Load(target.FixedPart), history}
+		loads[i] = Load{target, one.Limit, history.Load(target.FixedPart), history}
 		// A Prometheus that comes back empty says nothing against a schedule.
 		if followed && s.forecastOptions().Overdue(loads[i].Samples, s.Now) > max(15*time.Minute, 3*history.Step)+history.Step {
 			return schedule.Schedule{}, fmt.Errorf("there is no recent %s usage in Prometheus; check that it scrapes cAdvisor", one.Target.Name)
 		}
 	}
-	return s.From(loads)
+	next, err := s.From(loads)
+	next.PeakReplicas = s.peakReplicas(loads)
+	return next, err
 }
 
 // From plans from load. Targets that are left out come last in the schedule.
@@ -125,7 +130,7 @@ func (s Step) auto(l Load) *planner.Auto {
 	if l.Target.Name != settings.CPU || !s.Settings.IsAuto() {
 		return nil
 	}
-	auto := &planner.Auto{ServiceLevel: s.Settings.ServiceLevel, Utilization: s.Settings.MaxUtilization, Since: s.Now}
+	auto := &planner.Auto{ServiceLevel: s.Settings.ServiceLevel, Utilization: s.Settings.Fullest(l.Target.Request, l.Limit), Since: s.Now}
 	if auto.Guarded = s.GuardCeiling > 0 && s.GuardCeiling < auto.Utilization; auto.Guarded {
 		auto.Utilization = s.GuardCeiling
 	}

@@ -4,18 +4,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
 
-const (
-	// napEdge is how long a rate may be bent by pods that go or come.
-	napEdge = 5 * time.Minute
-	// A forecast is never exactly zero. Under this share of one pod's amount it is of no work, and any that does come wakes the workload.
-	noWork = 0.1
-)
+// napEdge is how long a rate may be bent by pods that go or come.
+const napEdge = 5 * time.Minute
 
 // forecastOptions leaves the naps out of training, since a workload with no pods shows no demand.
 func (s Step) forecastOptions() forecast.Options {
@@ -55,7 +52,7 @@ func work(series []Series) (histories []load.History) {
 func clearIdleSlots(next *schedule.Schedule) {
 	for slot := range next.Replicas {
 		if !slices.ContainsFunc(next.Targets, func(t schedule.Target) bool {
-			return !settings.IsBuiltIn(t.Name) && (slot >= len(t.Expected) || t.Expected[slot] >= noWork*t.Amount)
+			return !settings.IsBuiltIn(t.Name) && (slot >= len(t.Expected) || t.Expected[slot] >= decide.NoWork*t.Amount)
 		}) {
 			next.Replicas[slot] = 0
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 )
 
 const (
@@ -81,20 +82,19 @@ type Change struct {
 
 // ParseLedger reads a stored ledger.
 func ParseLedger(data []byte) (Ledger, error) {
-	var l Ledger
-	// A newer format may give a field another type, which leaves the others read.
-	err := json.Unmarshal(data, &l)
-	switch {
-	case l.Format > Format:
+	// The version is read alone, since a newer format may have other types and limits.
+	var header struct{ Format int }
+	if json.Unmarshal(data, &header) == nil && header.Format > Format {
 		return Ledger{}, ErrNewerFormat
+	}
+	var l Ledger
+	switch err := jsonlimit.Unmarshal(data, jsonlimit.Limits{"days": KeptDays, "slots": KeptSlots, "changes": KeptChanges, "pending": keptPending}, &l); {
 	case err != nil:
 		return Ledger{}, fmt.Errorf("not a ledger in JSON: %w", err)
 	case l.Format < 1 || l.Since.IsZero() || l.Until.Before(l.Since):
 		return Ledger{}, errors.New("it has no format, or no span")
 	case slices.ContainsFunc(l.Pending, func(p Published) bool { return p.Step.Duration <= 0 || p.Step.Duration > day }):
 		return Ledger{}, errors.New("a forecast in it has no step")
-	case len(l.Days) > KeptDays || len(l.Slots) > KeptSlots || len(l.Changes) > KeptChanges || len(l.Pending) > keptPending:
-		return Ledger{}, errors.New("it is larger than a ledger can be")
 	}
 	return l, nil
 }

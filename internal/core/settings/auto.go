@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,4 +48,17 @@ func (s *Settings) fitToMaxUtilization() {
 			s.Targets[i].Share = min(target.Share, s.MaxUtilization)
 		}
 	}
+}
+
+// limitShare keeps a rise of 30% under the CPU limit, even for pods that are over their target by the default tolerance.
+// Usage stops at the limit, so fuller pods would be throttled by a rise that nothing had shown.
+const limitShare = 0.72
+
+// Fullest returns the highest share of the request that cpu=auto plans. limit is zero where there is none.
+func (s Settings) Fullest(request, limit float64) float64 {
+	if limit <= 0 || s.SourceOf(keyMaxUtilization) != "" {
+		return s.MaxUtilization
+	}
+	// Rounding keeps a limit that just allows max-utilization from changing it.
+	return min(s.MaxUtilization, math.Round(1000*limitShare*max(1, limit/request))/1000)
 }

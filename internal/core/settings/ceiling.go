@@ -14,9 +14,7 @@ func (s *Settings) setMinimum(value string) (err error) {
 		return nil
 	}
 	s.MinReplicas, err = ParseCount(value)
-	if s.SourceOf(keyMinReplicas) != "" {
-		s.chosenMin = s.MinReplicas
-	}
+	s.chosenMin = s.MinReplicas
 	return err
 }
 
@@ -26,8 +24,10 @@ func (s Settings) seesWorkWithoutPods() bool {
 }
 
 // MaySleep reports whether any setting can take the count to 0.
-func (s Settings) MaySleep() bool {
-	return s.MayIdle || s.chosenMin == 0 && slices.ContainsFunc(s.Windows, func(w calendar.Window) bool { return w.Caps && w.AtMost == 0 })
+func (s Settings) MaySleep() bool { return s.MayIdle || s.sleepsByTheClock() }
+
+func (s Settings) sleepsByTheClock() bool {
+	return s.chosenMin == 0 && slices.ContainsFunc(s.Windows, func(w calendar.Window) bool { return w.Caps && w.AtMost == 0 })
 }
 
 // CeilingAt returns the lowest ceiling of the windows under way and when that one ends, or false if there is none.

@@ -16,10 +16,20 @@ type Install struct {
 	Namespace map[string]string
 	// HPA holds the targets of the workload's HPA, by key.
 	HPA map[string]string
+	// Drainable is the least count at which the workload's PodDisruptionBudgets let one pod be evicted, or zero.
+	Drainable int32
+	// Prometheus holds the Services at which the install reads usage.
+	Prometheus []Service
 	// Queries names the queries that a target may use.
 	Queries []string
 	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
 	PlannerPeriod time.Duration
+}
+
+// A Service is one of Kubernetes'. It has no Selector where it could not be read.
+type Service struct {
+	Namespace, Name string
+	Selector        map[string]string
 }
 
 // Check refuses defaults that are unknown or bad.

@@ -33,8 +33,12 @@ const (
 // Settings are one workload's options. Every field is usable, whatever the Problems.
 type Settings struct {
 	Enabled, Observe bool
-	// DefaultReplicas and MaxReplicas are final only once OptedInWith has been given the count at opt-in.
+	// LeftOut is set by LimitedBy.
+	LeftOut Exclusion
+	// These three are final only once OptedInWith has been given the count at opt-in.
 	DefaultReplicas, MinReplicas, MaxReplicas int32
+	// MinIsDefault is set where nobody chose MinReplicas. A pin, a ceiling and an HPA's minimum then outrank it.
+	MinIsDefault bool
 	// MayIdle is min-replicas: 0. MinReplicas is then 1, the least of a workload that is awake.
 	MayIdle   bool
 	Targets   []Target
@@ -105,17 +109,6 @@ func (s Settings) Invalid() bool {
 		}
 	}
 	return false
-}
-
-// OptedInWith fills in the values that depend on the count at opt-in.
-func (s Settings) OptedInWith(replicas int32) Settings {
-	if !s.Annotates(KeyDefaultReplicas) {
-		s.DefaultReplicas = max(s.leastDefault, min(replicas, MaxCount))
-	}
-	if s.text[keyMaxReplicas] == "" {
-		s.MaxReplicas = max(100, 4*s.DefaultReplicas, 4*min(replicas, MaxCount), s.MinReplicas)
-	}
-	return s
 }
 
 // MaxIsChosen is false where MaxReplicas stands in for a value that is absent or bad.

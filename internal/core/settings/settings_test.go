@@ -21,7 +21,7 @@ func TestOptingInNeedsNothingElse(t *testing.T) {
 	got := parse("enabled=true")
 	got.Given, got.Set, got.text, got.install, got.leastDefault = nil, nil, nil, Install{}, 0
 	want := Settings{
-		Enabled: true, DefaultReplicas: 1, MinReplicas: 1, MaxReplicas: 100, Targets: []Target{{Name: CPU, Share: 0.7}},
+		Enabled: true, DefaultReplicas: 1, MinReplicas: 1, MinIsDefault: true, MaxReplicas: 100, Targets: []Target{{Name: CPU, Share: 0.7}},
 		TimeToStart: Auto, ScaleDownDelay: 5 * time.Minute, Tolerance: 0.1, Coverage: 0.95, ServiceLevel: 0.999, MaxUtilization: 0.9,
 		ScaleUpLimit: Limit{4, 1, 15 * time.Second}, ScaleDownLimit: Limit{0, 1, 15 * time.Second},
 		History: 28 * 24 * time.Hour, Horizon: 48 * time.Hour, Model: "auto", Zone: time.UTC,

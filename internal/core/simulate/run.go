@@ -54,6 +54,9 @@ func Run(sc Scenario) []Moment {
 				d.replicas = moment.Decision.Replicas
 			}
 		}
+		if moment.Decision.Wake {
+			d.replicas = moment.Decision.Replicas
+		}
 		if (ours == nil || sc.KeepHPA) && d.replicas > 0 {
 			d.replicas = hpa.Scale(now, d.replicas, []Metric{m.metric(now, d)})
 		}

@@ -79,15 +79,16 @@ func (t *tidetable) measure(now time.Time, d *deployment, pods load.Pods) (usage
 func (t *tidetable) plan(now time.Time, d *deployment, history func(target string) load.History) {
 	pods := d.states()
 	var targets []schedule.Target
-	for _, u := range t.measure(now, d, pods) {
+	measured := t.measure(now, d, pods)
+	for _, u := range measured {
 		targets = append(targets, schedule.Target{Name: u.Target, Amount: u.Amount, Request: u.Request})
 	}
 	if !plan.Recall(t.policy.Schedule).Due(now, t.policy.Settings, targets) {
 		return
 	}
 	var series []plan.Series
-	for _, target := range targets {
-		series = append(series, plan.Series{Target: target, History: history(target.Name), SeenLive: t.state.Parts.SeenLive()[target.Name]})
+	for i, target := range targets {
+		series = append(series, plan.Series{Target: target, Limit: measured[i].Limit, History: history(target.Name), SeenLive: t.state.Parts.SeenLive()[target.Name]})
 	}
 	step := plan.Step{Now: now, Settings: t.policy.Settings, Last: t.policy.Schedule, PodsStartIn: pods.TimeToStart(), Sleep: t.policy.Sleep}
 	if next, err := step.Next(series); err == nil {

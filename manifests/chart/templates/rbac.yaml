@@ -5,6 +5,8 @@
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+- {apiGroups: [""], resources: [persistentvolumeclaims, services], verbs: [get]}
 {{- if include "tidetable.enabled" (list . "requests") }}
 - {apiGroups: [""], resources: [limitranges], verbs: [list]}
 - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
@@ -18,8 +20,13 @@
 {{- range include "tidetable.kinds" . | fromYamlArray }}
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [get, list, watch]}
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get, update, patch]}
+{{- /* A sleeping workload gets an annotation. Kubernetes' own kinds take one through their status, which cannot change a pod. */}}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}{{ if eq .group "apps" }}/status{{ end }}], verbs: [patch]}
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [get]}
 {{- if include "tidetable.enabled" (list . "requests") }}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
 {{- end }}
@@ -57,7 +64,7 @@
 
 {{- /* The webhook lets an apply lower the count of a workload that is paused or released, and follows its Namespace's settings. */}}
 {{- define "tidetable.rules.webhook-controls" -}}
-- {apiGroups: [""], resources: [configmaps, namespaces], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps, namespaces, services], verbs: [get]}
 {{- end }}
 
 {{- define "tidetable.rules.webhook-self" -}}

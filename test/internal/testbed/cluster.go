@@ -152,6 +152,8 @@ func (c *cluster) startAPIServer() (err error) {
 		"--service-account-signing-key-file="+c.path("signing.key"),
 		// A call to a Service is refused at once, and never leaves the machine.
 		"--service-cluster-ip-range=127.77.0.0/16",
+		// It is on by default from 1.37.
+		"--feature-gates=HPAScaleToZero=true",
 		// As on OpenShift: blocking an owner's deletion takes a right that the chart does not grant.
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"))
 	if err != nil {

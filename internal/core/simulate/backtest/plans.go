@@ -62,7 +62,7 @@ func (w *world) loads(s settings.Settings, now time.Time) []plan.Load {
 	for i, target := range s.Targets {
 		m := w.measures[w.index(target.Name)]
 		amount, request := target.Size(m.Request)
-		loads[i] = plan.Load{Samples: m.known(now.Add(-s.History), now), Target: schedule.Target{
+		loads[i] = plan.Load{Limit: m.Limit, Samples: m.known(now.Add(-s.History), now), Target: schedule.Target{
 			Name: m.Name, Amount: amount, Request: request, FixedPart: m.FixedPart, Quietest: m.Quietest, LeftOut: load.NearlyFills(m.FixedPart, amount),
 		}}
 	}

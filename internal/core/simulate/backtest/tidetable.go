@@ -44,7 +44,7 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 		}
 		var decision decide.Decision
 		decision, state = decide.Step(v.now, policy, state, observation)
-		if policy.Sleep = policy.SleepAfter(v.now, v.replicas, decision); under == nil || decision.Replicas == 0 {
+		if policy.Sleep = policy.SleepAfter(v.now, v.replicas, decision); under == nil || decision.Sleep {
 			return decision.Replicas
 		}
 		if controller.Min = decision.Replicas; v.replicas == 0 {
