@@ -16,7 +16,7 @@ race: tools
 
 # The simulated sick cluster, on many more scenarios than `make test` draws.
 soak:
-	go test ./internal/core/simulate -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
+	go test ./test/closedloop -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
 # Against other projects' real programs, which take half an hour to build the first time. NEIGHBOURS picks some.
 NEIGHBOURS ?= rollouts keda thanos

@@ -41,12 +41,17 @@ require (
 
 require (
 	github.com/chromedp/chromedp v0.24.8
+	github.com/prometheus/prometheus v0.305.0
 	k8s.io/component-helpers v0.37.2
 )
 
 require (
+	github.com/bboreham/go-loser v0.0.0-20230920113527-fcc2c21820a3 // indirect
 	github.com/chromedp/cdproto v0.161.4 // indirect
+	github.com/dennwc/varint v1.0.0 // indirect
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
+	github.com/grafana/regexp v0.0.0-20240518133315-a468a5bfb3bc // indirect
+	golang.org/x/exp v0.0.0-20260410095643-746e56fc9e2f // indirect
 )
 
 require (

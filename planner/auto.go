@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/replay"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -45,18 +46,18 @@ type headroom struct{ scale, floorShare, utilization float64 }
 // A trial is what a headroom did in the replay.
 type trial struct {
 	headroom
-	replicas, unserved float64
+	replay.Outcome
 }
 
 func (t trial) outcome() schedule.Outcome {
-	return schedule.Outcome{Served: 1 - t.unserved, Replicas: t.replicas}
+	return schedule.Outcome{Served: 1 - t.Unserved, Replicas: t.Replicas}
 }
 
 func (t trial) cost() float64 {
 	if t.floorShare > 0 {
-		return t.replicas * (1 + floorMustSave)
+		return t.Replicas * (1 + floorMustSave)
 	}
-	return t.replicas
+	return t.Replicas
 }
 
 // automate chooses the least headroom that kept the service level in a replay of the hindcast. It is nil with nothing to replay.
@@ -74,16 +75,16 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 		f.pastOf(in, a.FloorShare > 0).layOn(a, s, t)
 		return a
 	}
-	r := newRehearsal(f.withHindcast(in), in, t)
-	if len(t.Expected) == 0 || len(r.ticks) == 0 {
+	r := newHeadroomSearch(f.withHindcast(in), in, t)
+	if len(t.Expected) == 0 || len(r.Ticks) == 0 {
 		return nil
 	}
 	allowed, fixed := 1-a.ServiceLevel, r.reacting(t.Amount)
-	a.Demand = max(r.total*r.every.Seconds(), math.SmallestNonzeroFloat64)
+	a.Demand = max(r.Total*r.every.Seconds(), math.SmallestNonzeroFloat64)
 	a.Unserved = f.Auto.Short / a.Demand
 	trials := r.tryAll(utilization, allowed/10)
 	// What has really gone unserved is spent, so the aim is what is left, as far as that can be had.
-	least := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.unserved, b.unserved) }).unserved
+	least := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.Unserved, b.Unserved) }).Unserved
 	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
 	if !ok {
 		// The fixed target keeps room in proportion to live usage, which suits bursts that build up.
@@ -95,7 +96,7 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	r.layOn(a, s, t)
 	for _, level := range []float64{a.ServiceLevel, 1 - allowed/10, 1 - allowed*10} {
 		if other, ok := cheapest(trials, 1-level); ok && level > 0.5 {
-			a.Levels = append(a.Levels, schedule.Outcome{Served: level, Replicas: other.replicas})
+			a.Levels = append(a.Levels, schedule.Outcome{Served: level, Replicas: other.Replicas})
 		}
 	}
 	return a
@@ -116,18 +117,19 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 }
 
 // tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
-func (r *rehearsal) tryAll(utilization, enough float64) (trials []trial) {
+func (r *headroomSearch) tryAll(utilization, enough float64) (trials []trial) {
 	for _, share := range floorShares {
 		for _, scale := range scales {
 			t := r.try(headroom{scale, share, utilization})
-			if len(trials) > 0 && t.replicas > dearest*trials[0].replicas {
+			if len(trials) > 0 && t.Replicas > dearest*trials[0].Replicas {
 				break
 			}
-			if trials = append(trials, t); t.unserved <= enough {
+			trials = append(trials, t)
+			if t.Unserved <= enough {
 				break
 			}
 		}
-		if r.bursts == nil || trials[0].unserved <= enough {
+		if r.bursts == nil || trials[0].Unserved <= enough {
 			break
 		}
 	}
@@ -136,7 +138,7 @@ func (r *rehearsal) tryAll(utilization, enough float64) (trials []trial) {
 
 func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
 	for _, t := range trials {
-		if t.unserved <= allowed && (!ok || t.cost() < best.cost()) {
+		if t.Unserved <= allowed && (!ok || t.cost() < best.cost()) {
 			best, ok = t, true
 		}
 	}
@@ -146,8 +148,8 @@ func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
 // bestValue is for a level that is out of reach. Where it can, it serves as much as the fixed target.
 func bestValue(trials []trial, fixed trial) trial {
 	return slices.MinFunc(trials, func(a, b trial) int {
-		price := func(t trial) float64 { return t.cost() * math.Pow(t.unserved, serviceElasticity) }
-		return cmp.Or(cmp.Compare(max(a.unserved, fixed.unserved), max(b.unserved, fixed.unserved)), cmp.Compare(price(a), price(b)))
+		price := func(t trial) float64 { return t.cost() * math.Pow(t.Unserved, serviceElasticity) }
+		return cmp.Or(cmp.Compare(max(a.Unserved, fixed.Unserved), max(b.Unserved, fixed.Unserved)), cmp.Compare(price(a), price(b)))
 	})
 }
 

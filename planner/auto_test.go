@@ -28,7 +28,8 @@ func chosen(t *testing.T, in Input) *schedule.Auto {
 
 func TestSmoothLoadRunsAtMaxUtilizationOnceItIsTrusted(t *testing.T) {
 	s := mustPlan(t, automatic(flat(17).input(monday, 7*day, 0.01), 0.999))
-	if wantCount(t, s, monday.Add(time.Hour), 19); s.Targets[0].Amount != 0.7 || !strings.Contains(s.Targets[0].Choice(), "proxy for latency") {
+	wantCount(t, s, monday.Add(time.Hour), 19)
+	if s.Targets[0].Amount != 0.7 || !strings.Contains(s.Targets[0].Choice(), "proxy for latency") {
 		t.Errorf("the schedule says:\n%.900s", s.Text())
 	}
 	if s = mustPlan(t, automatic(flat(17).input(monday, day, 0.01), 0.999)); s.Targets[0].Auto != nil {
@@ -68,7 +69,8 @@ func TestHeadroomGrowsAtOnceAndShrinksSlowly(t *testing.T) {
 func bursting(height float64) load {
 	random, l := rand.New(rand.NewPCG(7, 8)), sine(day, 5, 20)
 	for night := range 21 {
-		if at := monday.AddDate(0, 0, -1-night).Add(time.Hour + time.Duration(random.IntN(36))*5*time.Minute); night%4 != 1 {
+		at := monday.AddDate(0, 0, -1-night).Add(time.Hour + time.Duration(random.IntN(36))*5*time.Minute)
+		if night%4 != 1 {
 			l = l.during(at, at.Add(10*time.Minute), flat(height))
 		}
 	}
@@ -119,7 +121,8 @@ func TestAServiceThatIsMeasuredOnlyWhileOpenIsTrustedAtNight(t *testing.T) {
 	in := office(time.UTC).input(monday.Add(5*time.Hour), 14*day, 0.02)
 	in.Targets[0].History = slices.DeleteFunc(in.Targets[0].History, func(s forecast.Sample) bool { return s.Time.Hour() < 9 || s.Time.Hour() >= 19 })
 	s := mustPlan(t, in)
-	if wantCount(t, s, monday.Add(9*time.Hour), 10); !s.Trusted {
+	wantCount(t, s, monday.Add(9*time.Hour), 10)
+	if !s.Trusted {
 		t.Error(s.Why)
 	}
 }

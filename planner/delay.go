@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -22,12 +23,12 @@ func learnDelay(in Input, fits []fitted) time.Duration {
 		if v := fit.forecast.Validation; v.Needed == 0 || v.Observed < v.Needed/2 {
 			return 0
 		}
-		amount, room := fit.Amount-fit.FixedPart, fit.Request-fit.FixedPart
+		amount, capacity := fit.Amount-fit.FixedPart, fit.Request-fit.FixedPart
 		best, least := time.Duration(0), math.Inf(1)
 		for _, delay := range []time.Duration{15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 20 * time.Minute, 30 * time.Minute} {
-			r := newReplay(fit, in, delay)
-			pods, unserved := r.run(r.echoes(fit.forecast, amount), amount, room)
-			if cost := pods + shortagePrice*unserved*r.total/room; cost < least {
+			r := newPastLoad(fit, in, delay)
+			outcome := r.follow(r.echoes(fit.forecast, amount), amount, capacity)
+			if cost := outcome.Replicas*float64(len(r.Ticks)) + shortagePrice*outcome.Unserved*r.Total/capacity; cost < least {
 				best, least = delay, cost
 			}
 		}
@@ -38,17 +39,17 @@ func learnDelay(in Input, fits []fitted) time.Duration {
 
 // echoes stands in for the schedule with what each slot needed one cycle earlier. The hindcast would flatter short
 // delays, since it has seen the last minutes, and a published schedule has not.
-func (r replay) echoes(f forecast.Forecast, amount float64) []float64 {
-	floors := make([]float64, len(r.hindcast.Expected))
+func (p pastLoad) echoes(f forecast.Forecast, amount float64) []int32 {
+	floors := make([]int32, len(p.hindcast.Expected))
 	if len(f.Cycles) == 0 {
 		return floors
 	}
-	for _, t := range r.ticks {
-		if slot := t.slot + int(f.Cycles[0]/f.Step); slot < len(floors) {
-			floors[slot] = max(floors[slot], math.Ceil(t.load/amount))
+	for _, t := range p.Ticks {
+		if slot := t.Slot + int(f.Cycles[0]/f.Step); slot < len(floors) {
+			floors[slot] = max(floors[slot], decide.RoundUp(t.Load/amount))
 		}
-		if t.slot < int(f.Cycles[0]/f.Step) {
-			floors[t.slot] = max(floors[t.slot], math.Ceil(t.load/amount))
+		if t.Slot < int(f.Cycles[0]/f.Step) {
+			floors[t.Slot] = max(floors[t.Slot], decide.RoundUp(t.Load/amount))
 		}
 	}
 	return floors

@@ -1,10 +1,12 @@
 package planner
 
 import (
+	"cmp"
 	"math"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/plan/sizing"
+	"github.com/tidetable/tidetable/internal/core/replay"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -30,7 +32,7 @@ func (f fitted) discount(t schedule.Target, in Input) float64 {
 			return min(max(last.Discount, 0), 1)
 		}
 	}
-	r := newReplay(f.withHindcast(in), in, reactionHold)
+	r := newPastLoad(f.withHindcast(in), in, reactionHold)
 	t.Discount = 0
 	whole := r.againstReaction(t)
 	if whole <= 1 {
@@ -44,23 +46,21 @@ func (f fitted) discount(t schedule.Target, in Input) float64 {
 
 // againstReaction returns the load that the schedule and live usage leave unserved, over what live
 // usage alone leaves with headroom of the same cost.
-func (r replay) againstReaction(t schedule.Target) float64 {
-	if r.total == 0 {
+func (p pastLoad) againstReaction(t schedule.Target) float64 {
+	if p.Total == 0 {
 		return 1
 	}
-	floors := make([]float64, len(r.hindcast.Expected))
-	for i, expected := range r.hindcast.Expected {
-		floors[i] = sizing.Count(t, expected, r.hindcast.Upper[i])
+	counts := make([]int32, len(p.hindcast.Expected))
+	for i, expected := range p.hindcast.Expected {
+		counts[i] = int32(min(sizing.Count(t, expected, p.hindcast.Upper[i]), math.MaxInt32))
 	}
-	amount, room := t.Amount-t.FixedPart, t.Request-t.FixedPart
-	budget, ours := r.run(floors, amount, room)
-	clear(floors)
+	amount, capacity := t.Amount-t.FixedPart, t.Request-t.FixedPart
+	ours := p.follow(counts, amount, capacity)
 	// Cost rises about in proportion to headroom, so a few rounds settle it.
-	var theirs float64
+	var theirs replay.Outcome
 	for range 4 {
-		var cost float64
-		cost, theirs = r.run(floors, amount, room)
-		amount *= cost / budget
+		theirs = p.follow(nil, amount, capacity)
+		amount *= theirs.Replicas / cmp.Or(ours.Replicas, 1)
 	}
-	return (ours + negligible) / (theirs + negligible)
+	return (ours.Unserved + negligible) / (theirs.Unserved + negligible)
 }

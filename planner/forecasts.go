@@ -49,7 +49,8 @@ func (in Input) fit(target Target) (fitted, error) {
 	}
 	opts := in.Forecast
 	opts.Weights = target.Weights
-	if opts.From = in.Now; opts.Step > 0 {
+	opts.From = in.Now
+	if opts.Step > 0 {
 		opts.Horizon = min(cmp.Or(opts.Horizon, forecast.DefaultHorizon), schedule.MaxSlots*opts.Step)
 	}
 	f, err := forecast.Fit(target.History, opts)

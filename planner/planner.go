@@ -1,4 +1,6 @@
 // Package planner turns the history of a workload's load into a schedule of replica counts.
+//
+// Its names are for Tidetable's own use, and may change in any release.
 package planner
 
 import (
@@ -8,7 +10,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan/sizing"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -44,6 +48,8 @@ type Input struct {
 	// ScaleDownDelay is how long a count stays, unless LearnDelay asks for one picked from the history.
 	ScaleDownDelay time.Duration
 	LearnDelay     bool
+	// Bounds, if set, returns those of the count for so many slots from a time on. The last stands for any that are missing.
+	Bounds func(start time.Time, step time.Duration, slots int) []decide.Bounds
 	// Forecasts, if set, spare fitting again. They must be from the same Now, Forecast and histories.
 	Forecasts Forecasts
 }
@@ -86,14 +92,16 @@ func Plan(in Input) (schedule.Schedule, error) {
 		}
 	}
 	sizing.Size(&out, in.Previous)
-	if note := farAboveHistory(&out, fits); note != "" {
+	if note := farAboveHistory(&out, fits); note != "" && out.Trusted {
+		out.Warn(string(problem.FarAboveHistory), note)
+	} else if note != "" {
 		out.Notes = append(out.Notes, note)
 	}
 	return out, nil
 }
 
 func (t Target) check() error {
-	if room := min(t.Amount, t.Request) - t.FixedPart; !(room > 0) || math.IsInf(t.Amount+t.Request+t.FixedPart, 0) {
+	if usable := min(t.Amount, t.Request) - t.FixedPart; !(usable > 0) || math.IsInf(t.Amount+t.Request+t.FixedPart, 0) {
 		return fmt.Errorf("target %s leaves no room for load: its amount (%g) and request (%g) must be finite and above the fixed part (%g)",
 			t.Name, t.Amount, t.Request, t.FixedPart)
 	}

@@ -71,7 +71,8 @@ func TestMarginIsLeftOutOnlyWhereItDoesNotPay(t *testing.T) {
 	// Reacting catches most of a burst that builds up, and no bound can say when one will.
 	var age, height float64
 	bursts := load(func(time.Time) float64 {
-		if age++; age > 8 && random.Float64() < 0.03 {
+		age++
+		if age > 8 && random.Float64() < 0.03 {
 			age, height = 0, 10+30*random.Float64()
 		}
 		return 2 + height*math.Exp(-(age-3)*(age-3)/3)

@@ -1,62 +1,53 @@
 package planner
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/replay"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
-const (
-	replayTicks = 7 * 1440
-	// unknownLoad marks a gap. Unlike NaN, it gives way to any load in a maximum.
-	unknownLoad = -1
-)
+const replayTicks = 7 * 1440
 
-// A replay is the load over the span of a hindcast, tick by tick.
-type replay struct {
+// A pastLoad is the load over the span of a hindcast, and what bounds the count in each of its slots.
+type pastLoad struct {
+	replay.Load
 	hindcast forecast.Hindcast
 	every    time.Duration
-	ticks    []tick
-	total    float64
+	bounds   []decide.Bounds
 }
 
-// A tick has its load, the load that live usage has asked pods for, and the load that Ready ones were asked for.
-type tick struct {
-	slot                 int
-	load, asked, started float64
-}
-
-// newReplay has each count that live usage calls for stay for a delay.
-func newReplay(f fitted, in Input, delay time.Duration) replay {
+// newPastLoad has each count that live usage calls for stay for a delay.
+func newPastLoad(f fitted, in Input, delay time.Duration) pastLoad {
 	h, step := f.forecast.Hindcast, f.forecast.Step
 	if len(h.Expected) == 0 {
-		return replay{}
+		return pastLoad{}
 	}
 	every, span := min(step, time.Minute), time.Duration(len(h.Expected))*step
 	skipped := max(0, span-replayTicks*every)
 	history := f.History[:sort.Search(len(f.History), func(i int) bool { return f.History[i].Time.After(in.Now) })]
 	loads := interpolate(history, h.Start.Add(skipped), every, int((span-skipped)/every), 3*step)
+	slotOf := func(tick int) int { return int((skipped + time.Duration(tick)*every) / step) }
 	hold, lag := int(delay/every), max(1, int((in.TimeToStart+every-1)/every))
-
-	r := replay{hindcast: h, every: every, ticks: make([]tick, 0, len(loads))}
-	asked := make([]float64, len(loads))
-	for i, load := range loads {
-		asked[i] = slices.Max(loads[max(0, i-hold) : i+1])
-		if load != unknownLoad {
-			slot := int((skipped + time.Duration(i)*every) / step)
-			r.ticks, r.total = append(r.ticks, tick{slot, load, asked[i], slices.Min(asked[max(0, i-lag) : i+1])}), r.total+load
-		}
+	bounds := []decide.Bounds{{Least: 1, Most: math.MaxInt32, Factor: 1}}
+	if in.Bounds != nil {
+		bounds = in.Bounds(h.Start, step, len(h.Expected))
 	}
-	return r
+	return pastLoad{replay.New(loads, slotOf, hold, lag), h, every, bounds}
 }
 
-// interpolate returns the load at n even times, and unknownLoad where samples are unusable or over gap apart.
+// follow replays scheduled counts, which may be nil, with live usage at an amount of load for each pod.
+func (p pastLoad) follow(counts []int32, amount, capacity float64) replay.Outcome {
+	return p.Run(replay.Policy{Replicas: counts, Amount: amount, Capacity: capacity, Bounds: p.bounds})
+}
+
+// interpolate returns the load at n even times, and replay.Unknown where samples are unusable or over gap apart.
 func interpolate(history []forecast.Sample, from time.Time, every time.Duration, n int, gap time.Duration) []float64 {
-	loads := slices.Repeat([]float64{unknownLoad}, n)
+	loads := slices.Repeat([]float64{replay.Unknown}, n)
 	first := sort.Search(len(history), func(i int) bool { return history[i].Time.After(from) })
 	for j := max(1, first); j < len(history); j++ {
 		a, b := history[j-1], history[j]
@@ -69,17 +60,4 @@ func interpolate(history []forecast.Sample, from time.Time, every time.Duration,
 		}
 	}
 	return loads
-}
-
-// run returns the pod-ticks and the share of load unserved, given the scheduled count of each slot
-// and the load per replica that live usage aims at.
-func (r replay) run(floors []float64, amount, room float64) (cost, unserved float64) {
-	for _, t := range r.ticks {
-		floor := max(1, floors[t.slot])
-		cost += max(floor, math.Ceil(t.asked/amount))
-		if t.load > floor*room {
-			unserved += max(0, t.load-room*max(floor, math.Ceil(t.started/amount)))
-		}
-	}
-	return cost, unserved / cmp.Or(r.total, 1)
 }

@@ -29,7 +29,8 @@ type verdict struct {
 func judge(in Input, fits []fitted) verdict {
 	verdicts := make([]verdict, len(fits))
 	for i, fit := range fits {
-		if verdicts[i] = fit.judge(in); len(fits) > 1 {
+		verdicts[i] = fit.judge(in)
+		if len(fits) > 1 {
 			verdicts[i].why = fit.Name + ": " + verdicts[i].why
 		}
 	}

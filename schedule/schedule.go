@@ -32,6 +32,8 @@ type Schedule struct {
 	Outrun bool `json:"outrun,omitempty"`
 	// Notes are warnings for the person who reads the schedule.
 	Notes []string `json:"notes,omitempty"`
+	// Warnings are those of the notes that a person must act on. The applier reports them.
+	Warnings []Warning `json:"warnings,omitempty"`
 
 	// TimeToStart and ScaleDownDelay are the values learnt for settings that are `auto`, or zero.
 	TimeToStart    Duration `json:"timeToStart,omitzero"`
@@ -50,6 +52,17 @@ type Schedule struct {
 	Targets []Target `json:"targets,omitempty"`
 	// Requests is set where they are applied too.
 	Requests *Requests `json:"requests,omitempty"`
+}
+
+// A Warning is a note with the reason of its Event.
+type Warning struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Warn adds a warning, and its note.
+func (s *Schedule) Warn(reason, message string) {
+	s.Notes, s.Warnings = append(s.Notes, message), append(s.Warnings, Warning{reason, message})
 }
 
 // A Target is one measure that a schedule was sized for. Amounts are per replica, in cores,

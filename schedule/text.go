@@ -29,7 +29,8 @@ func (s *Schedule) Text() string {
 	}
 	field(&b, "Trusted", verdict+": "+s.Why)
 	for _, target := range s.Targets {
-		if field(&b, "Target", target.describe()); target.Auto != nil {
+		field(&b, "Target", target.describe())
+		if target.Auto != nil {
 			field(&b, "Auto", target.Choice())
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // readPatience is within the shortest timeout that a webhook can have.
@@ -67,8 +68,8 @@ func failOpen(review func(context.Context, admission.Request) (verdict, error)) 
 type reviewer struct {
 	install settings.Install
 	// kube is read only for an update whose count would be changed.
-	kube  client.Reader
-	homes *homes
+	kube       client.Reader
+	namespaces *namespaces
 }
 
 func (r reviewer) review(ctx context.Context, request admission.Request) (verdict, error) {
@@ -109,7 +110,7 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 		after.Metadata.Annotations = before.Metadata.Annotations
 	}
 	running, asked := before.Spec.Replicas, after.Spec.Replicas
-	install, traits := r.homes.of(ctx, ref.Namespace).Beneath(r.install, nil), w.Traits(r.prometheusIn(ctx, ref.Namespace), running <= 1)
+	install, traits := r.namespaces.of(ctx, ref.Namespace).Beneath(r.install, nil), w.Traits(r.prometheusIn(ctx, ref.Namespace), running <= 1)
 	was := settings.Parse(before.Metadata.Annotations, install).LimitedBy(traits)
 	is := settings.Reparse(after.Metadata.Annotations, was.Given, install).LimitedBy(traits)
 	var v verdict
@@ -169,14 +170,14 @@ func (r reviewer) keepsDown(ctx context.Context, ref workload.Ref, uid types.UID
 }
 
 // recordOf is empty where there is none to be read.
-func (r reviewer) recordOf(ctx context.Context, ref workload.Ref, uid types.UID) (store.Status, control.Controls) {
+func (r reviewer) recordOf(ctx context.Context, ref workload.Ref, uid types.UID) (tick.Status, control.Controls) {
 	owner := ref.Kind.New()
 	owner.SetNamespace(ref.Namespace)
 	owner.SetName(ref.Name)
 	owner.SetUID(uid)
 	record, err := store.Get(ctx, r.kube, owner)
 	if err != nil {
-		return store.Status{}, control.Controls{}
+		return tick.Status{}, control.Controls{}
 	}
 	status, _ := record.Status()
 	return status, control.Resolve(time.Now(), record.Object.Annotations, status.Controls, record.Revisions)

@@ -41,7 +41,7 @@ func admit(t testing.TB, defaults map[string]string, before, after []byte) ([]by
 	var request admission.Request
 	request.Kind = metav1.GroupVersionKind(workload.Deployment.GroupVersionKind)
 	request.Namespace, request.Name, request.OldObject.Raw, request.Object.Raw = "shop", "web", before, after
-	response := failOpen(reviewer{settings.Install{Defaults: defaults}, noRecords, newHomes(noRecords)}.review).Handle(t.Context(), request)
+	response := failOpen(reviewer{settings.Install{Defaults: defaults}, noRecords, newNamespaces(noRecords)}.review).Handle(t.Context(), request)
 	if err := response.Complete(request); err != nil || !response.Allowed {
 		t.Fatalf("not admitted: %v, %v", response.Result, err)
 	}

@@ -1,5 +1,7 @@
 // Package webhook stamps the default count on workloads that opt in, keeps an apply from shrinking them or lowering
 // their HPAs' raised minimums, sizes new pods, and warns of bad settings. It never denies a request.
+//
+// Its names are for Tidetable's own use, and may change in any release.
 package webhook
 
 import (
@@ -80,7 +82,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) (err error)
 		Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod,
 		Prometheus: workload.ServicesAt(options.Namespace, options.PrometheusURLs...),
 	}
-	deployments := reviewer{install, mgr.GetAPIReader(), newHomes(mgr.GetAPIReader())}
+	deployments := reviewer{install, mgr.GetAPIReader(), newNamespaces(mgr.GetAPIReader())}
 	server := mgr.GetWebhookServer()
 	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(deployments.review)}))
 

@@ -1,4 +1,4 @@
-// Package applier follows schedules: it observes each opted-in workload, asks decide.Step, and writes the difference.
+// Package applier follows schedules: it watches and measures each opted-in workload, asks tick.Step, and performs its writes.
 package applier
 
 import (
@@ -15,12 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/placeholder"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/snapshot"
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // Component is the applier's name in Events and in managed fields.
@@ -62,7 +61,7 @@ type Applier struct {
 	// scaling counts the writes of a count that are under way.
 	scaling atomic.Int32
 
-	homes homes
+	namespaces namespaces
 	// unserved holds the kinds that the cluster lacks, or that the install has no right to.
 	unserved sync.Map
 
@@ -77,7 +76,7 @@ func New(options Options) *Applier {
 	a := &Applier{
 		Options: options, defaults: options.Config.Install(), uncached: options.Kube, unread: make(chan struct{}, 1),
 		trackers: map[workload.Ref]*tracker{}, beforeOptIn: map[workload.Ref]int32{},
-		homes: homes{read: map[string]workload.Home{}, told: map[problemKey]time.Time{}},
+		namespaces: namespaces{read: map[string]workload.Namespace{}, told: map[string]time.Time{}},
 	}
 	a.Kube = client.WithFieldOwner(options.Kube, Component)
 	a.metrics, a.publish = newMetrics(a), a.createEvent
@@ -105,140 +104,64 @@ func (a *Applier) findPrometheus(ctx context.Context) error {
 	return err
 }
 
-// A tick is one decision for one workload, and all that went into it.
-type tick struct {
-	*tracker
-	*snapshot.Snapshot
-	// hpa is the first of its HPAs, or nil.
-	hpa *workload.HPA
-	// next is what the status is to become.
-	next store.Status
-	// onRecord is what the ConfigMap holds, which lags behind Status while writes are refused.
-	onRecord store.Status
-	// ownCount is set where the count that was just taken for the opt-in's had been Tidetable's own doing.
-	ownCount    bool
-	observation decide.Observation
-	problems    []problem
-	// unmeasured is set until Measure has answered every query once, and done when no more ticks are needed.
-	unmeasured, done bool
-	// crowded is set where the count was written while many others were.
-	crowded bool
-	// woken is set once a count of 0 has been raised, whatever fails after that.
-	woken bool
-	// givingWay is set while real pods take the placeholders' room.
-	givingWay bool
-}
-
 // Reconcile decides one tick for one workload.
 func (a *Applier) Reconcile(ctx context.Context, ref workload.Ref) (reconcile.Result, error) {
-	t, err := a.read(ctx, ref)
-	if t != nil {
-		err = a.apply(ctx, t)
-	} else if err == nil {
-		err = errors.Join(a.abandon(ctx, ref), a.dropRoom(ctx, ref))
+	t, s, err := a.read(ctx, ref)
+	if s == nil && err == nil {
+		err = a.abandon(ctx, ref)
 	}
 	switch {
-	case errors.Is(err, errStale) || apierrors.IsConflict(err):
+	case errors.Is(err, tick.ErrOvertaken) || apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: catchUp}, nil
-	case t == nil || t.done:
+	case s == nil:
 		return reconcile.Result{}, err
-	case err != nil && ctx.Err() == nil:
-		// The next tick tries again. A backoff that grew past it would make a rise late.
-		a.Log.Error("could not apply", "deployment", ref.String(), "error", err)
 	}
-	return reconcile.Result{RequeueAfter: t.untilNext(a.Interval)}, nil
+
+	p := &performer{Applier: a, tracker: t, read: s}
+	in := s.ForTick()
+	in.Install = tick.Install{Namespace: a.Install, Interval: a.Interval, Resize: a.Config.Resize, Placeholders: a.Placeholders != ""}
+	in.Workload.BeforeOptIn = a.countBeforeOptIn(ref)
+	queries := a.observe(t, s, &in)
+	p.readPlaceholders(ctx, &in)
+
+	memory, writes, report := tick.Step(s.Now, in, t.memory)
+	a.ask(t, queries, &report)
+
+	t.memory, err = tick.Perform(s.Now, memory, writes, func(w tick.Write) error { return p.perform(ctx, w) })
+	if err != nil && !errors.Is(err, errPutOff) {
+		if !errors.Is(err, tick.ErrOvertaken) && ctx.Err() == nil {
+			a.Log.Error("could not apply", "deployment", ref.String(), "error", err)
+		}
+		// A backoff that grew would make a rise late.
+		return reconcile.Result{RequeueAfter: catchUp}, nil
+	}
+	if report.Done {
+		a.forget(ref)
+		return reconcile.Result{}, nil
+	}
+	a.keep(t, s, &report)
+	return reconcile.Result{RequeueAfter: report.UntilNext(s.Now)}, nil
 }
 
-func (a *Applier) apply(ctx context.Context, t *tick) error {
-	if aside, err := a.standsAside(ctx, t); aside {
+// abandon restores the minimums of HPAs whose target is gone, or is no concern of Tidetable's, and ends its
+// placeholders. What is owed is on the HPA itself, so nothing else need have survived.
+func (a *Applier) abandon(ctx context.Context, target workload.Ref) error {
+	hpas, err := workload.ListHPAs(ctx, a.Kube, target.Namespace, a.byTarget(target)...)
+	for _, hpa := range hpas.Of(target) {
+		if hpa.Marked() {
+			a.Log.Info(hpa.GivenBack()+" again", "namespace", hpa.Namespace)
+			err = errors.Join(err, hpa.GiveBack(ctx, a.Kube))
+		} else {
+			err = errors.Join(err, hpa.Disown(ctx, a.Kube))
+		}
+	}
+	if a.Placeholders == "" || target.Kind == nil {
 		return err
 	}
-	if !t.Policy.Settings.Enabled && !t.Status.Active {
-		return errors.Join(a.leave(ctx, t), a.dropRoom(ctx, t.Ref))
-	}
-	if t.next.Controls = t.Controls; t.Newest != nil {
-		t.next.Revision = t.Newest.Revision
-	}
-	a.chooseSizes(ctx, t)
-	if a.observe(t); len(t.Sizing.Sizes) > 0 {
-		t.Policy = t.Policy.ForOwnResize(t.observation.Usage)
-	}
-	state, err := a.decide(ctx, t)
-	if err != nil {
-		return err
-	}
-	switch d := t.next.Decision; {
-	case d.Write:
-		err = a.write(ctx, t)
-	case d.Wake:
-		err = a.scale(ctx, t, d.Replicas)
-	case d.HandBack:
-		err = a.handBack(ctx, t)
-	}
-	if apierrors.IsConflict(err) {
-		return err
-	}
-	if err == nil {
-		t.state = state
-	} else {
-		t.warn("WriteFailed", "", "could not write the count: "+err.Error())
-	}
-	if err == nil || t.woken || t.Replicas > 0 {
-		t.noteSleep()
-	}
-	a.syncMark(ctx, t)
-	a.giveBackUnused(ctx, t)
-	a.resize(ctx, t)
-	a.holdRoom(ctx, t)
-	t.diagnose()
-	return errors.Join(err, a.report(ctx, t))
+	set, unread := a.placeholders().Get(ctx, target)
+	return errors.Join(err, unread, set.Delete(ctx))
 }
 
-// decide stores Active before the first scale, and Asleep and the workload's mark before a 0, so that a restarted applier
-// still hands back and wakes.
-func (a *Applier) decide(ctx context.Context, t *tick) (state decide.State, err error) {
-	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
-	d := t.next.Decision
-	fallsAsleep := d.Sleep && !t.asleep()
-	if !d.Write || t.onRecord.Active && t.onRecord.Install == a.Install && !fallsAsleep {
-		return state, nil
-	}
-	if t.next.Active = true; fallsAsleep {
-		t.noteSleep()
-	}
-	if err := a.saveStatus(ctx, t); err != nil {
-		return state, err
-	}
-	unrecorded := t.refused
-	if unrecorded == nil && fallsAsleep {
-		unrecorded = a.mark(ctx, t)
-	}
-	if unrecorded == nil || apierrors.IsConflict(unrecorded) {
-		return state, unrecorded
-	}
-	// With nothing stored, each restart would take the last surge's count for the one at opt-in.
-	if t.ownCount && t.refused != nil {
-		t.optInWith(0)
-	}
-	t.Policy.Unrecorded, t.Policy.Sleepless = !t.onRecord.Active, fallsAsleep
-	t.next.Sleep, t.lastStatus.Sleep = t.Policy.Sleep, t.Policy.Sleep
-	t.next.Decision, state = decide.Step(t.Now, t.Policy, t.state, t.observation)
-	return state, nil
-}
-
-// untilNext is the time to the next rise or expiry. Measure brings the ordinary ticks; this also
-// keeps them coming while Prometheus is slow.
-func (t *tick) untilNext(interval time.Duration) time.Duration {
-	next := t.Now.Add(2 * interval)
-	if !t.Policy.Settings.Enabled {
-		return 2 * interval
-	}
-	if t.givingWay {
-		next = t.Now.Add(min(interval, 2*time.Second))
-	}
-	if pin := t.next.Controls.Pin; pin != nil && pin.InForce() && pin.Until.Before(next) {
-		next = pin.Until
-	}
-	next, _ = t.Policy.NextRise(t.Now, next)
-	return max(next.Sub(t.Now), time.Millisecond)
+func (a *Applier) placeholders() placeholder.Pool {
+	return placeholder.Pool{Kube: a.Kube, Uncached: a.uncached, Namespace: a.Install, Template: a.Placeholders}
 }

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"context"
 	"errors"
 	"math"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
@@ -28,7 +29,7 @@ func TestRefusedConfigMapsKeepNoSurge(t *testing.T) {
 			h.load = 28
 			h.run(8)
 			h.wantReplicas(40)
-			h.wantWarning(store.ScheduleNotStored, "exceeded quota")
+			h.wantWarning("ScheduleNotStored", "exceeded quota")
 
 			// It stays at the count of the opt-in, as no hand-back to that could be stored.
 			h.load = 0.1
@@ -89,7 +90,7 @@ func TestRefusedPodsAndHistoryAreTold(t *testing.T) {
 	d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: "exceeded quota: pods"}}
 	h.must(h.kube.Status().Update(h.ctx, d))
 	h.run(1)
-	h.must(h.record().Publish(h.ctx, h.kube, &schedule.Schedule{Notes: []string{store.NotCached + "exceeded quota: maps"}}))
+	h.must(h.record().Publish(h.ctx, h.kube, &schedule.Schedule{Warnings: []schedule.Warning{{Reason: "HistoryNotStored", Message: "exceeded quota: maps"}}}))
 	h.run(3)
 	h.wantWarning("PodsRefused", "exceeded quota: pods")
 	h.wantWarning("HistoryNotStored", "exceeded quota: maps")
@@ -97,7 +98,8 @@ func TestRefusedPodsAndHistoryAreTold(t *testing.T) {
 
 func TestALongHoldIsTold(t *testing.T) {
 	h := newHarness(t, 3, "tolerance=lots")
-	if h.run(int(decide.LongHold / interval)); h.told("HeldTooLong", "") != 0 {
+	h.run(int(decide.LongHold / interval))
+	if h.told("HeldTooLong", "") != 0 {
 		t.Error("it was told early")
 	}
 	h.run(2)
@@ -115,7 +117,8 @@ func TestAPausedFloorOutlivesARestart(t *testing.T) {
 		h.publish(5)
 		h.run(8)
 		h.restart()
-		if h.run(8); h.metric(h.appliers[0], "tidetable_floor_replicas", "web") != 30 {
+		h.run(8)
+		if h.metric(h.appliers[0], "tidetable_floor_replicas", "web") != 30 {
 			t.Errorf("under %s the floor is %g, want 30", name, h.metric(h.appliers[0], "tidetable_floor_replicas", "web"))
 		}
 	}
@@ -163,13 +166,16 @@ func TestTheTimetableMentionsAPinWhileItIsInForce(t *testing.T) {
 		return strings.Contains(h.record().Object.Data["schedule.txt"], "pinned at 8 until Mon 2 Mar 2026 09:02 UTC")
 	}
 	h.control(control.PinKey, "8 for 2m")
-	if h.run(1); !mentioned() {
+	h.run(1)
+	if !mentioned() {
 		t.Errorf("once it is set:\n%s", h.record().Object.Data["schedule.txt"])
 	}
-	if h.publish(4); !mentioned() {
+	h.publish(4)
+	if !mentioned() {
 		t.Error("the next plan dropped it")
 	}
-	if h.run(8); mentioned() {
+	h.run(8)
+	if mentioned() {
 		t.Error("it outlived the pin")
 	}
 }
@@ -179,10 +185,10 @@ func TestOneOfTwoInstallsStandsAside(t *testing.T) {
 	second := h.newApplier("second")
 	second.defaults.Defaults = map[string]string{"min-replicas": "9"}
 	h.appliers = append(h.appliers, second)
-	h.run(3 * askEvery)
+	h.run(60)
 	h.wantReplicas(3)
-	h.wantWarning(otherInstall, "the install in second also serves it")
-	if h.told(otherInstall, "the one in second stands aside; uninstall") != 1 || h.metric(second, "tidetable_problem", otherInstall) != 1 {
+	h.wantWarning("OtherInstall", "the install in second also serves it")
+	if h.told("OtherInstall", "the one in second stands aside; uninstall") != 1 || h.metric(second, "tidetable_problem", "OtherInstall") != 1 {
 		t.Errorf("the second does not say so: %+v", h.events)
 	}
 	if outcome, err := (Releaser{Kube: h.kube, Install: "second"}).Release(h.ctx, workload.Of(h.deployment())); outcome != "" || err != nil {
@@ -191,10 +197,10 @@ func TestOneOfTwoInstallsStandsAside(t *testing.T) {
 
 	// It takes over from one that has gone without a word, and keeps it when that comes back.
 	h.appliers = h.appliers[1:]
-	h.run(askEvery + patience + 1)
+	h.run(29)
 	h.wantReplicas(9)
 	h.appliers = append(h.appliers, h.newApplier("first"))
-	h.run(3 * askEvery)
+	h.run(60)
 	h.wantReplicas(9)
 }
 
@@ -202,7 +208,21 @@ func TestAReleaseThatCannotPauseSaysSo(t *testing.T) {
 	h := newHarness(t, 1, "default-replicas=3")
 	h.refuseConfigMaps()
 	_, err := Releaser{Kube: h.faulty, Pause: "true"}.Release(h.ctx, workload.Of(h.deployment()))
-	if h.wantReplicas(3); err == nil || !strings.Contains(err.Error(), "remove its annotation") {
+	h.wantReplicas(3)
+	if err == nil || !strings.Contains(err.Error(), "remove its annotation") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAGuardThatCannotBeReadIsTold(t *testing.T) {
+	h := newHarness(t, 3, "targets=cpu=auto", "guard=latency<0.25")
+	a := h.appliers[0]
+	a.defaults.Queries = []string{"latency"}
+	a.Live = func(ctx context.Context, queries []prom.Query) []prom.Reading {
+		readings := h.live(ctx, queries)
+		readings[len(readings)-1].Err = errors.New("it has no series")
+		return readings
+	}
+	h.run(3)
+	h.wantWarning("GuardUnknown", "it has no series")
 }

@@ -122,7 +122,8 @@ func TestAStaleAnnotationOverrulesNoLaterMinimum(t *testing.T) {
 	h.setMinimum(5)
 	h.setMinimum(8)
 	h.set("enabled=false")
-	if h.run(2); *h.hpas()[0].Spec.MinReplicas != 8 {
+	h.run(2)
+	if *h.hpas()[0].Spec.MinReplicas != 8 {
 		t.Errorf("the minimum is %d, and its owner last set 8", *h.hpas()[0].Spec.MinReplicas)
 	}
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -161,7 +162,7 @@ func (h *harness) run(ticks int) {
 			keys = append(keys, targetOf(&hpa))
 		}
 		for _, a := range h.appliers {
-			a.rereadHomes(h.ctx)
+			a.rereadNamespaces(h.ctx)
 			a.Measure(h.ctx)
 			for _, key := range slices.Compact(keys) {
 				for result := (reconcile.Result{RequeueAfter: catchUp}); result.RequeueAfter == catchUp; {
@@ -194,7 +195,8 @@ func (h *harness) set(pairs ...string) {
 	d := h.deployment()
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
-		if metav1.SetMetaDataAnnotation(&d.ObjectMeta, settings.Prefix+key, value); value == "" {
+		metav1.SetMetaDataAnnotation(&d.ObjectMeta, settings.Prefix+key, value)
+		if value == "" {
 			delete(d.Annotations, settings.Prefix+key)
 		}
 	}
@@ -206,7 +208,7 @@ func (h *harness) record() *store.Record {
 	return &record
 }
 
-func (h *harness) status() store.Status {
+func (h *harness) status() tick.Status {
 	status, _ := h.record().Status()
 	return status
 }

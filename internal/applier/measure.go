@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // A reading is an answer and its time.
@@ -58,20 +59,26 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []wor
 	return keys
 }
 
-// exchange gives Measure a tick's queries, and takes its latest readings.
-func (a *Applier) exchange(t *tracker, queries []prom.Query) map[string]reading {
+func (a *Applier) readingsOf(t *tracker) map[string]reading {
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	if len(queries) == 0 {
-		t.readings = nil
+	return t.readings
+}
+
+// ask gives Measure a tick's queries.
+func (a *Applier) ask(t *tracker, queries []prom.Query, report *tick.Report) {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	if !report.Decided || len(queries) == 0 {
+		queries, t.readings = nil, nil
 	}
-	if t.queries = queries; t.hasUnread() {
+	t.queries = queries
+	if t.hasUnread() {
 		select {
 		case a.unread <- struct{}{}:
 		default:
 		}
 	}
-	return t.readings
 }
 
 func (t *tracker) hasUnread() bool {

@@ -1,7 +1,6 @@
 package applier
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -9,12 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -25,7 +26,7 @@ type gauges struct {
 	// newest is the planner's last result, which it lives too briefly to export.
 	newest                                *schedule.Schedule
 	applied, floor, pending, placeholders int32
-	problems                              []store.Problem
+	problems                              problem.List
 	// week is the ledger's, or nil. nextHour is the highest count that is planned for that, of pods of a size.
 	week     *score.Tally
 	nextHour int32
@@ -34,27 +35,24 @@ type gauges struct {
 	aside bool
 }
 
-func newGauges(t *tick) *gauges {
-	s := &gauges{
-		decision: t.next.Decision, controls: t.next.Controls, newest: t.Newest,
-		applied: t.observation.Replicas, floor: t.floor(), placeholders: t.next.Placeholders.Count, problems: t.next.Problems,
+// newGauges is nil for a workload that is not opted in.
+func newGauges(s *snapshot.Snapshot, r *tick.Report) *gauges {
+	if r.Aside {
+		return &gauges{aside: true, problems: r.Status.Problems}
+	} else if !r.Decided {
+		return nil
 	}
-	peak := t.Policy.PeakBetween(t.Now, t.Now.Add(time.Hour))
-	if s.week, s.pod = t.Week, t.PodSize(); peak > 0 {
-		s.nextHour = min(max(peak, s.decision.Min), s.decision.Max)
+	g := &gauges{
+		decision: r.Status.Decision, controls: r.Status.Controls, newest: s.Newest, problems: r.Status.Problems,
+		applied: s.Replicas, floor: r.Floor, placeholders: r.Status.Placeholders.Count,
+		week: s.Week, nextHour: r.Policy.PeakBetween(s.Now, s.Now.Add(time.Hour), r.HPA), pod: s.PodSize(),
 	}
-	for i := range t.Pods {
-		if t.Pods[i].Status.Phase == corev1.PodPending {
-			s.pending++
+	for i := range s.Pods {
+		if s.Pods[i].Status.Phase == corev1.PodPending {
+			g.pending++
 		}
 	}
-	return s
-}
-
-func (a *Applier) export(t *tracker, s *gauges) {
-	a.lock.Lock()
-	defer a.lock.Unlock()
-	t.exported = s
+	return g
 }
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -136,8 +134,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 
 func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...string)) {
 	for i, p := range s.problems {
-		if !slices.ContainsFunc(s.problems[:i], func(earlier store.Problem) bool { return earlier.Reason == p.Reason }) {
-			set(problemGauge, 1, p.Reason)
+		if !s.problems[:i].Has(p.Code) {
+			set(problemGauge, 1, string(p.Code))
 		}
 	}
 	if s.aside {
@@ -168,7 +166,8 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	if s.newest != nil && s.newest.Trusted {
 		trusted = 1
 	}
-	if set(trustedGauge, trusted); s.newest == nil {
+	set(trustedGauge, trusted)
+	if s.newest == nil {
 		return
 	}
 	set(ageGauge, now.Sub(s.newest.PlannedAt).Seconds())

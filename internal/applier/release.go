@@ -1,7 +1,6 @@
 package applier
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,9 +17,9 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
-	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 var afterConflicts = wait.Backoff{Steps: 8, Duration: 20 * time.Millisecond, Factor: 1.5}
@@ -49,103 +48,79 @@ func (r Releaser) Release(ctx context.Context, w *workload.Workload) (string, er
 	outcome := strings.Join(outcomes, ", and ")
 	if err == nil && outcome != "" {
 		// The Event is a courtesy, which a person may lack the right to.
-		_ = r.Kube.Create(ctx, w.NewEvent(r.Now, Component, corev1.EventTypeNormal, string(decide.HandedBack), handedBack+outcome))
+		_ = r.Kube.Create(ctx, w.NewEvent(r.Now, Component, corev1.EventTypeNormal, string(decide.HandedBack), tick.HandedBack+outcome))
 	}
 	return outcome, err
 }
 
-func (r Releaser) release(ctx context.Context, w *workload.Workload) (outcomes []string, err error) {
+func (r Releaser) release(ctx context.Context, w *workload.Workload) ([]string, error) {
 	s, err := snapshot.Read(ctx, r.Kube, r.Now, w)
 	if err != nil {
 		return nil, err
 	}
-	status, record := s.Status, s.Record
-	if set := s.Resolve(settings.Install{}, nil).Policy.Settings; !status.OptedIn && !status.Active {
-		status.Active, status.Unattended = set.Scaled() && !set.Observe, status.Under(set.OptedInWith(0), s.Newest)
-	} else if status.PeakReplicas == 0 && status.Decision.Max > 0 {
-		// No applier has seen a schedule with a peak. The status has the maximum that the install's defaults gave.
-		status.PeakReplicas = min(s.Policy.Unattended.PeakReplicas, status.Decision.Max)
-	}
-	if !status.Active || r.leaves(status) {
+	if owed := s.Resolve(settings.Install{}, nil).Owed(); !owed.Active || r.leaves(owed) {
 		return nil, nil
 	}
 	var unpaused error
 	// A person's pause that has no end is left as it is.
 	if endless := s.Policy.Paused && s.Controls.Paused.Until.IsZero(); r.Pause != "" && !endless {
-		if unpaused = r.pause(ctx, &record, w); apierrors.IsConflict(unpaused) {
+		if unpaused = r.pause(ctx, &s.Record, w); apierrors.IsConflict(unpaused) {
 			return nil, unpaused
 		}
 	}
-	// The webhook must not size the pods that the hand-back adds.
-	if status.Sizing.Sizes = status.Sizing.Restored(); len(status.Sizing.Sizes) > 0 {
-		if err := record.SetStatus(ctx, r.Kube, status); apierrors.IsConflict(err) {
-			return nil, err
-		}
-	}
-	manner := w.Manner
-	if w, err = workload.Get(ctx, r.Kube, w.Ref); err != nil {
+	// Until the pause, the applier may have changed them.
+	if s.Workload, err = workload.Get(ctx, r.Kube, w.Ref); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	w.Manner = manner
 	all, err := workload.ListHPAs(ctx, r.Kube, w.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	w.HPAs = all.Of(w.Ref)
-	outcome, err := handBack(ctx, r.Kube, w, status.Unattended, status.Sleep.Asleep)
-	if err != nil {
-		return nil, err
-	}
-	if outcomes = []string{outcome}; len(status.Sizing.Sizes) > 0 {
-		// The count is safe, so requests that cannot be restored must not fail an uninstall.
-		err := workload.AddPods(ctx, r.Kube, w.Namespace, []*workload.Workload{w})
-		if err = cmp.Or(err, restoreSizes(ctx, r.Kube, w, status.Sizing)); err != nil {
-			outcomes = append(outcomes, "could not "+err.Error())
-		} else {
-			outcomes = append(outcomes, "requests restored")
-		}
-	}
+	s.HPAs, s.ConfigMap.Exists = all.Of(w.Ref), s.Record.Object != nil
+	outcomes, err := r.handBack(ctx, s, unpaused == nil)
+	// The one in the status may have been given another target since.
 	for _, hpa := range all {
-		// The one in the status may have been given another target since.
-		if hpa.Marked() && hpa != w.HPAs.First() && (hpa.Target == w.Ref || hpa.Name == status.HPA) {
-			if err := hpa.GiveBack(ctx, r.Kube); err != nil {
-				return outcomes, err
-			}
-			outcomes = append(outcomes, hpa.GivenBack())
+		if err == nil && hpa.Marked() && hpa.Name == s.Status.HPA && hpa.Target != w.Ref {
+			outcomes, err = append(outcomes, hpa.GivenBack()), hpa.GiveBack(ctx, r.Kube)
 		}
 	}
-	if err := r.unmark(ctx, w); err != nil {
-		return outcomes, err
+	if err == nil && unpaused != nil {
+		err = fmt.Errorf("it could not be paused, so a running applier takes it over again; remove its annotation %s%s: %w", settings.Prefix, settings.KeyEnabled, unpaused)
 	}
-	if unpaused != nil {
-		return outcomes, fmt.Errorf("it could not be paused, so a running applier takes it over again; remove its annotation %s%s: %w",
-			settings.Prefix, settings.KeyEnabled, unpaused)
+	return outcomes, err
+}
+
+// handBack says what it left if the count is safe. Neither requests that cannot be restored nor a quota on ConfigMaps may fail an uninstall.
+func (r Releaser) handBack(ctx context.Context, s *snapshot.Snapshot, storesStatus bool) ([]string, error) {
+	var unresized error
+	resized := len(s.Status.Sizing.Sizes) > 0
+	if resized {
+		unresized = workload.AddPods(ctx, r.Kube, s.Namespace, []*workload.Workload{s.Workload})
 	}
-	if !s.Stored {
-		return outcomes, nil
+	writes, outcomes := tick.Release(r.Now, s.ForTick())
+	for _, w := range writes {
+		if w.Kind == tick.StoreStatus && !storesStatus || w.Kind == tick.MarkSizes && unresized != nil {
+			continue
+		}
+		switch _, err := s.Apply(ctx, r.Kube, r.Kube, w); {
+		case err == nil, w.Kind == tick.StoreStatus && apierrors.IsForbidden(err):
+		case w.Kind == tick.ResizePods, w.Kind == tick.MarkSizes:
+			unresized = err
+		case w.Kind == tick.MarkAsleep || w.Kind == tick.StoreStatus && !w.Status.Active:
+			return outcomes, err
+		case w.Kind != tick.StoreStatus || apierrors.IsConflict(err):
+			return nil, err
+		}
 	}
-	status.Install, status.Active, status.Decision, status.Problems = "", false, decide.Decision{Reason: decide.HandedBack}, nil
-	status.Sleep, status.Sizing = status.Sleep.Woken(r.Now), requests.Sizing{}
-	// The count is safe, so a quota on ConfigMaps must not fail an uninstall.
-	if err := record.SetStatus(ctx, r.Kube, status); !apierrors.IsForbidden(err) {
-		return outcomes, err
+	if unresized != nil {
+		outcomes = append(outcomes, "could not give its pods the template's requests: "+unresized.Error())
+	} else if resized {
+		outcomes = append(outcomes, "requests restored")
 	}
 	return outcomes, nil
 }
 
-// unmark reads the workload again, as the hand-back has changed it.
-func (r Releaser) unmark(ctx context.Context, w *workload.Workload) error {
-	if w.WakeReplicas() == 0 {
-		return nil
-	}
-	woken, err := workload.Get(ctx, r.Kube, w.Ref)
-	if err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return woken.MarkAsleep(ctx, r.Kube, 0)
-}
-
-func (r Releaser) leaves(status store.Status) bool {
+func (r Releaser) leaves(status tick.Status) bool {
 	return r.Install != "" && status.Install != "" && status.Install != r.Install
 }
 
@@ -182,7 +157,7 @@ func (r Releaser) ReleaseHPAs(ctx context.Context, namespace string, wanted func
 }
 
 // statusOf is empty where there is none to be read.
-func (r Releaser) statusOf(ctx context.Context, ref workload.Ref) (status store.Status) {
+func (r Releaser) statusOf(ctx context.Context, ref workload.Ref) (status tick.Status) {
 	if w, err := workload.Get(ctx, r.Kube, ref); err == nil {
 		record, _ := store.Get(ctx, r.Kube, w.Object)
 		status, _ = record.Status()

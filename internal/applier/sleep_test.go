@@ -97,7 +97,8 @@ func TestNoWakeUpIsMissed(t *testing.T) {
 				happens(h)
 				h.run(1)
 				h.wantReplicas(4)
-				if h.run(1); h.status().Sleep.Asleep || workload.Of(h.deployment()).WakeReplicas() > 0 {
+				h.run(1)
+				if h.status().Sleep.Asleep || workload.Of(h.deployment()).Marks().WakeReplicas > 0 {
 					t.Error("it is still on record as asleep")
 				}
 			})
@@ -145,10 +146,10 @@ func TestAnOldMarkDoesNotWakeAZeroSetByHand(t *testing.T) {
 	h.run(1)
 	h.scaleByHand(0)
 	// A rollout undo brings back the annotations of an earlier night.
-	h.must(workload.Of(h.deployment()).MarkAsleep(h.ctx, h.faulty, 4))
+	h.must(workload.Of(h.deployment()).MarkAsleep(h.ctx, h.faulty, 4, time.Minute))
 	h.run(3)
 	h.wantReplicas(0)
-	if workload.Of(h.deployment()).WakeReplicas() > 0 {
+	if workload.Of(h.deployment()).Marks().WakeReplicas > 0 {
 		t.Error("the mark is still there, and would count once the status were lost")
 	}
 }

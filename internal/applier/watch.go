@@ -94,7 +94,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 				if err := a.findPrometheus(ctx); err != nil {
 					a.Log.Warn("Prometheus's pods are taken to be the same", "error", err)
 				}
-				for _, namespace := range a.rereadHomes(ctx) {
+				for _, namespace := range a.rereadNamespaces(ctx) {
 					kinds.each(ctx, namespace, func(ref workload.Ref) { decideOn(ctx, ref) })
 				}
 			}, a.Interval)

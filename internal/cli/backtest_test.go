@@ -87,7 +87,8 @@ func TestBacktestTimelineAddsUpToTheJSON(t *testing.T) {
 	}
 	pods := map[backtest.Policy]int{}
 	for _, row := range rows[1:] {
-		if replicas, _ := strconv.Atoi(row[3]); row[2] != "" {
+		replicas, _ := strconv.Atoi(row[3])
+		if row[2] != "" {
 			pods[backtest.Policy(row[1])] += replicas
 		}
 	}

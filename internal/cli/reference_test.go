@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
@@ -24,6 +26,7 @@ var update = flag.Bool("update", false, "rewrite the generated parts of the docs
 const (
 	commandsPage = "../../docs/commands.md"
 	settingsPage = "../../docs/settings.md"
+	reasonsPage  = "../../docs/reasons.md"
 )
 
 func readPage(t *testing.T, path string) string {
@@ -54,6 +57,31 @@ func checkGenerated(t *testing.T, path, want string) {
 
 func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, settings.Reference()) }
 
+func TestReasonsReference(t *testing.T) {
+	checkGenerated(t, reasonsPage, "\n## Reasons\n\nEvery count has one. [How the count is decided](decision.md) gives their order.\n\n"+decide.Reference()+
+		"\n## Problems\n\nEach is a Warning Event, a finding of `doctor`, and while it stands a `reason` of `tidetable_problem`. Its message gives the facts and the fix.\n"+
+		"`ForecastNotTrusted`, `PlanFailed` and `RequestsReverted` happen once, so they are only Events.\n\n"+problem.Reference())
+}
+
+func TestTheAlertsWatchTheProblemsThatNameThem(t *testing.T) {
+	got, want := map[string]string{}, map[string]string{}
+	for _, rule := range strings.Split(readPage(t, "../../manifests/chart/templates/_alerts.tpl"), "alert: ")[1:] {
+		if codes := regexp.MustCompile(`tidetable_problem\{.*reason=~?"([^"]+)"`).FindStringSubmatch(rule); codes != nil {
+			for code := range strings.SplitSeq(codes[1], "|") {
+				got[code] = strings.Fields(rule)[0]
+			}
+		}
+	}
+	for _, kind := range problem.Kinds {
+		if kind.Alert != "" {
+			want[string(kind.Code)] = kind.Alert
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // The page gives a flag that several commands share once, and leaves examples and the parts in the cluster to --help.
 func TestCommandsReference(t *testing.T) {
 	commands := newRoot(term.Env{Program: term.Plugin}).Commands()
@@ -70,7 +98,8 @@ func TestCommandsReference(t *testing.T) {
 			case uses[f.Name+f.Usage] == 1 || shared.Lookup(f.Name) != nil && shared.Lookup(f.Name).Usage != f.Usage:
 				own.AddFlag(f)
 			default:
-				if names += " --" + f.Name; shared.Lookup(f.Name) == nil {
+				names += " --" + f.Name
+				if shared.Lookup(f.Name) == nil {
 					shared.AddFlag(f)
 				}
 			}

@@ -131,7 +131,8 @@ func (t table) instants(column int, stamps []stamp, order string, zone *time.Loc
 			return nil, t.badCell(i, column, fmt.Sprintf("is not a time in the zone %s: pass the file's zone, as in --set time-zone=Europe/Berlin", zone))
 		}
 		// A step further back than the hour itself begins another series.
-		if times[i] = early; early.Before(previous) && !late.Before(previous) || early.Equal(previous) && previous.Sub(beforePrevious) >= late.Sub(early) {
+		times[i] = early
+		if early.Before(previous) && !late.Before(previous) || early.Equal(previous) && previous.Sub(beforePrevious) >= late.Sub(early) {
 			times[i] = late
 		}
 		if !times[i].Equal(previous) {

@@ -98,7 +98,8 @@ func TestMixedFormsAreNeverMisread(t *testing.T) {
 		if scale == 1000 && decimals == 3 && (mark == "," || separator == ";") {
 			opts.Decimal = map[string]string{".": Point, ",": Comma}[mark] // 123,456 has two readings.
 		}
-		if checkSamples(t, text, opts, want); t.Failed() {
+		checkSamples(t, text, opts, want)
+		if t.Failed() {
 			return
 		}
 	}

@@ -64,7 +64,8 @@ func columnKinds(rows []row) (kinds []kind) {
 			if (seen[column] < first || i%max(1, len(rows)/spread) == 0) && !isBlank(cell) && hasSay() {
 				k, lead := kindOf(cell), kinds[column]
 				seen[column]++
-				if votes[column][k]++; cmp.Or(votes[column][k]-votes[column][lead], int(k-lead)) > 0 {
+				votes[column][k]++
+				if cmp.Or(votes[column][k]-votes[column][lead], int(k-lead)) > 0 {
 					kinds[column] = k
 				}
 			}

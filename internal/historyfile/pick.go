@@ -69,7 +69,8 @@ func listed(names []string, chosen []int) string {
 		if shared > 2*context && len(list) > 1 {
 			name = "…" + strings.ToValidUTF8(name[shared-context:], "")
 		}
-		if list[i] = quote(name); chosen != nil {
+		list[i] = quote(name)
+		if chosen != nil {
 			list[i] = fmt.Sprint(chosen[i]+1, " ", list[i])
 		}
 	}

@@ -82,7 +82,8 @@ func (r *reading) usable(all []*series) ([]*series, error) {
 				s.points = append(s.points, p)
 			}
 		}
-		if values += len(s.points); len(s.points) > 0 {
+		values += len(s.points)
+		if len(s.points) > 0 {
 			kept = append(kept, s)
 		}
 	}

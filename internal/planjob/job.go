@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
+	"github.com/tidetable/tidetable/internal/core/problem"
 )
 
 // Component is the planner's name in Events and in managed fields.
@@ -103,14 +105,14 @@ func readTogether(ctx context.Context, tasks []*task, read func(context.Context,
 
 func (j *Job) finish(ctx context.Context, t *task) {
 	err := contain(func() error { return j.plan(ctx, t) })
-	t.series, t.cache, t.sizeable = nil, nil, nil
+	t.past, t.close, t.sizeable = history.Workload{}, nil, nil
 	switch {
 	case err == nil:
 		j.planned.Add(1)
 	case ctx.Err() == nil:
 		j.failed.Add(1)
 		j.Log.Error("plan failed", "deployment", t.String(), "error", err)
-		j.announce(ctx, t, corev1.EventTypeWarning, "PlanFailed", err.Error())
+		j.announce(ctx, t, corev1.EventTypeWarning, string(problem.PlanFailed), err.Error())
 	}
 }
 

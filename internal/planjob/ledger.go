@@ -17,32 +17,34 @@ import (
 
 // keepLedger enters what has come since the last plan, and returns the week's totals.
 func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last *schedule.Schedule, now time.Time) (*score.Tally, error) {
-	book, err := store.GetBook(ctx, j.Kube, t.Ref)
+	ledger, err := store.GetLedger(ctx, j.Kube, t.Ref)
 	if err != nil {
 		return nil, err
 	}
-	if book.Format == 0 {
-		book.Ledger = score.NewLedger(now)
+	if ledger.Format == 0 {
+		ledger.Ledger = score.NewLedger(now)
 	}
 	// A workload that is made again has forgotten what it ran before Tidetable.
-	if book.Replaced.HPA = cmp.Or(t.replaced.HPA, book.Replaced.HPA); book.Replaced.Replicas == 0 {
-		book.Replaced.Replicas = max(1, t.replaced.Replicas)
+	ledger.Replaced.HPA = cmp.Or(t.replaced.HPA, ledger.Replaced.HPA)
+	if ledger.Replaced.Replicas == 0 {
+		ledger.Replaced.Replicas = max(1, t.replaced.Replicas)
 	}
 	if t.settings.Observe && len(t.HPAs) == 0 {
-		book.Replaced = store.Replaced{Replicas: max(1, t.Replicas)}
+		ledger.Replaced = store.Replaced{Replicas: max(1, t.Replicas)}
 	}
-	book.Note(t.changes)
+	ledger.Note(t.changes)
 	if t.err == nil && t.unplannable == nil {
 		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, ReplacedPod: t.templatePod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
-		if news.IdleReplicas = book.Replaced.Replicas; book.Replaced.HPA != nil {
-			news.IdleReplicas = workload.Autoscaler(book.Replaced.HPA).Min
+		news.IdleReplicas = ledger.Replaced.Replicas
+		if ledger.Replaced.HPA != nil {
+			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min
 		}
-		book.Enter(news, t.shadow(book, news, record))
+		ledger.Enter(news, t.replayCounterpart(ledger, news, record))
 	}
-	book.EnterPlaceholders(t.placeholders, t.pod)
-	size, err := book.Save(ctx, j.Kube, now)
+	ledger.EnterPlaceholders(t.placeholders, t.pod)
+	size, err := ledger.Save(ctx, j.Kube, now)
 	j.bytesWritten.Add(int64(size))
-	return new(book.Total(score.DaysBack(now, 7))), err
+	return new(ledger.Total(score.DaysBack(now, 7))), err
 }
 
 // usage is at the step of seconds where the schedule's slots are that short.
@@ -58,12 +60,12 @@ func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
 	return usage
 }
 
-// shadow replays the side that did not run.
-func (t *task) shadow(book *store.Book, news score.News, record store.Record) func(from, to time.Time) []score.Replayed {
-	from, to := book.Unentered(news)
-	start, pods := from.Add(-backtest.ShadowWarmUp), news.Usage[0].History
+// replayCounterpart replays the side that did not run.
+func (t *task) replayCounterpart(ledger *store.StoredLedger, news score.News, record store.Record) func(from, to time.Time) []score.Replayed {
+	from, to := ledger.Unentered(news)
+	start, pods := from.Add(-backtest.CounterpartWarmUp), news.Usage[0].History
 	none := func(_, _ time.Time) []score.Replayed { return nil }
-	sc := backtest.Scenario{Settings: t.settings, TimeToStart: t.podsStartIn, Manner: t.Manner}
+	sc := backtest.Scenario{Settings: t.settings, TimeToStart: t.podsStartIn, ScaleRules: t.ScaleRules}
 	for i, u := range news.Usage {
 		var fixed float64
 		if news.Schedule != nil {
@@ -88,17 +90,17 @@ func (t *task) shadow(book *store.Book, news score.News, record store.Record) fu
 			plans = append(plans, *revision)
 		}
 	} else {
-		sc.Settings.DefaultReplicas = book.Replaced.Replicas
+		sc.Settings.DefaultReplicas = ledger.Replaced.Replicas
 	}
-	if book.Replaced.HPA != nil {
-		sc.HPA = new(workload.Autoscaler(book.Replaced.HPA))
-		sc.HPA.Targets = t.targetsOf(book.Replaced)
+	if ledger.Replaced.HPA != nil {
+		sc.HPA = new(workload.Autoscaler(ledger.Replaced.HPA))
+		sc.HPA.Targets = t.targetsOf(ledger.Replaced)
 	}
-	shadow, err := sc.Shadow(from, to, cmp.Or(book.SlotAt(start.Add(-1)).Replayed, pods.At(start).Pods, book.Replaced.Replicas), plans)
+	replayed, err := sc.ReplayCounterpart(from, to, cmp.Or(ledger.SlotAt(start.Add(-1)).Replayed, pods.At(start).Pods, ledger.Replaced.Replicas), plans)
 	if err != nil {
 		return none
 	}
-	return shadow
+	return replayed
 }
 
 // targetsOf returns those of an HPA's targets that the planner has history for, or else the workload's own.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -29,7 +30,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
-	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, GuardCeiling: t.broke.Ceiling(now, t.settings)}
+	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, HPA: t.HPAs.First().Bounds(), GuardCeiling: t.broke.Ceiling(now, t.settings)}
 	next, cause := t.forecast(step)
 	if cause != nil {
 		if t.unplannable == nil && last != nil && len(last.Replicas) > 0 && !last.Expired(now) {
@@ -40,9 +41,11 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	j.advise(ctx, t, last, &next, now)
 	week, err := j.keepLedger(ctx, t, record, last, now)
 	if err != nil {
-		next.Notes = append(next.Notes, store.NotRecorded+err.Error())
+		next.Warn(string(problem.LedgerNotStored), "report will lack this time, as the ledger could not be kept: "+err.Error())
 	}
-	next.Notes = append(next.Notes, t.notes...)
+	if t.uncached != nil {
+		next.Warn(string(problem.HistoryNotStored), "forecasts reach back only as far as Prometheus does, as the history could not be cached: "+t.uncached.Error())
+	}
 	for _, measure := range t.measures {
 		if note := measure.Note(); note != "" {
 			next.Notes = append(next.Notes, note)
@@ -54,7 +57,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if cause == nil && (last == nil || last.Trusted != next.Trusted) {
 		kind, reason := corev1.EventTypeNormal, "ForecastTrusted"
 		if !next.Trusted {
-			reason = "ForecastNotTrusted"
+			reason = string(problem.ForecastNotTrusted)
 		}
 		if last != nil && last.Trusted {
 			kind = corev1.EventTypeWarning
@@ -91,9 +94,12 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 }
 
 func (t *task) histories() []plan.Series {
-	series := make([]plan.Series, len(t.series))
+	series := make([]plan.Series, len(t.past.Series))
 	for i, target := range t.targets() {
-		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.series[i].history, Close: t.series[i].close, SeenLive: t.seenLive[target.Name]}
+		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.past.Series[i].History, SeenLive: t.seenLive[target.Name]}
+		if t.close != nil {
+			series[i].Close = &t.close.Series[i].History
+		}
 	}
 	return series
 }

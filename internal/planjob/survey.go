@@ -2,6 +2,7 @@ package planjob
 
 import (
 	"context"
+	"encoding/json"
 	"hash/fnv"
 	"slices"
 
@@ -29,7 +30,8 @@ func (j *Job) survey(ctx context.Context) (fleet, error) {
 	namespaces, failures := j.Config.Watched(), 0
 	for _, namespace := range namespaces {
 		if err := j.surveyNamespace(ctx, namespace, &f); err != nil {
-			if failures++; failures == len(namespaces) {
+			failures++
+			if failures == len(namespaces) {
 				return f, err
 			}
 			j.Log.Error("could not read a namespace", "namespace", namespace, "error", err)
@@ -57,11 +59,13 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	install := j.Config.Install()
 	err = snapshot.Each(ctx, j.Kube, j.Now(), namespace, listed, func(s *snapshot.Snapshot) {
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
-		if t.settings.Scaled() && !s.Manner.NoWrite.ScalesAnother() && (owner == "" || j.Install == "" || owner == j.Install) {
-			t.replaced, t.changes = store.Replaced{HPA: s.Status.ReplacedHPA, Replicas: s.OptInReplicas()}, s.Status.Changes
+		if t.settings.Scaled() && !s.ScaleRules.NoWrite.ScalesAnother() && (owner == "" || j.Install == "" || owner == j.Install) {
+			t.replaced, t.changes = store.Replaced{Replicas: s.OptInReplicas()}, s.Status.Changes
 			t.sleep, t.placeholders = s.Status.Sleep, s.Status.Placeholders
 			if hpa := s.HPAs.First(); hpa != nil {
 				t.replaced.HPA = hpa.OwnersSpec()
+			} else if json.Unmarshal(s.Status.ReplacedHPA, &t.replaced.HPA) != nil {
+				t.replaced.HPA = nil
 			}
 			last, _ := s.Record.Schedule()
 			t.last, tasks, ours = plan.Recall(last), append(tasks, t), append(ours, s.Workload)
@@ -88,7 +92,8 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		t.measure()
 		// A template may lack the requests that admission adds, so the last schedule waits for pods.
 		waits := t.sleep.Asleep && t.unplannable != nil
-		if f.optedIn++; !waits && t.last.Due(j.Now(), t.settings, t.targets()) {
+		f.optedIn++
+		if !waits && t.last.Due(j.Now(), t.settings, t.targets()) {
 			f.due = append(f.due, t)
 		}
 	}

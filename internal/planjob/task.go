@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
@@ -37,11 +38,12 @@ type task struct {
 	sizeable *sizeable
 	// unplannable says why no forecast can be made until a person acts.
 	unplannable error
-	// series and err are the result of reading history.
-	series []series
-	cache  *store.Cache
-	notes  []string
-	err    error
+	// past and err are the result of reading history. close is set where the load has a cycle too short for past's step.
+	past  history.Workload
+	close *history.Workload
+	err   error
+	// uncached says why the history cannot be cached.
+	uncached error
 }
 
 // measure takes what is needed of the pods, and lets them go.

@@ -30,7 +30,7 @@ type bound struct {
 	record  []float64
 	from    int
 	scale   float64
-	weights ladder
+	weights weightsByDistance
 	row     []float64
 }
 
@@ -110,7 +110,7 @@ func (b *bound) fit(f frame, coverage float64) {
 	t := newTable(len(b.row), len(targets))
 	weights := make([]float64, len(b.row))
 	floats.AddConst(0.1, weights)
-	b.weights.Distances = rungs(2, f.farthest(), 8)
+	b.weights.Distances = distancesUpTo(2, f.farthest(), 8)
 	for _, distance := range b.weights.Distances {
 		t.reset()
 		for k, target := range targets {

@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// A ladder holds weights fitted at a few distances ahead, and serves those between.
-type ladder struct {
+// A weightsByDistance holds weights fitted at a few distances ahead, and serves those between.
+type weightsByDistance struct {
 	Distances []int       `json:"ahead"`
 	Weights   [][]float64 `json:"weights"`
 }
 
-// rungs returns distances from first up to last, growing by factor.
-func rungs(first, last, factor int) []int {
+// distancesUpTo returns distances from first up to last, growing by factor.
+func distancesUpTo(first, last, factor int) []int {
 	distances := []int{min(first, last)}
 	for d := first * factor; d < last/2; d *= factor {
 		distances = append(distances, d)
@@ -21,7 +21,7 @@ func rungs(first, last, factor int) []int {
 }
 
 // apply returns the weighted sum of row for a slot that lies distance ahead.
-func (l ladder) apply(row []float64, distance int) float64 {
+func (l weightsByDistance) apply(row []float64, distance int) float64 {
 	dot := func(k int) (sum float64) {
 		for j, w := range l.Weights[k] {
 			sum += w * row[j]
@@ -51,7 +51,7 @@ type correction struct {
 	// lowest and highest are what the load has been at each slot's time in earlier cycles.
 	lowest, highest []float64
 	from            int
-	shares          ladder
+	shares          weightsByDistance
 	row             []float64
 }
 
@@ -121,7 +121,7 @@ func (c *correction) fit(f frame) {
 	if c.untested(f, targets) {
 		shares := make([]float64, len(c.row))
 		shares[c.steadiest()] = 1
-		c.shares = ladder{Distances: []int{1}, Weights: [][]float64{shares}}
+		c.shares = weightsByDistance{Distances: []int{1}, Weights: [][]float64{shares}}
 		return
 	}
 	weights := make([]float64, len(targets))
@@ -130,7 +130,7 @@ func (c *correction) fit(f frame) {
 	}
 	t := newTable(len(c.row), len(targets))
 	shares := equalShares(len(c.row))
-	c.shares.Distances = rungs(1, f.farthest(), 2)
+	c.shares.Distances = distancesUpTo(1, f.farthest(), 2)
 	for _, distance := range c.shares.Distances {
 		t.reset()
 		for k, target := range targets {

@@ -124,7 +124,8 @@ func chooseCycles(s series, short repetition, history []Sample, opts Options) cy
 	}
 	c := cycles{main: day, weekly: true}
 	if resolved {
-		if c.others = append(c.others, short.period); short.strong() {
+		c.others = append(c.others, short.period)
+		if short.strong() {
 			c.evident = short.period
 		}
 	}

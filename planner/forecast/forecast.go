@@ -3,6 +3,8 @@
 // Seasonal profiles and a flat level are blended by how well each forecast the last two weeks,
 // recent errors correct the hours ahead, and a quantile regression on past errors gives the
 // bounds. The same input always gives the same forecast.
+//
+// Its names are for Tidetable's own use, and may change in any release.
 package forecast
 
 import (
@@ -76,7 +78,8 @@ func fit(history []Sample, opts Options, w *weights) (Forecast, error) {
 	if err != nil {
 		return Forecast{}, err
 	}
-	if out.Model, out.Cycles = w.Model, w.Cycles; opts.ExpectedOnly {
+	out.Model, out.Cycles = w.Model, w.Cycles
+	if opts.ExpectedOnly {
 		for target := f.start; target < f.total; target++ {
 			out.Expected = append(out.Expected, predict(f.before(min(target, f.len())), target))
 		}
@@ -88,7 +91,9 @@ func fit(history []Sample, opts Options, w *weights) (Forecast, error) {
 		w.Margins, w.Scale = b.weights, b.scale
 		w.Tested, w.Lower = f.validate(b, opts.Coverage)
 		out.Hindcast, out.Weights = f.hindcast(b), w.pack(f, opts)
-	} else if b.weights, b.scale, out.Weights = w.Margins, w.Scale, opts.Weights; !w.Margins.fits(len(b.row)) || !(w.Scale >= 0) {
+	} else if w.Margins.fits(len(b.row)) && w.Scale >= 0 {
+		b.weights, b.scale, out.Weights = w.Margins, w.Scale, opts.Weights
+	} else {
 		return Forecast{}, errUnfit
 	}
 	out.Validation = w.Tested
@@ -121,7 +126,8 @@ func (f *frame) predictor(opts Options, w *weights, reused bool) (predictor, err
 		} else if !sound(w.Blend, len(candidates)) {
 			return nil, errUnfit
 		}
-		if base = blended(candidates, w.Blend); !reused {
+		base = blended(candidates, w.Blend)
+		if !reused {
 			w.Model, w.Cycles = modelProfile, f.provenCycles(candidates[:profiles], level, clearly)
 		}
 		if !reused && opts.Model == modelAuto && len(w.Cycles) == 0 {
@@ -135,7 +141,9 @@ func (f *frame) predictor(opts Options, w *weights, reused bool) (predictor, err
 	if !reused {
 		c.fit(*f)
 		w.Shares = c.shares
-	} else if c.shares = w.Shares; !w.Shares.fits(len(c.row)) {
+	} else if w.Shares.fits(len(c.row)) {
+		c.shares = w.Shares
+	} else {
 		return nil, errUnfit
 	}
 	return c.predict, nil
@@ -188,7 +196,8 @@ func prepare(history []Sample, opts Options, w *weights) (frame, error) {
 		s = sinceOnset(s, float64(c.main)/float64(step))
 	}
 	f := newFrame(s, c, skipped, ahead, opts)
-	if f.maskOutages(); w == nil {
+	f.maskOutages()
+	if w == nil {
 		return f, nil
 	}
 	if (f.observed()-w.Tested.Observed).Abs() > 3*Relearn || w.Tested.Observed < settled {

@@ -59,7 +59,8 @@ func TestNamesTheModelAndCycles(t *testing.T) {
 func TestRecentErrorCorrectsTheNextHoursAndFades(t *testing.T) {
 	random, drift := rand.New(rand.NewPCG(1, 2)), 0.0
 	drifting := load(func(at time.Time) float64 {
-		if drift = 0.95*drift + random.NormFloat64(); monday.Sub(at) <= 30*time.Minute {
+		drift = 0.95*drift + random.NormFloat64()
+		if monday.Sub(at) <= 30*time.Minute {
 			drift = 10
 		}
 		return 50 + sine(day)(at) + drift
@@ -214,7 +215,8 @@ func randomCase(random *rand.Rand) ([]Sample, Options) {
 	at := monday.Add(time.Duration(random.Int64N(int64(52 * week))))
 	for range 1 << random.IntN(11) {
 		s := Sample{at, shape(at)}
-		if at = at.Add(spacing); random.Float64() < oddness {
+		at = at.Add(spacing)
+		if random.Float64() < oddness {
 			s.Value = oddities[random.IntN(len(oddities))]
 		}
 		if random.IntN(100) == 0 {

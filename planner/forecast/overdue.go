@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// Overdue returns how long samples have been missing by now. The hours in which a day or a week earlier had
+// missingFor returns how long samples have been missing by now. The hours in which a day or a week earlier had
 // none either do not count, so a service that is measured only while it is open is not overdue at night.
-func Overdue(history []Sample, now time.Time) time.Duration {
+func missingFor(history []Sample, now time.Time) time.Duration {
 	usable := func(s Sample) bool { return math.Abs(s.Value) < maxValue }
 	history = history[:indexAt(history, now.Add(1))]
 	for len(history) > 0 && !usable(history[len(history)-1]) {
@@ -29,9 +29,9 @@ func Overdue(history []Sample, now time.Time) time.Duration {
 	return overdue
 }
 
-// Overdue is the function of that name, but the clock stands still in the intervals that are ignored.
+// Overdue returns how long samples have been missing by now, outside the intervals that are ignored.
 func (o Options) Overdue(history []Sample, now time.Time) time.Duration {
-	overdue, known := Overdue(history, now), history[:indexAt(history, now.Add(1))]
+	overdue, known := missingFor(history, now), history[:indexAt(history, now.Add(1))]
 	if overdue == math.MaxInt64 {
 		return overdue
 	}

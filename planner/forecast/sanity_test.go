@@ -53,7 +53,7 @@ func TestOpeningHoursAreForecastThroughTheNight(t *testing.T) {
 		wantNear(t, "the load at 08:00", f.expectedAt(monday.Add(8*time.Hour)), 12, 0.6)
 	}
 	for hour, want := range map[time.Duration]float64{6: 0, 11: 4} {
-		wantNear(t, "the hours overdue", Overdue(openingHours(monday), monday.Add(hour*time.Hour)).Hours(), want, 0.1)
+		wantNear(t, "the hours overdue", missingFor(openingHours(monday), monday.Add(hour*time.Hour)).Hours(), want, 0.1)
 	}
 }
 

@@ -20,17 +20,17 @@ type weights struct {
 	Asked    string  `json:"asked"`
 	Coverage float64 `json:"coverage"`
 
-	Step    time.Duration   `json:"step"`
-	Weekly  bool            `json:"weekly,omitempty"`
-	Others  []time.Duration `json:"others,omitempty"`
-	Model   string          `json:"model"`
-	Cycles  []time.Duration `json:"cycles,omitempty"`
-	Blend   []float64       `json:"blend,omitempty"`
-	Shares  ladder          `json:"shares"`
-	Margins ladder          `json:"margins"`
-	Scale   float64         `json:"scale"`
-	Lower   float64         `json:"lower"`
-	Tested  Validation      `json:"tested"`
+	Step    time.Duration     `json:"step"`
+	Weekly  bool              `json:"weekly,omitempty"`
+	Others  []time.Duration   `json:"others,omitempty"`
+	Model   string            `json:"model"`
+	Cycles  []time.Duration   `json:"cycles,omitempty"`
+	Blend   []float64         `json:"blend,omitempty"`
+	Shares  weightsByDistance `json:"shares"`
+	Margins weightsByDistance `json:"margins"`
+	Scale   float64           `json:"scale"`
+	Lower   float64           `json:"lower"`
+	Tested  Validation        `json:"tested"`
 }
 
 func hourOf(opts Options) int64 { return opts.From.Unix() / int64(Relearn/time.Second) }
@@ -67,18 +67,18 @@ func brief(values []float64) []float64 {
 	return values
 }
 
-func (l ladder) brief() ladder {
+func (l weightsByDistance) brief() weightsByDistance {
 	l.Weights = slices.Clone(l.Weights)
-	for i, rung := range l.Weights {
-		l.Weights[i] = brief(rung)
+	for i, weights := range l.Weights {
+		l.Weights[i] = brief(weights)
 	}
 	return l
 }
 
-// fits reports whether a ladder can be applied to rows of a width.
-func (l ladder) fits(width int) bool {
+// fits reports whether a weightsByDistance can be applied to rows of a width.
+func (l weightsByDistance) fits(width int) bool {
 	return len(l.Distances) > 0 && len(l.Distances) == len(l.Weights) && l.Distances[0] > 0 && slices.IsSorted(l.Distances) &&
-		!slices.ContainsFunc(l.Weights, func(rung []float64) bool { return !sound(rung, width) })
+		!slices.ContainsFunc(l.Weights, func(weights []float64) bool { return !sound(weights, width) })
 }
 
 func sound(weights []float64, width int) bool {

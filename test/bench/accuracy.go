@@ -73,7 +73,8 @@ func measureAccuracy(name string, samples []forecast.Sample) (accuracy, error) {
 			if !seen || !seenThen {
 				continue
 			}
-			if slots++; peak <= ours.Upper[i] {
+			slots++
+			if peak <= ours.Upper[i] {
 				a.coverage++
 			}
 			for h, horizon := range horizons {

@@ -105,7 +105,8 @@ func writeRequests(out io.Writer, folder string) error {
 				for _, used := range job[0][at : at+rowsADay] {
 					cores, bytes, short = cores+cpu, bytes+memory, short+max(0, used-cpu)
 				}
-				if days++; slices.Max(job[1][at:at+rowsADay]) > memory {
+				days++
+				if slices.Max(job[1][at:at+rowsADay]) > memory {
 					overruns++
 				}
 			}
@@ -177,7 +178,8 @@ func writeHybrids(out io.Writer, bySize map[float64][]hybrid) {
 		var ratios []float64
 		var worse int
 		for _, h := range bySize[oversize] {
-			if ratios = append(ratios, h.ratio); h.worse {
+			ratios = append(ratios, h.ratio)
+			if h.worse {
 				worse++
 			}
 		}

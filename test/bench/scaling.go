@@ -78,7 +78,8 @@ func coverageInForce(r *backtest.Result, samples []forecast.Sample) float64 {
 				continue
 			}
 			if _, peak, ok := slot(samples, start, plan.Step.Duration); ok {
-				if slots++; peak <= plan.Targets[0].Upper[i] {
+				slots++
+				if peak <= plan.Targets[0].Upper[i] {
 					held++
 				}
 			}

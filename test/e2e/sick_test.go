@@ -68,7 +68,8 @@ func (w ward) stays(what string, watch *realcluster.Watch, low, high int32) {
 	for _, s := range samples {
 		most = max(most, s.Replicas)
 	}
-	if note(fmt.Sprintf("RESULT %s: %d to %d replicas", what, fewest, most)); fewest < low || most > high {
+	note(fmt.Sprintf("RESULT %s: %d to %d replicas", what, fewest, most))
+	if fewest < low || most > high {
 		w.t.Errorf("%s: it ran %d to %d replicas, want %d to %d", what, fewest, most, low, high)
 	}
 }

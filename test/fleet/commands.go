@@ -20,7 +20,7 @@ import (
 
 // storeLedger makes up one as full as after months, with 50 changes of the count a day.
 func (b *bench) storeLedger(ctx context.Context, d *appsv1.Deployment, history load.History, random *rand.Rand) error {
-	book, err := store.GetBook(ctx, b.kube, workload.RefOf(d))
+	ledger, err := store.GetLedger(ctx, b.kube, workload.RefOf(d))
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (b *bench) storeLedger(ctx context.Context, d *appsv1.Deployment, history l
 			l.Changes = append(l.Changes, score.Change{At: at, From: random.Int32N(20), Replicas: random.Int32N(20), Reason: decide.Scheduled, Planned: 4, Live: 3})
 		}
 	}
-	book.Ledger = l
-	_, err = book.Save(ctx, b.kube, until)
+	ledger.Ledger = l
+	_, err = ledger.Save(ctx, b.kube, until)
 	return err
 }
 

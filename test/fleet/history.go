@@ -2,38 +2,30 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tidetable/tidetable/test/fleet/tsdb"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
 // writeHistory writes a sample a minute for each pod over [start, end), in blocks of a week.
 func writeHistory(dir string, fleet []*service, start, end minute) (samples int, err error) {
 	for from := start; from < end; from += week {
-		to := min(from+week, end)
-		block := tsdb.NewBlock(filepath.Join(dir, fmt.Sprintf("%026d", from)), from.time(), to.time(), time.Minute)
+		b := newBlock(dir, from, min(from+week, end))
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
-		for services := range slices.Chunk(fleet, perNamespace) {
-			segment := block.NewSegment()
-			group.Go(func() error {
-				for _, s := range services {
-					s.record(segment, from, to)
-				}
-				return segment.Close()
-			})
+		for _, s := range fleet {
+			group.Go(func() error { return s.record(b) })
 		}
 		if err := group.Wait(); err != nil {
 			return 0, err
 		}
-		if err := block.Close(); err != nil {
+		if err := b.write(); err != nil {
 			return 0, err
 		}
 	}
@@ -43,17 +35,22 @@ func writeHistory(dir string, fleet []*service, start, end minute) (samples int,
 	return samples, nil
 }
 
-func (s *service) record(segment *tsdb.Segment, from, to minute) {
-	series := make([]*tsdb.Series, len(s.pods))
-	for now := from; now < to; now++ {
-		rolledOut := s.advance(now)
-		for i, p := range s.pods {
-			if rolledOut || now == from {
-				series[i] = segment.NewSeries(s.labels(p), now.time())
+func (s *service) record(b *block) (err error) {
+	var all []*series
+	for now := b.from; now < b.to; now++ {
+		if rolledOut := s.advance(now); rolledOut || now == b.from {
+			for _, p := range s.pods {
+				all = append(all, &series{labels: labels.FromMap(s.labels(p)), start: now})
 			}
-			series[i].Append(p.seconds)
+		}
+		for i, live := range all[len(all)-len(s.pods):] {
+			live.values = append(live.values, s.pods[i].seconds)
 		}
 	}
+	for _, one := range all {
+		err = errors.Join(err, b.add(one))
+	}
+	return err
 }
 
 // feed carries the history on, a sample a minute, until the context ends.

@@ -83,7 +83,8 @@ func (b *bench) rise(ctx context.Context, deployments []*appsv1.Deployment, coun
 			if time.Now().Before(due) {
 				return nil, fmt.Errorf("%s/%s rose %s early", d.Namespace, d.Name, time.Until(due))
 			}
-			if risen[d.UID], delays = true, append(delays, time.Since(due)); len(delays) == len(deployments) {
+			risen[d.UID], delays = true, append(delays, time.Since(due))
+			if len(delays) == len(deployments) {
 				return delays, nil
 			}
 		}

@@ -59,7 +59,8 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 		group.Go(func() error {
 			sent := time.Now()
 			reply, err := post(caller, "https://"+b.rig.WebhookAddress+"/deployments", reviews[i%len(reviews)])
-			if took[i] = time.Since(sent); err == nil && !bytes.Contains(reply, []byte(`"patch"`)) {
+			took[i] = time.Since(sent)
+			if err == nil && !bytes.Contains(reply, []byte(`"patch"`)) {
 				return fmt.Errorf("the webhook changed nothing: %s", reply)
 			}
 			return err
@@ -78,7 +79,8 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 // review is an apply that resets the count, and may also opt in. Either takes a patch.
 func review(d *appsv1.Deployment, optsIn bool) ([]byte, error) {
 	before, after := d.DeepCopy(), d.DeepCopy()
-	if after.Spec.Replicas = new(int32(1)); optsIn {
+	after.Spec.Replicas = new(int32(1))
+	if optsIn {
 		before.Annotations = nil
 	}
 	old, oldErr := json.Marshal(before)

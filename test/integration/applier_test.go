@@ -119,7 +119,7 @@ func TestANewPodStaysUntilUsageShowsIt(t *testing.T) {
 	bed := testbed.New(t)
 	cfg := config.Default()
 	cfg.WarmUp = 0
-	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("scale-down-delay", "0s")})
+	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("scale-down-delay", "0s", "min-replicas", "1")})
 	// The first pod must be warm when the second arrives.
 	bed.Eventually(func() error {
 		w := workload.Of(web.Get())

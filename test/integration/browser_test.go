@@ -63,16 +63,16 @@ func TestTheReportsPageInABrowser(t *testing.T) {
 	web.Backfill(testbed.History{Span: 9 * oneDay, Every: 30 * time.Second, Replicas: func(at time.Time) int { return int(cores(at)/0.7) + 1 }})
 	bed.Configure("prometheus: {scrapeInterval: 30s}")
 	planSince(t, bed, time.Now().Add(-6*oneDay), 12*time.Hour)
-	original, err := store.GetBook(t.Context(), kube, web.Ref)
+	original, err := store.GetLedger(t.Context(), kube, web.Ref)
 	bed.Must(err)
 	for i := range 49 {
 		twin := testbed.Spec{Name: fmt.Sprint("a-service-with-a-long-name-", i), Namespace: bed.Namespace, Settings: brisk()}.Deployment()
 		twin.Spec.Replicas = new(int32(0))
 		bed.Must(kube.Create(t.Context(), twin))
-		book, err := store.GetBook(t.Context(), kube, workload.RefOf(twin))
+		ledger, err := store.GetLedger(t.Context(), kube, workload.RefOf(twin))
 		bed.Must(err)
-		book.Ledger, book.Replaced = original.Ledger, original.Replaced
-		_, err = book.Save(t.Context(), kube, time.Now())
+		ledger.Ledger, ledger.Replaced = original.Ledger, original.Replaced
+		_, err = ledger.Save(t.Context(), kube, time.Now())
 		bed.Must(err)
 	}
 

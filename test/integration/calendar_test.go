@@ -182,7 +182,7 @@ func TestAWindowMultipliesTheForecastAndIsPreviewed(t *testing.T) {
 	web.Backfill(threeDays)
 	bed.Plan().OK()
 	startInstall(bed)
-	web.AwaitEvent("Warning WindowClipped", "will ask for 6 replicas, and the maximum is 5")
+	web.AwaitEvent("Warning AtMaximum", "will ask for 6 replicas, and the maximum is 5")
 	term.run("show web --at "+sale).says("5 replicas planned (AtMaximum)", "Estimate:", "window 6", "asks for up to 6", "the maximum of 5 will clip it")
 
 	tomorrow := time.Now().UTC().Add(oneDay + time.Hour).Format(time.DateOnly)

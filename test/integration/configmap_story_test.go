@@ -174,7 +174,8 @@ func wantControls(t *testing.T, bed *testbed.Bed, want string, apps ...*testbed.
 func cacheOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *corev1.ConfigMap {
 	t.Helper()
 	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(named(app.Name)), metav1.GetOptions{})
-	if bed.Must(client.IgnoreNotFound(err)); err != nil {
+	bed.Must(client.IgnoreNotFound(err))
+	if err != nil {
 		return nil
 	}
 	return cache

@@ -51,6 +51,7 @@ func TestAnnotatedControlsSurvivePlannerRunsAndARestart(t *testing.T) {
 	rolledBack.AwaitReplicas(2)
 	bed.Eventually(pinned.Between(7, 8))
 	bed.Eventually(paused.Between(7, 8))
+	rolledBack.Set("min-replicas", "1")
 	annotateControls(bed, rolledBack, "rollback-to-")
 	rolledBack.AwaitReplicas(1)
 	rolledBack.AwaitEvent("ControlRemoved", "rollback-to")
@@ -140,9 +141,9 @@ func TestARolloutUndoLosesNoControlAndNoCapacity(t *testing.T) {
 
 	// The first template is from before the opt-in, which so goes with it.
 	rollOut("rollout", "undo", "deployment/web", "--to-revision=1")
-	web.AwaitEvent("HandedBack", "from 2 to the default of 4")
+	web.AwaitEvent("HandedBack", "from 2 to the 7 replicas")
 	optIn()
-	web.AwaitEvent("Scheduled", "from 4 to 2")
+	web.AwaitEvent("Scheduled", "from 7 to 2")
 	wantNoEvent(t, web, "to 7")
 }
 

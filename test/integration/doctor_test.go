@@ -26,7 +26,8 @@ func wantFindings(term terminal, code int, wanted ...string) map[string]string {
 		for _, f := range fromJSON[struct{ Findings []checks.Finding }](result).Findings {
 			subject := strings.NewReplacer(" in "+term.bed.Namespace, "", term.bed.Namespace+"/", "").Replace(f.Subject)
 			line := fmt.Sprintf("\n%s %s %s: %s", f.Severity, subject, f.Check, f.Message)
-			if seen.WriteString(line); f.Severity != checks.OK && f.Fix == "" {
+			seen.WriteString(line)
+			if f.Severity != checks.OK && f.Fix == "" {
 				term.t.Errorf("this finding has no fix: %s", line)
 			}
 			fixes[subject+" "+f.Check] = f.Fix
@@ -103,9 +104,9 @@ func TestDoctorFindsWhatIsWrongWithEachDeployment(t *testing.T) {
 
 	fixes := wantFindings(term, 2,
 		"error bad-value settings: tidetable.io/tolerance", "warning bad-value settings: tidetable.io/max-replica",
-		"warning mistyped settings: tidetable.io/enable", "error no-request requests:", "warning clipped applier: the window",
+		"warning mistyped settings: tidetable.io/enable", "error no-request requests:", "warning clipped bounds: the window",
 		"note clipped schedule: the forecast is not trusted yet", "error taken configmap:", "error expired schedule: the schedule expired",
-		"note overridden override: it is paused", "error overridden override: pin has no effect", "warning Prometheus retention:")
+		"note overridden override: it is paused", "error overridden override: tidetable.io/pin has no effect", "warning Prometheus retention:")
 	if fix := fixes["no-request requests"]; !strings.Contains(fix, "resources.requests.cpu") {
 		t.Errorf("the fix for a missing request is %q", fix)
 	}

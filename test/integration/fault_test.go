@@ -56,7 +56,8 @@ func neverBelow(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32) {
 		}
 	})
 	t.Cleanup(func() {
-		if watching.Wait(); len(counts) == 0 || slices.Min(counts) < least {
+		watching.Wait()
+		if len(counts) == 0 || slices.Min(counts) < least {
 			t.Errorf("%s ran %v replicas, and its load needs %d", app.Name, slices.Compact(counts), least)
 		}
 	})
@@ -108,7 +109,8 @@ func TestALeaderThatIsStoppedGivesUpItsLease(t *testing.T) {
 		t.Errorf("the leader ended with code %d", code)
 	}
 	lease, err := bed.Client.CoordinationV1().Leases(bed.Namespace).Get(t.Context(), "tidetable-applier", metav1.GetOptions{})
-	if bed.Must(err); *lease.Spec.HolderIdentity != "" {
+	bed.Must(err)
+	if *lease.Spec.HolderIdentity != "" {
 		t.Errorf("a standby would have to wait for the lease of %s to run out", *lease.Spec.HolderIdentity)
 	}
 }
@@ -174,7 +176,7 @@ func TestPrometheusIsDownThenSlowThenEmpty(t *testing.T) {
 func TestTheAPIServerIsRestarted(t *testing.T) {
 	bed := testbed.NewAlone(t)
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 4, Settings: brisk("application-time-to-start", "1s"), Model: steadyCPU(2.6)})
-	paused := bed.Deploy(testbed.Spec{Name: "paused", Replicas: 2, Settings: brisk(), Model: steadyCPU(0.3)})
+	paused := bed.Deploy(testbed.Spec{Name: "paused", Replicas: 3, Settings: brisk(), Model: steadyCPU(0.3)})
 	putControl(t, bed, paused, control.PausedKey, "true")
 	applier := bed.StartApplier()
 	awaitHold(t, bed, web, "")
@@ -198,7 +200,7 @@ func TestTheAPIServerIsRestarted(t *testing.T) {
 
 	// The applier's watches come back too.
 	putControl(t, bed, paused, control.PausedKey, "")
-	paused.AwaitReplicas(1)
+	paused.AwaitReplicas(2)
 	paused.AwaitRollout()
 	if applier.Ended() != nil {
 		t.Error("the applier ended")

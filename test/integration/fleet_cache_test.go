@@ -95,7 +95,8 @@ func TestAWarmRunAsksForWhatIsNewInOneBatch(t *testing.T) {
 	if cacheOf(t, bed, apps[0]).ResourceVersion != written {
 		t.Error("a cache was rewritten after 2 hours")
 	}
-	if planAt(t, bed, now.Add(2*time.Hour)); cacheOf(t, bed, apps[0]).ResourceVersion == written {
+	planAt(t, bed, now.Add(2*time.Hour))
+	if cacheOf(t, bed, apps[0]).ResourceVersion == written {
 		t.Error("a cache was not rewritten after 4 hours")
 	}
 }
@@ -113,7 +114,8 @@ func TestACachedPlanEqualsAnUncachedOneAndACorruptCacheIsRefetched(t *testing.T)
 	cached, fewSamples := replan()
 	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
 	uncached, allSamples := replan()
-	if wantSamePlan(t, uncached, cached); fewSamples > allSamples/10 {
+	wantSamePlan(t, uncached, cached)
+	if fewSamples > allSamples/10 {
 		t.Fatalf("the cache was not used: %d samples against %d", fewSamples, allSamples)
 	}
 
@@ -176,7 +178,8 @@ func TestAWeeklyCycleIsLearntFromADayOfRetention(t *testing.T) {
 	bed.Must(knowsTheWeek())
 
 	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
-	if planAt(t, bed, now.Add(time.Second)); knowsTheWeek() == nil {
+	planAt(t, bed, now.Add(time.Second))
+	if knowsTheWeek() == nil {
 		t.Error("the week is known without the cache, so Prometheus gave more than a day")
 	}
 }
@@ -201,10 +204,12 @@ func TestACacheOutlivesItsDeploymentByAWeek(t *testing.T) {
 	planAt(t, bed, now)
 	wantSamePlan(t, before, planOf(t, bed, web))
 
-	if planAt(t, bed, now.Add(6*oneDay)); cacheOf(t, bed, gone) == nil {
+	planAt(t, bed, now.Add(6*oneDay))
+	if cacheOf(t, bed, gone) == nil {
 		t.Error("a cache was swept after 6 days")
 	}
-	if planAt(t, bed, now.Add(8*oneDay)); cacheOf(t, bed, gone) != nil || cacheOf(t, bed, web) == nil {
+	planAt(t, bed, now.Add(8*oneDay))
+	if cacheOf(t, bed, gone) != nil || cacheOf(t, bed, web) == nil {
 		t.Error("after 8 days, want only the cache of the deleted Deployment swept")
 	}
 }

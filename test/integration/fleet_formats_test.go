@@ -17,6 +17,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -110,7 +111,7 @@ func TestEveryReleasesConfigMapsStillOpenWhole(t *testing.T) {
 				}
 			}
 
-			wantNoFieldUnread[store.Status](t, stored.Data["status.json"])
+			wantNoFieldUnread[tick.Status](t, stored.Data["status.json"])
 			status, _ := record.Status()
 			controls := control.Resolve(status.At, stored.Annotations, status.Controls, record.Revisions)
 			if !status.Active || status.Decision.Replicas != 12 || controls.Pinned() != 12 ||
@@ -120,9 +121,9 @@ func TestEveryReleasesConfigMapsStillOpenWhole(t *testing.T) {
 
 			if release.Name() != "0.1" {
 				restore("ledger.json")
-				book, err := store.GetBook(t.Context(), kube, workload.RefOf(web))
+				ledger, err := store.GetLedger(t.Context(), kube, workload.RefOf(web))
 				bed.Must(err)
-				if l := book.Ledger; l.Until.Sub(l.Since) < 9*time.Hour || len(l.Days) == 0 || l.Days[0].Ours.PodHours == 0 || len(l.Slots) == 0 {
+				if l := ledger.Ledger; l.Until.Sub(l.Since) < 9*time.Hour || len(l.Days) == 0 || l.Days[0].Ours.PodHours == 0 || len(l.Slots) == 0 {
 					t.Errorf("the ledger reads as %+v", l)
 				}
 			}

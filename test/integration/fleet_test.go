@@ -154,7 +154,8 @@ func TestAnInstallServesOnlyItsNamespacesWithRoles(t *testing.T) {
 	here.AwaitReplicas(4)
 	there.AwaitReplicas(4)
 	stored, err := bed.Client.CoreV1().ConfigMaps(foreign).List(t.Context(), metav1.ListOptions{})
-	if bed.Must(err); outside.Replicas() != 1 || len(stored.Items) > 0 {
+	bed.Must(err)
+	if outside.Replicas() != 1 || len(stored.Items) > 0 {
 		t.Errorf("a namespace that is not served has %d replicas and %d ConfigMaps", outside.Replicas(), len(stored.Items))
 	}
 }

@@ -46,7 +46,7 @@ func TestPodsAreReadyBeforeTheRiseAndLeaveAfterTheFall(t *testing.T) {
 	web.AwaitReplicas(1)
 
 	web.Set("enabled", "")
-	web.AwaitEvent("HandedBack", "to the default of 3")
+	web.AwaitEvent("HandedBack", "to the 5 replicas that the last week's peak needed")
 	web.Scale(2)
 	web.StaysAt(2, 3*time.Second)
 }
@@ -195,7 +195,7 @@ func TestTheCountAtOptInIsTheDefaultAndIsHandedBack(t *testing.T) {
 	allStay(bed, pastTheDelay, map[*testbed.App]int32{observed: 4})
 	bed.Plan().OK()
 	for _, app := range []*testbed.App{observed, released, stopped} {
-		app.AwaitReplicas(1)
+		app.AwaitReplicas(2)
 	}
 
 	// The debt survives a crash.
@@ -243,12 +243,13 @@ func TestBadInputHasAReasonAndScalesNothingDown(t *testing.T) {
 	malformed.AwaitEvent("ScheduleUnreadable", "next run replaces it")
 	expired.AwaitEvent("ScheduleExpired", "CronJob")
 	taken.AwaitEvent("ScheduleNotStored", "belongs to something else")
-	good.AwaitReplicas(1)
-	taken.AwaitReplicas(1)
+	good.AwaitReplicas(2)
+	taken.AwaitReplicas(2)
 	allStay(bed, 4*time.Second, map[*testbed.App]int32{noHistory: 3, noRequest: 3, badValue: 3, greedy: 3, injected: 3, malformed: 3, expired: 3})
 
 	theirs, err := bed.Client.CoreV1().ConfigMaps(bed.Namespace).Get(t.Context(), store.Name(named("taken")), metav1.GetOptions{})
-	if bed.Must(err); len(theirs.Data) != 1 || len(theirs.Labels) != 0 {
+	bed.Must(err)
+	if len(theirs.Data) != 1 || len(theirs.Labels) != 0 {
 		t.Errorf("the namesake was touched: %v", theirs)
 	}
 	for _, request := range bed.Prometheus.Requests() {
@@ -262,7 +263,7 @@ func TestBadInputHasAReasonAndScalesNothingDown(t *testing.T) {
 	badValue.AwaitReplicas(5)
 	setCPU(badValue, 0.2)
 	badValue.Set("tolerance", "10%")
-	badValue.AwaitReplicas(1)
+	badValue.AwaitReplicas(2)
 }
 
 func TestABadValueGivesWayToTheLastValidOneAcrossARestart(t *testing.T) {
@@ -294,6 +295,6 @@ func TestFailingPodsAndARolloutLengthenTheWindowButPendingPodsDoNot(t *testing.T
 
 	awaitHold(t, bed, crashing, decide.PodsFailing)
 	awaitHold(t, bed, rolling, decide.RollingOut)
-	pending.AwaitReplicas(1)
+	pending.AwaitReplicas(2)
 	allStay(bed, 3*time.Second, map[*testbed.App]int32{crashing: 4, rolling: 3})
 }

@@ -278,7 +278,7 @@ func TestChangedRequestsHoldUntilTheNextPlan(t *testing.T) {
 		app.Scale(6)
 		app.Edit(withContainers(testbed.Container("app", "2", "1Gi")))
 	}
-	web.AwaitEvent("RequestsChanged", "next run replans")
+	web.AwaitEvent("RequestsChanged", "the planner's next run")
 	rolledBack.AwaitEvent("RequestsChanged", "remove the rollback")
 	held := web.Replicas()
 	web.StaysAt(held, 4*time.Second)

@@ -7,7 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -30,10 +29,10 @@ func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
 	bed := testbed.New(t)
 	term := terminal{t, bed}
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 5, Model: steadyCPU(1.2), Settings: map[string]string{"windows": "daily, at least 3"}})
-	set := bed.Deploy(testbed.Spec{Kind: workload.StatefulSet, Name: "web", Replicas: 4, Model: steadyCPU(0.3)})
+	api := bed.Deploy(testbed.Spec{Name: "api", Replicas: 4, Model: steadyCPU(0.3)})
 	aside := bed.Deploy(testbed.Spec{Name: "aside", Replicas: 2, Settings: map[string]string{"enabled": "false"}})
 	web.Backfill(threeDays)
-	set.Backfill(threeDays)
+	api.Backfill(threeDays)
 	bed.Configure(`defaults: {scale-down-delay: 3s}`)
 	applier := startInstall(bed)
 	bed.StartWebhook()
@@ -41,7 +40,7 @@ func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
 	annotateNamespace(bed, "enabled=true", "application-time-to-start=2s")
 	bed.Plan().OK()
 	web.AwaitReplicas(3)
-	set.AwaitReplicas(1)
+	api.AwaitReplicas(2)
 	later := bed.Deploy(testbed.Spec{Name: "later", Model: steadyCPU(1.2)})
 	later.AwaitReplicas(2)
 	later.Edit(func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(1)) })
@@ -50,11 +49,11 @@ func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
 		"from the namespace: enabled=true, application-time-to-start=2s", "from the install: scale-down-delay=3s")
 
 	annotateNamespace(bed, "windows.sale=daily, at least 6")
-	for _, app := range []*testbed.App{web, set, later} {
+	for _, app := range []*testbed.App{web, api, later} {
 		app.AwaitReplicas(6)
 	}
 	annotateNamespace(bed, "windows.sale-", "enabled=ture")
-	for _, app := range []*testbed.App{web, set, later} {
+	for _, app := range []*testbed.App{web, api, later} {
 		awaitHold(t, bed, app, decide.InvalidSetting)
 		wantNoEvent(t, app, "ture")
 	}
@@ -69,10 +68,10 @@ func TestANamespacesSettingsReachItsWorkloads(t *testing.T) {
 	annotateNamespace(bed, "enabled=true")
 	bed.Plan().OK()
 	web.AwaitReplicas(3)
-	set.AwaitReplicas(1)
+	api.AwaitReplicas(2)
 	annotateNamespace(bed, "enabled-")
 	web.AwaitEvent("HandedBack", "to the default of 5")
-	set.AwaitEvent("HandedBack", "to the default of 4")
+	api.AwaitEvent("HandedBack", "to the default of 4")
 	bed.Must(aside.Between(2, 2)())
 }
 

@@ -32,7 +32,12 @@ func awaitHPAMinimum(t *testing.T, bed *testbed.Bed, app *testbed.App, want int3
 	t.Helper()
 	bed.Eventually(func() error {
 		hpa, err := bed.Client.AutoscalingV2().HorizontalPodAutoscalers(app.Namespace).Get(t.Context(), app.Name, metav1.GetOptions{})
-		if bed.Must(err); *hpa.Spec.MinReplicas != want || len(hpa.Annotations) != wantAnnotations {
+		bed.Must(err)
+		if wantAnnotations > 0 {
+			// Whether this one is there depends on how lately the minimum moved.
+			delete(hpa.Annotations, "tidetable.io/earlier-min-replicas")
+		}
+		if *hpa.Spec.MinReplicas != want || len(hpa.Annotations) != wantAnnotations {
 			return fmt.Errorf("the HPA's minimum is %d with %v, want %d with %d annotations", *hpa.Spec.MinReplicas, hpa.Annotations, want, wantAnnotations)
 		}
 		return nil
@@ -58,7 +63,7 @@ func TestUnderAnHPAItMovesTheMinimum(t *testing.T) {
 	web.AwaitEvent("Scheduled", "minimum of HPA web from 2 to 7")
 	web.Set("windows", "daily, at least 20")
 	awaitHPAMinimum(t, bed, web, 9, 2)
-	web.AwaitEvent("WindowClipped", "maxReplicas of HPA web")
+	web.AwaitEvent("AtMaximum", "maxReplicas of HPA web")
 	web.Set("windows", "")
 	awaitHPAMinimum(t, bed, web, 7, 2)
 

@@ -51,7 +51,7 @@ func TestBadRepliesAtThePeakRemoveNoPod(t *testing.T) {
 				t.Errorf("want an untrusted schedule that says why:\n%s", s.Text())
 			}
 			bed.Prometheus.Inject(nil)
-			web.AwaitReplicas(1)
+			web.AwaitReplicas(2)
 		})
 	}
 }

@@ -37,7 +37,8 @@ func TestRealThanosOverTwoReplicas(t *testing.T) {
 	_, querier, _ := startThanos(bed, query...)
 	bed.Configure(fmt.Sprintf("prometheus: {url: '%s', liveURL: '%s', matchers: {cluster: east}}", querier, history.Stores[0]))
 	replan := func() error {
-		if bed.Plan(); !planOf(t, bed, web).Trusted {
+		bed.Plan()
+		if !planOf(t, bed, web).Trusted {
 			return errors.New(planOf(t, bed, web).Why)
 		}
 		return nil
@@ -51,7 +52,8 @@ func TestRealThanosOverTwoReplicas(t *testing.T) {
 	sidecars[1].Kill()
 	bed.Eventually(func() error {
 		result := bed.Plan()
-		if wantFlatPlan(t, bed, web, 3); result.Code == 0 {
+		wantFlatPlan(t, bed, web, 3)
+		if result.Code == 0 {
 			return nil
 		}
 		if !strings.Contains(result.Stderr, "connection refused") {

@@ -102,7 +102,7 @@ func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
 func TestTheLedgerRemembersADeletedHPAAndWhyTheCountChanged(t *testing.T) {
 	bed := testbed.New(t)
 	term := terminal{t, bed}
-	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: steadyCPU(0.3)})
+	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("min-replicas", "1"), Model: steadyCPU(0.3)})
 	bed.Apply(hpaManifest(3, 20, 50)).OK()
 	startInstall(bed)
 	term.await("show web", "HPA web")
@@ -115,16 +115,16 @@ func TestTheLedgerRemembersADeletedHPAAndWhyTheCountChanged(t *testing.T) {
 	if got := fromJSON[statement](term.run("report -o json")).of(web); got.Replaced != "its HPA" {
 		t.Errorf("it replaced %s", got.Replaced)
 	}
-	book, err := store.GetBook(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Ref)
+	ledger, err := store.GetLedger(t.Context(), kubeClientFor(bed, bed.Kubeconfig), web.Ref)
 	bed.Must(err)
-	if change, _ := book.ChangeAt(during); fmt.Sprintf("%d %d %s", change.From, change.Replicas, change.Reason) != "1 5 Window" || *book.Replaced.HPA.MinReplicas != 3 {
-		t.Errorf("the ledger has %+v, and %+v", book.Changes, book.Replaced.HPA)
+	if change, _ := ledger.ChangeAt(during); fmt.Sprintf("%d %d %s", change.From, change.Replicas, change.Reason) != "1 5 Window" || *ledger.Replaced.HPA.MinReplicas != 3 {
+		t.Errorf("the ledger has %+v, and %+v", ledger.Changes, ledger.Replaced.HPA)
 	}
 
 	// A change of an hour ago is put before the real ones.
-	book.Changes = slices.Insert(book.Changes, 0, score.Change{At: during.Add(-time.Hour), Reason: "LiveUsage", Replicas: 7, Live: 7, Planned: 4})
-	book.Changes[1].From = 7
-	_, err = book.Save(t.Context(), kubeClientFor(bed, bed.Kubeconfig), during)
+	ledger.Changes = slices.Insert(ledger.Changes, 0, score.Change{At: during.Add(-time.Hour), Reason: "LiveUsage", Replicas: 7, Live: 7, Planned: 4})
+	ledger.Changes[1].From = 7
+	_, err = ledger.Save(t.Context(), kubeClientFor(bed, bed.Kubeconfig), during)
 	bed.Must(err)
 	term.run("show web --at", during.Add(-time.Hour/2).UTC().Format(time.RFC3339)).says("had 7 replicas, since", "LiveUsage: live usage needs", "plan asked for 4", "5 Window")
 }

@@ -91,7 +91,7 @@ func TestRequestsAreAppliedAndGivenBack(t *testing.T) {
 	planSizes(t, bed, web)
 	web.AwaitEvent("Resizing", "cpu of app at 264m")
 	if !bed.Since(33) {
-		web.AwaitEvent("NoInPlaceResize")
+		web.AwaitEvent("ResizePending", "cannot resize")
 		// doctor also fails here, since the install's parts run outside the cluster.
 		term.run("doctor").ends(2, "cannot resize a running pod")
 		bed.Kubectl("rollout", "restart", "deployment/web").OK()
@@ -185,8 +185,33 @@ func TestRequestsStayWithoutTheChartsLeave(t *testing.T) {
 	bed := testbed.New(t)
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("requests", "auto"), Model: steadyCPU(0.1)})
 	bed.StartApplier()
-	web.AwaitEvent("RequestsOff", "requests.enabled")
+	web.AwaitEvent("FeatureOff", "requests.enabled")
 	if chart := renderChart(t, "--set=prometheus.url=http://prometheus").OK().Stdout; strings.Contains(chart, "pods/resize") || strings.Contains(chart, "pods.tidetable.io") || strings.Contains(chart, "[jobs]") {
 		t.Error("the default install has rights that only a chart value should bring")
 	}
+}
+
+func TestRequestsComeBackAfterTheConfigMapWasLost(t *testing.T) {
+	bed := testbed.New(t)
+	if !bed.Since(33) {
+		t.Skip("this cluster cannot resize a running pod")
+	}
+	web := deployOversized(bed, testbed.Spec{Name: "web", Settings: brisk("requests", "auto", "min-replicas", "3")})
+	bed.WithChart("requests.enabled=true")
+	bed.Configure("resize: true")
+	applier := startInstall(bed)
+	planSizes(t, bed, web)
+	awaitRequests(bed, web, "cpu", "264m")
+
+	applier.Kill()
+	bed.Kubectl("delete", "configmap", "tidetable-web").OK()
+	web.Set("enabled", "")
+	bed.StartApplier()
+	awaitRequests(bed, web, "cpu", "1")
+	bed.Eventually(func() error {
+		if mark := web.Get().Annotations["applier.tidetable.io/requests"]; mark != "" {
+			return fmt.Errorf("it is still marked with %s", mark)
+		}
+		return nil
+	})
 }

@@ -39,20 +39,20 @@ func runbookCommands(t *testing.T) (commands []string) {
 
 // installAsTheRunbookHasIt puts the chart in the namespace tidetable, where the plugin of a later test must not find it.
 func installAsTheRunbookHasIt(t *testing.T, bed *testbed.Bed) {
-	const home = "tidetable"
-	bed.Helm("install", home, testbed.Path("manifests/chart"), "--namespace", home, "--create-namespace", "--no-hooks",
+	const install = "tidetable"
+	bed.Helm("install", install, testbed.Path("manifests/chart"), "--namespace", install, "--create-namespace", "--no-hooks",
 		"--set=prometheus.url="+bed.Prometheus.URL+",warmUp=2s,webhook.enabled=false,namespaces={"+bed.Namespace+"}").OK()
 	t.Cleanup(func() {
 		ctx, options, all := context.Background(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, metav1.ListOptions{}
-		bed.Must(bed.Client.CoordinationV1().Leases(home).DeleteCollection(ctx, options, all))
-		bed.Must(bed.Client.CoreV1().ConfigMaps(home).DeleteCollection(ctx, options, all))
-		bed.Must(bed.Client.CoreV1().Secrets(home).DeleteCollection(ctx, options, all))
-		bed.Must(bed.Client.AppsV1().Deployments(home).DeleteCollection(ctx, options, all))
-		bed.Must(bed.Client.BatchV1().Jobs(home).DeleteCollection(ctx, options, all))
+		bed.Must(bed.Client.CoordinationV1().Leases(install).DeleteCollection(ctx, options, all))
+		bed.Must(bed.Client.CoreV1().ConfigMaps(install).DeleteCollection(ctx, options, all))
+		bed.Must(bed.Client.CoreV1().Secrets(install).DeleteCollection(ctx, options, all))
+		bed.Must(bed.Client.AppsV1().Deployments(install).DeleteCollection(ctx, options, all))
+		bed.Must(bed.Client.BatchV1().Jobs(install).DeleteCollection(ctx, options, all))
 	})
-	bed.Kubectl("-n", home, "create", "rolebinding", bed.Namespace, "--role=tidetable-applier-self",
+	bed.Kubectl("-n", install, "create", "rolebinding", bed.Namespace, "--role=tidetable-applier-self",
 		"--serviceaccount="+bed.Namespace+":"+bed.Namespace+"-tidetable-applier").OK()
-	bed.StartApplier("--leader-elect", "--leader-election-namespace="+home)
+	bed.StartApplier("--leader-elect", "--leader-election-namespace="+install)
 }
 
 // The page's commands run in its order. It runs alone, as some of them take in the whole cluster.

@@ -62,12 +62,12 @@ func TestAQuotaIsWarnedOfAndFoundByDoctor(t *testing.T) {
 
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk(), Model: steadyCPU(4)})
 	bed.Plan()
-	for reason, app := range map[string]*testbed.App{"PodsRefused": web, store.ScheduleNotStored: web, "HistoryNotStored": uncached} {
+	for reason, app := range map[string]*testbed.App{"PodsRefused": web, "ScheduleNotStored": web, "HistoryNotStored": uncached} {
 		app.AwaitEvent("Warning "+reason, "exceeded quota")
 		applier.AwaitMetric(1, "tidetable_problem", fmt.Sprintf("reason=%q", reason), fmt.Sprintf("deployment=%q", app.Name))
 	}
-	wantFindings(terminal{t, bed}, 2, "error web pods: pods are refused", "error web configmap: its ConfigMap cannot be written",
-		"warning uncached applier: forecasts reach back only")
+	wantFindings(terminal{t, bed}, 2, "error web pods: pods are refused", "error web configmap: could not write its ConfigMap",
+		"warning uncached configmap: forecasts reach back only")
 }
 
 func TestEveryWayOutRestoresAnHPAsMinimum(t *testing.T) {
@@ -99,7 +99,8 @@ func TestEveryWayOutRestoresAnHPAsMinimum(t *testing.T) {
 	bed.Tidetable("release", "moved-unseen").OK()
 	awaitHPAMinimum(t, bed, apps["moved-unseen"], 2, 0)
 	out := bed.Tidetable("release", "-A", "--config", bed.ConfigFile(), "--kubeconfig", bed.KubeconfigOf("applier")).OK().Stdout
-	if awaitHPAMinimum(t, bed, apps["gone-unseen"], 2, 0); !strings.Contains(out, "HPA gone-unseen has its own minimum of 2") {
+	awaitHPAMinimum(t, bed, apps["gone-unseen"], 2, 0)
+	if !strings.Contains(out, "HPA gone-unseen has its own minimum of 2") {
 		t.Errorf("release does not say so:\n%s", out)
 	}
 }

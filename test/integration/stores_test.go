@@ -121,12 +121,14 @@ func TestNoisyTimestampsAddNoPodsOnFlatLoad(t *testing.T) {
 					if d, state = decide.Step(ticks[i], policy, state, decide.Observation{Replicas: count, Seen: load.Seen{Usage: []load.Usage{u}}}); d.Replicas != count {
 						changes++
 					}
-					if count, sum, highest = d.Replicas, sum+float64(d.Replicas), max(highest, live.Total); !u.Known {
+					count, sum, highest = d.Replicas, sum+float64(d.Replicas), max(highest, live.Total)
+					if !u.Known {
 						t.Fatalf("usage is unknown at %s", ticks[i])
 					}
 				}
 				mean := sum / float64(len(ticks))
-				if t.Logf("%.2f pods, %g changes, and at most %.2f of %g cores", mean, changes, highest, cores); math.Abs(mean-pods) > 0.03*pods || changes > 0 {
+				t.Logf("%.2f pods, %g changes, and at most %.2f of %g cores", mean, changes, highest, cores)
+				if math.Abs(mean-pods) > 0.03*pods || changes > 0 {
 					t.Errorf("want %d pods throughout", pods)
 				}
 			})
@@ -204,7 +206,8 @@ func TestTheWholeLoopOnVictoriaMetrics(t *testing.T) {
 	history.Stores = []string{address}
 	web.Backfill(history)
 	bed.Eventually(func() error {
-		if bed.Plan().OK(); !planOf(t, bed, web).Trusted {
+		bed.Plan().OK()
+		if !planOf(t, bed, web).Trusted {
 			return errors.New(planOf(t, bed, web).Why)
 		}
 		return nil
@@ -236,7 +239,8 @@ func TestAStoreThatRefusesUnknownParameters(t *testing.T) {
 		prometheus.ServeHTTP(w, r)
 	})
 	bed.Plan().OK()
-	if wantFlatPlan(t, bed, web, 3); refusals.Load() == 0 || refusals.Load() > 2 {
+	wantFlatPlan(t, bed, web, 3)
+	if refusals.Load() == 0 || refusals.Load() > 2 {
 		t.Errorf("%d requests were refused, want only the first, which may be two at once", refusals.Load())
 	}
 	if err, _ := readThrough(t, web, fmt.Sprintf("prometheus: {url: '%s', params: {dedup: 'true'}}", bed.Prometheus.URL)); !strings.Contains(fmt.Sprint(err), "Unknown name dedup") {

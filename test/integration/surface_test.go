@@ -141,15 +141,15 @@ func surfaceOf(t *testing.T, root string) []string {
 		t.Fatal(err)
 	}
 	s.addValues("", schema)
-	for _, pkg := range []string{"planner", "planner/forecast", "schedule", "webhook"} {
-		paths, _ := filepath.Glob(filepath.Join(root, pkg, "*.go"))
-		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ast.Inspect(file, func(node ast.Node) bool { return s.addNames(pkg, node) })
+	// This is the only Go package that programs may import.
+	const pkg = "schedule"
+	paths, _ := filepath.Glob(filepath.Join(root, pkg, "*.go"))
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		if err != nil {
+			t.Fatal(err)
 		}
+		ast.Inspect(file, func(node ast.Node) bool { return s.addNames(pkg, node) })
 	}
 	return slices.Compact(slices.Sorted(slices.Values(s.lines)))
 }

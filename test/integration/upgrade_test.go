@@ -56,20 +56,20 @@ func TestAnUpgradeHandsBackWhatItLeavesOut(t *testing.T) {
 	publishStep(t, bed, night, time.Now().Add(time.Hour), 1, 9)
 	publishFlat(t, bed, set, 1, oneDay)
 	applier := startInstall(bed)
-	night.AwaitReplicas(1)
-	set.AwaitReplicas(1)
+	night.AwaitReplicas(2)
+	set.AwaitReplicas(2)
 	hpaSays(bed, "5 2")
 	term.await("status night", "9 in")
 	// The configuration in force may be the broken one that this upgrade mends.
 	bed.Configure("defaults: {targets: cpu=70}")
 
 	preflight(t, bed, "handback", "--set=kinds.statefulSets=false").OK()
-	bed.Must(errors.Join(set.Between(3, 3)(), night.Between(1, 1)(), checkHPA(bed, "5 2")))
+	bed.Must(errors.Join(set.Between(3, 3)(), night.Between(2, 2)(), checkHPA(bed, "5 2")))
 	other := "--set=namespaces={" + bed.NewNamespace() + "}"
 	preflight(t, bed, "handback", other).OK()
 	// The old applier runs on for a while, and takes nothing back.
 	applier.AwaitReadings(pastTheDelay.Seconds())
-	bed.Must(errors.Join(night.Between(6, 6)(), checkHPA(bed, "2")))
+	bed.Must(errors.Join(night.Between(9, 9)(), checkHPA(bed, "2")))
 
 	applier.Kill()
 	bed.Apply(bed.Helm("template", bed.Namespace, chartDir, somePrometheus, other, "--show-only=templates/config.yaml").OK().Stdout).OK()

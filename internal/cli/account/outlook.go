@@ -70,7 +70,8 @@ its windows on top and no growth. Live usage may add to any count.`,
 var errOver = errors.New("is over; give a later day, or see what happened with report")
 
 func dayOf(text string, now time.Time, zone *time.Location) (from, to time.Time, err error) {
-	if from = now.Truncate(time.Second); text != "" {
+	from = now.Truncate(time.Second)
+	if text != "" {
 		if from, err = calendar.ParseUpcoming(text, now, zone); err != nil {
 			return from, to, fmt.Errorf("--at: %w", err)
 		}
@@ -102,8 +103,8 @@ func lookAhead(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subj
 		}
 		p.Items[i] = demandOf(s, from, to, beyond, failure)
 	})
-	room := in.Room(ctx, subjects)
+	capacity := in.Capacity(ctx, subjects)
 	p.addUp(prices)
-	p.fit(room)
+	p.fit(capacity)
 	return p, nil
 }

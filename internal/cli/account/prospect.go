@@ -91,22 +91,20 @@ func demandOf(s *inspect.Subject, from, to time.Time, beyond bool, failure error
 	}
 	size := score.Size{Cores: d.pod[score.CPU], GiB: d.pod[score.Memory]}
 	for i, wish := range wishes {
-		end, planned := to, wish
+		end := to
 		if i+1 < len(wishes) {
 			end = wishes[i+1].At
 		}
-		if fixed == "" {
-			planned = s.Bounded(wish)
-		}
 		for m := wish.At.Sub(from) / moment; m*moment < end.Sub(from); m++ {
-			d.counts[m] = max(d.counts[m], planned.Replicas)
+			d.counts[m] = max(d.counts[m], wish.Replicas)
 		}
-		d.Reserved = d.Plus(size.For(float64(planned.Replicas) * end.Sub(wish.At).Hours()))
-		if peak := float64(planned.Replicas); i == 0 || planned.Replicas > d.Replicas {
-			d.amounts, d.At, d.Reason = amounts{planned.Replicas, peak * size.Cores, peak * size.GiB}, wish.At, planned.Reason
+		d.Reserved = d.Plus(size.For(float64(wish.Replicas) * end.Sub(wish.At).Hours()))
+		peak := float64(wish.Replicas)
+		if i == 0 || wish.Replicas > d.Replicas {
+			d.amounts, d.At, d.Reason = amounts{wish.Replicas, peak * size.Cores, peak * size.GiB}, wish.At, wish.Reason
 		}
-		d.clip(clip{"maximum", wish.Replicas - planned.Replicas, wish.At,
-			fmt.Sprintf("it wants %d, and the maximum is %d; raise %s", wish.Replicas, planned.Replicas, s.MaximumName())})
+		d.clip(clip{"maximum", wish.Wanted - wish.Replicas, wish.At,
+			fmt.Sprintf("it wants %d, and the maximum is %d; raise %s", wish.Wanted, wish.Replicas, s.MaximumName())})
 	}
 	return d
 }
@@ -164,22 +162,23 @@ func (p *prospect) addUp(prices score.Prices) {
 	}
 }
 
-func (p *prospect) fit(room *kube.Room) {
-	if room.NodesErr != nil || len(room.Nodes.Rooms) == 0 {
-		p.Notes = append(p.Notes, "The nodes are not checked: "+cmp.Or(room.NodesErr, errors.New("none takes new pods")).Error())
+func (p *prospect) fit(capacity *kube.Capacity) {
+	if capacity.NodesErr != nil || len(capacity.Nodes.Capacities) == 0 {
+		p.Notes = append(p.Notes, "The nodes are not checked: "+cmp.Or(capacity.NodesErr, errors.New("none takes new pods")).Error())
 	} else {
 		var free score.Amounts
-		for _, node := range room.Nodes.Rooms {
+		for _, node := range capacity.Nodes.Capacities {
 			free.Add(1, score.Amounts{max(0, node.Free[score.Pods]), max(0, node.Free[score.CPU]), max(0, node.Free[score.Memory])})
 		}
-		p.Allocatable, p.Free = new(amountsOf(room.Nodes.Allocatable)), new(amountsOf(free))
+		p.Allocatable, p.Free = new(amountsOf(capacity.Nodes.Allocatable)), new(amountsOf(free))
 	}
-	if room.QuotasErr != nil {
-		p.Notes = append(p.Notes, "Quotas are not checked: "+room.QuotasErr.Error())
+	if capacity.QuotasErr != nil {
+		p.Notes = append(p.Notes, "Quotas are not checked: "+capacity.QuotasErr.Error())
 	}
 	for at, counts := range p.moments {
-		for i, short := range room.Fit(counts) {
-			if by := "nodes"; short.Pods > 0 {
+		for i, short := range capacity.Fit(counts) {
+			by := "nodes"
+			if short.Pods > 0 {
 				if short.Quota != "" {
 					by = "quota"
 				}

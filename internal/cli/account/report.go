@@ -121,18 +121,19 @@ func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.
 	s := &statement{From: in.Env.Now().UTC().Truncate(time.Second), Items: make([]*entry, len(subjects))}
 	kube.ForEach(subjects, func(i int, subject *inspect.Subject) {
 		s.Items[i] = &entry{Name: subject.Key(), zone: subject.Zone()}
-		book, err := store.GetBook(ctx, in.Client, subject.Ref)
+		ledger, err := store.GetLedger(ctx, in.Client, subject.Ref)
 		if err == nil {
-			err = book.Damage
+			err = ledger.Damage
 		}
-		if err == nil && book.Format == 0 && !subject.Managed() {
+		if err == nil && ledger.Format == 0 && !subject.Managed() {
 			err = kube.ErrNotOptedIn(subject)
 		}
 		if err != nil {
 			s.Items[i].Error = err.Error()
 			return
 		}
-		if s.Items[i].fill(subject, book, from, prices); !charted {
+		s.Items[i].fill(subject, ledger, from, prices)
+		if !charted {
 			s.Items[i].ledger = score.Ledger{}
 		}
 	})
@@ -159,17 +160,18 @@ func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.
 	return s
 }
 
-func (e *entry) fill(subject *inspect.Subject, book *store.Book, from time.Time, prices score.Prices) {
-	e.ledger, e.Days, e.tally = book.Ledger, book.Rows(from), book.Total(from)
-	e.from, e.to = latest(from, book.Since), book.Until
+func (e *entry) fill(subject *inspect.Subject, ledger *store.StoredLedger, from time.Time, prices score.Prices) {
+	e.ledger, e.Days, e.tally = ledger.Ledger, ledger.Rows(from), ledger.Total(from)
+	e.from, e.to = latest(from, ledger.Since), ledger.Until
 	var missing float64
 	for _, day := range e.Days {
 		missing += day.Missing
 	}
-	if e.figures = figuresOf(e.tally, missing, prices); book.Format > 0 {
-		e.Replaced = book.Replaced.String()
+	e.figures = figuresOf(e.tally, missing, prices)
+	if ledger.Format > 0 {
+		e.Replaced = ledger.Replaced.String()
 	}
-	e.short, e.Advice = e.Tidetable.Served < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, book.Slots)
+	e.short, e.Advice = e.Tidetable.Served < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, ledger.Slots)
 }
 
 func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {

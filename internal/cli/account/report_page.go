@@ -60,7 +60,8 @@ func (e *entry) figure() *chart.Figure {
 	column := func(of func(score.Slot) float64) []float64 {
 		values := make([]float64, len(l.Slots))
 		for i, slot := range l.Slots {
-			if values[i] = of(slot); !slot.Known {
+			values[i] = of(slot)
+			if !slot.Known {
 				values[i] = math.NaN()
 			}
 		}

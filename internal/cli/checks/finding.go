@@ -5,7 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/tidetable/tidetable/internal/core/problem"
 )
 
 // A Severity says how much a finding matters.
@@ -25,8 +26,10 @@ type Finding struct {
 	// Subject is what was checked, and Check names the check.
 	Subject string `json:"subject"`
 	Check   string `json:"check"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
+	// Code is set where the applier has an Event for the same thing.
+	Code    problem.Code `json:"reason,omitempty"`
+	Message string       `json:"message"`
+	Fix     string       `json:"fix,omitempty"`
 }
 
 type check[T any] struct {
@@ -37,7 +40,7 @@ type check[T any] struct {
 func run[T any](subject string, input T, checks []check[T]) (findings []Finding) {
 	for _, c := range checks {
 		for _, finding := range c.run(input) {
-			finding.Subject, finding.Check = cmp.Or(finding.Subject, subject), c.name
+			finding.Subject, finding.Check = cmp.Or(finding.Subject, subject), cmp.Or(c.name, finding.Check)
 			findings = append(findings, finding)
 		}
 	}
@@ -52,10 +55,18 @@ func fine(message string) []Finding { return found(OK, message, "") }
 
 // split takes apart one of Tidetable's own messages, which end in their fix.
 func split(severity Severity, message, otherwise string) []Finding {
-	if i := strings.LastIndex(message, "; "); i >= 0 && strings.Count(message[i:], `"`)%2 == 0 {
-		return found(severity, message[:i], message[i+2:])
+	cause, fix := problem.Split(message)
+	return found(severity, cause, cmp.Or(fix, otherwise))
+}
+
+// ofProblem takes the severity and the check from the table of problems.
+func ofProblem(p problem.Problem) []Finding {
+	if p.Fix == "" {
+		// An earlier release stored it.
+		p = p.Code.From(p.Message)
 	}
-	return found(severity, message, otherwise)
+	kind := p.Code.Kind()
+	return []Finding{{Severity: Severity(kind.Severity), Check: kind.Check, Code: p.Code, Message: p.Cause(), Fix: p.Fix}}
 }
 
 // unread stands for a check whose input could not be had.

@@ -26,7 +26,8 @@ func Grouped(findings []Finding) (groups []Group) {
 		if !seen || slices.Contains(groups[i].Subjects, finding.Subject) {
 			i, groups = len(groups), append(groups, Group{Finding: finding})
 		}
-		if groups[i].Subjects = append(groups[i].Subjects, finding.Subject); !seen {
+		groups[i].Subjects = append(groups[i].Subjects, finding.Subject)
+		if !seen {
 			index[key] = i
 		}
 	}

@@ -22,7 +22,8 @@ func (d Workload) manifest() []Finding {
 		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" {
 			continue
 		}
-		if applied = append(applied, entry); workload.LastWriter([]metav1.ManagedFieldsEntry{entry}).Manager != "" {
+		applied = append(applied, entry)
+		if workload.LastWriter([]metav1.ManagedFieldsEntry{entry}).Manager != "" {
 			owning = append(owning, entry)
 		}
 	}
@@ -58,7 +59,7 @@ func (d Workload) manager(word string) string {
 }
 
 func (d Workload) setBy(manager string, serverSide bool) []Finding {
-	what, fix := fmt.Sprintf("replicas of %s %s", d.Kind.Kind, d.Name), workload.Fix(decide.Writer{Manager: manager}, "replicas")
+	what, fix := fmt.Sprintf("replicas of %s %s", d.Kind.Kind, d.Name), decide.Writer{Manager: manager}.Fix("replicas")
 	switch {
 	case manager == "helm" && serverSide:
 		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),

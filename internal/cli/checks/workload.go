@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -36,9 +34,9 @@ type Workload struct {
 	Unmeasured map[string]string
 	// NotStored is the last Event about a ConfigMap that could not be written, or nil.
 	NotStored *corev1.Event
-	// NoRoom is the pods of LargestWindow that today's nodes and quotas would not take.
+	// Shortage is the pods of LargestWindow that today's nodes and quotas would not take.
 	LargestWindow inspect.Occurrence
-	NoRoom        score.Shortage
+	Shortage      score.Shortage
 	// NoInPlaceResize is set where it is certain that the cluster lacks it.
 	NoInPlaceResize bool
 	// Release is Helm's record of it, or nil where there is none that could be read.
@@ -47,31 +45,35 @@ type Workload struct {
 
 // Check returns what is wrong with the workload, which for a sound one is nothing.
 func (d Workload) Check() []Finding {
-	checks := []check[Workload]{{"settings", Workload.settings}, {"opt-in", Workload.optIn}}
-	if d.Managed() && (d.Manner.NoWrite.ScalesAnother() || d.Policy.Settings.LeftOut.SleepOnly) {
-		checks = append(checks, check[Workload]{"applier", Workload.reported})
-	} else if d.Managed() {
+	checks := []check[Workload]{{"", Workload.diagnosed}, {"opt-in", Workload.optIn}}
+	if d.Managed() && !d.ScaleRules.NoWrite.ScalesAnother() && !d.Policy.Settings.LeftOut.SleepOnly {
 		checks = append(checks, []check[Workload]{
 			{"requests", Workload.requests}, {"name", Workload.name}, {"configmap", Workload.configMap}, {"usage", Workload.usage},
-			{"schedule", Workload.schedule}, {"override", Workload.overrides}, {"pods", Workload.pending}, {"pods", Workload.refused},
-			{"room", Workload.room}, {"requests", Workload.resize}, {"kind", Workload.manner}, {"applier", Workload.reported}, {"manifest", Workload.manifest},
+			{"schedule", Workload.schedule}, {"override", Workload.overrides}, {"pods", Workload.pending},
+			{"room", Workload.capacity}, {"requests", Workload.resize}, {"kind", Workload.scaleRules}, {"manifest", Workload.manifest},
 		}...)
 	}
-	return run(d.Key(), d, checks)
+	findings := run(d.Key(), d, checks)
+	if !d.Managed() {
+		return findings
+	}
+	// What the applier last stored may be older than what was just found.
+	reported := slices.DeleteFunc(run(d.Key(), d, []check[Workload]{{"applier", Workload.reported}}), func(f Finding) bool {
+		return f.Code != "" && slices.ContainsFunc(findings, func(own Finding) bool { return own.Code == f.Code })
+	})
+	return append(findings, reported...)
 }
 
 func (d Workload) command(verb string) string {
 	return fmt.Sprintf("kubectl tidetable %s -n %s %s", verb, d.Namespace, d.Arg())
 }
 
-func (d Workload) settings() (findings []Finding) {
-	for _, problem := range d.Policy.Settings.Problems {
-		severity := Error
-		if problem.Warning {
-			severity = Warning
-		}
-		finding := split(severity, problem.String(), "mend or remove that annotation")[0]
-		if problem.Inherited {
+// diagnosed runs the applier's own diagnosis.
+func (d Workload) diagnosed() (findings []Finding) {
+	snapshot := d.ForTick()
+	for _, p := range snapshot.Diagnose(d.Now) {
+		finding := ofProblem(p)[0]
+		if p.Inherited {
 			finding.Subject = "namespace " + d.Namespace
 		}
 		findings = append(findings, finding)
@@ -97,7 +99,7 @@ func (d Workload) requests() (findings []Finding) {
 	}
 	for _, measure := range d.measures() {
 		if measure.Err != nil {
-			findings = append(findings, split(Error, measure.Err.Error(), "set a request")...)
+			findings = append(findings, ofProblem(problem.UsageUnknown.From(measure.Err.Error()))...)
 		} else if note := measure.Note(); note != "" {
 			findings = append(findings, split(Note, note, "set a request")...)
 		}
@@ -107,7 +109,8 @@ func (d Workload) requests() (findings []Finding) {
 
 func (d Workload) resize() []Finding {
 	if d.NoInPlaceResize && d.Policy.Settings.Resize {
-		return found(Warning, "this cluster cannot resize a running pod, so only new pods get new requests", "upgrade to Kubernetes 1.33 or later, or restart the workload after a change")
+		return ofProblem(problem.ResizePending.WithFix("this cluster cannot resize a running pod, so only new pods get new requests",
+			"upgrade to Kubernetes 1.33 or later, or restart the workload after a change"))
 	}
 	return nil
 }
@@ -119,27 +122,30 @@ func (d Workload) name() []Finding {
 	return nil
 }
 
-func (d Workload) room() []Finding {
-	if d.NoRoom.Pods == 0 {
+func (d Workload) capacity() []Finding {
+	if d.Shortage.Pods == 0 {
 		return nil
 	}
-	return found(Warning, fmt.Sprintf("%d pods of the window %q would not start today, as %s", d.NoRoom.Pods, d.LargestWindow.Window, d.NoRoom.Cause()),
+	return found(Warning, fmt.Sprintf("%d pods of the window %q would not start today, as %s", d.Shortage.Pods, d.LargestWindow.Window, d.Shortage.Cause()),
 		"unless nodes are added on demand, make room, and check the day with "+d.command("outlook --at "+d.LargestWindow.From.In(d.Zone()).Format(time.DateOnly)))
 }
 
-func (d Workload) manner() []Finding {
-	if reason := d.Manner.NoFall; reason != "" && len(d.HPAs) == 0 {
-		return found(Note, reason.Meaning(), "lower it by hand when that is safe")
+func (d Workload) scaleRules() []Finding {
+	if reason := d.ScaleRules.NoFall; reason != "" && len(d.HPAs) == 0 {
+		// Until the count would fall, nothing is lost by it.
+		finding := ofProblem(problem.Code(reason).Because(reason.Meaning()))
+		finding[0].Severity = Note
+		return finding
 	}
 	return nil
 }
 
 func (d Workload) configMap() []Finding {
 	if d.RecordErr != nil {
-		return split(Error, d.RecordErr.Error(), "rename that ConfigMap")
+		return ofProblem(problem.ScheduleNotStored.From(d.RecordErr.Error()))
 	}
 	if d.unstored() {
-		return split(Error, d.NotStored.Message, "let the applier write ConfigMaps in this namespace")
+		return ofProblem(problem.ScheduleNotStored.From(d.NotStored.Message))
 	}
 	return nil
 }
@@ -149,17 +155,10 @@ func (d Workload) unstored() bool {
 	return d.NotStored != nil && d.NotStored.LastTimestamp.After(d.Status.At)
 }
 
-func (d Workload) refused() []Finding {
-	if d.Refusal != "" {
-		return split(Error, d.Refusal, "")
-	}
-	return nil
-}
-
 func (d Workload) usage() (findings []Finding) {
 	for _, target := range d.Policy.Settings.Targets {
 		if why := d.Unmeasured[target.Name]; why != "" {
-			findings = append(findings, split(Error, why, "check that Prometheus scrapes cAdvisor on every node, and keeps that metric")...)
+			findings = append(findings, ofProblem(problem.UsageUnknown.From(why))...)
 		}
 	}
 	return findings
@@ -169,28 +168,25 @@ func (d Workload) schedule() []Finding {
 	const planner = "look for this workload in the log of the planner's last Job, and at its Events"
 	s := d.Newest
 	switch {
-	case d.RecordErr != nil || d.Unserved || d.unstored():
+	case d.RecordErr != nil || d.Unserved || d.unstored() || d.ScheduleErr != nil || s != nil && s.Expired(d.Now):
 		return nil
-	case d.ScheduleErr != nil:
-		return split(Error, d.ScheduleErr.Error(), planner)
 	case s == nil && d.Record.Object != nil && d.Now.Sub(d.Record.Object.CreationTimestamp.Time) > d.plannerGrace():
 		return found(Warning, "no schedule has been planned in "+inspect.Between(d.Record.Object.CreationTimestamp.Time, d.Now), planner)
 	case s == nil:
 		return found(Note, "it has no schedule yet, so default-replicas is the floor", "wait for the planner's next run")
-	case s.Expired(d.Now):
-		return found(Error, fmt.Sprintf("the schedule expired %s ago, so default-replicas is the floor", inspect.Between(s.End(), d.Now)), planner)
 	case d.Policy.Settings.Period.Due(s.PlannedAt, d.Now.Add(-d.plannerGrace())):
 		return found(Warning, fmt.Sprintf("the schedule is stale: it was planned %s ago", inspect.Between(s.PlannedAt, d.Now)), planner)
-	case s.Trusted || d.saidOfRequests(s.Why):
+	case s.Trusted || d.unmeasurable():
 		return nil
-	case d.Now.Sub(d.Object.GetCreationTimestamp().Time) < dailyHistory && strings.Contains(s.Why, "history"):
+	case d.Now.Sub(d.Object.GetCreationTimestamp().Time) < dailyHistory:
 		return split(Note, "the forecast is not trusted yet: "+s.Why, "wait, as the workload is new; live usage scales it meanwhile")
 	}
 	return split(Warning, "the forecast is not trusted: "+s.Why, "wait for more history, or leave an incident out with tidetable.io/ignore; live usage scales it meanwhile")
 }
 
-func (d Workload) saidOfRequests(message string) bool {
-	return d.PodsErr == nil && slices.ContainsFunc(d.measures(), func(m workload.Measure) bool { return m.Err != nil && m.Err.Error() == message })
+// unmeasurable is true where the check of requests has said why there is no forecast.
+func (d Workload) unmeasurable() bool {
+	return d.PodsErr == nil && len(d.Newest.Replicas) == 0 && slices.ContainsFunc(d.measures(), func(m workload.Measure) bool { return m.Err != nil })
 }
 
 // plannerGrace lets one run of the planner be missed.
@@ -200,15 +196,9 @@ func (d Workload) plannerGrace() time.Duration {
 
 func (d Workload) overrides() (findings []Finding) {
 	for _, o := range d.Overrides() {
-		resume := d.command("resume")
-		if only, ok := map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]; ok {
-			resume += " --only " + only
-		} else {
-			resume = fmt.Sprintf("kubectl -n %s annotate configmap %s %s%s-", d.Namespace, store.Name(d.Ref), settings.Prefix, o.Control)
-		}
+		resume := d.command("resume") + " --only " + map[string]string{"paused": "pause", "pin": "pin", "rollback-to": "rollback"}[o.Control]
 		switch {
 		case o.State == inspect.Invalid:
-			findings = append(findings, found(Error, o.Effect+". While it stands, the count does not fall", "write it again, or run "+resume)...)
 		case o.State == inspect.Expired:
 			findings = append(findings, found(Note, o.Effect, resume)...)
 		case o.State == inspect.Pending:
@@ -233,15 +223,6 @@ func (d Workload) pending() []Finding {
 		fmt.Sprintf("add nodes, or see why with kubectl -n %s describe pod %s", d.Namespace, waiting[0].Name))
 }
 
-// seenDirectly are the applier's problems that other checks find for themselves.
-var seenDirectly = []string{
-	string(decide.InvalidSetting), "DoubtfulSetting", string(decide.InvalidControl), "ScheduleExpired", string(decide.ScheduleUnreadable), "PodsRefused", "NoInPlaceResize",
-	string(decide.KeepsVolumes), string(decide.OwnedByOperator),
-}
-
-// blinding are those that keep the applier from scaling as it should.
-var blinding = []string{string(decide.UsageUnknown), string(decide.Contested), "WriteFailed"}
-
 func (d Workload) reported() (findings []Finding) {
 	switch {
 	case d.Unserved:
@@ -251,19 +232,8 @@ func (d Workload) reported() (findings []Finding) {
 	case !d.Decided():
 		return found(Warning, "no applier has decided for it yet", "look for it in the applier's log, and check the applier's rights in its namespace")
 	}
-	for _, problem := range d.Status.Problems {
-		severity := Warning
-		if slices.Contains(blinding, problem.Reason) {
-			severity = Error
-		}
-		if !d.repeats(problem) {
-			findings = append(findings, split(severity, problem.Message, d.command("show"))...)
-		}
+	for _, p := range d.Status.Problems {
+		findings = append(findings, ofProblem(p)...)
 	}
 	return findings
-}
-
-func (d Workload) repeats(problem store.Problem) bool {
-	return slices.Contains(seenDirectly, problem.Reason) || problem.Reason == string(decide.UsageUnknown) && len(d.Unmeasured) > 0 ||
-		d.saidOfRequests(problem.Message)
 }

@@ -25,7 +25,8 @@ func (f *controlFlags) confirm(ctx context.Context, in *kube.Inspector, names []
 			continue
 		}
 		// Without --wait, nobody is kept waiting for an applier that is known to be gone.
-		if awaited = append(awaited, r); r.subject.Applier.State != inspect.Absent || f.wait > 0 {
+		awaited = append(awaited, r)
+		if r.subject.Applier.State != inspect.Absent || f.wait > 0 {
 			pending[r.subject.Key()] = r
 		}
 	}

@@ -97,8 +97,8 @@ func pinEdit(s *inspect.Subject, count int32, end time.Time) (edit, error) {
 		e.warning = fmt.Sprintf("it will stop at the maximum of %d; raise %s", bounds.MaxReplicas, s.MaximumName())
 	case count < bounds.MinReplicas && !bounds.MinIsDefault:
 		e.warning = fmt.Sprintf("it will stop at the minimum of %d; lower that first", bounds.MinReplicas)
-	case s.Status.HPA == "" && count < s.Replicas && s.Manner.NoFall != "":
-		e.warning = s.Manner.NoFall.Meaning() + "; use kubectl scale if you are sure"
+	case s.Status.HPA == "" && count < s.Replicas && s.ScaleRules.NoFall != "":
+		e.warning = s.ScaleRules.NoFall.Meaning() + "; use kubectl scale if you are sure"
 	case s.Status.HPA != "":
 		e.warning = fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", s.Status.HPA)
 	}
@@ -110,8 +110,8 @@ func (e edit) unlessHandsOff(s *inspect.Subject) edit {
 	switch {
 	case s.Policy.Settings.Observe:
 		e.warning = "this has no effect while its mode is observe; set " + settings.Prefix + "mode=active"
-	case s.Manner.NoWrite != "":
-		e.warning = "this has no effect, as " + s.Manner.NoWrite.Meaning()
+	case s.ScaleRules.NoWrite != "":
+		e.warning = "this has no effect, as " + s.ScaleRules.NoWrite.Meaning()
 	case s.Replicas == 0 && !s.Status.Sleep.Asleep:
 		e.warning = "this has no effect while it is scaled to 0; scale it up with kubectl scale"
 	case s.Policy.Paused && s.Status.Sleep.Asleep:
@@ -263,7 +263,7 @@ func resumeEdit(s *inspect.Subject, keys []string) edit {
 	e := edit{values: map[string]string{}, outcome: "has nothing to clear"}
 	var cleared []string
 	for _, key := range keys {
-		if value, ok := s.Annotations[key]; ok {
+		if value, ok := s.ControlAnnotations[key]; ok {
 			e.values[key], cleared = "", append(cleared, fmt.Sprintf("%s=%.40s", strings.TrimPrefix(key, settings.Prefix), value))
 		}
 	}

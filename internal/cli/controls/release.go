@@ -52,7 +52,8 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 				return err
 			}
 			releaser := applier.Releaser{Kube: c.Client, Now: env.Now()}
-			if releaser.Install, _, _ = strings.Cut(stopped, "/"); stopped == "" {
+			releaser.Install, _, _ = strings.Cut(stopped, "/")
+			if stopped == "" {
 				releaser.Pause = "true"
 			}
 			workloads, err := c.Workloads(ctx, args)

@@ -127,7 +127,7 @@ func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect
 		if err != nil {
 			return err
 		}
-		result.Annotations, result.outcome, result.Warning, result.Changed = e.values, e.outcome, e.warning, !holds(s.Annotations, e.values)
+		result.Annotations, result.outcome, result.Warning, result.Changed = e.values, e.outcome, e.warning, !holds(s.ControlAnnotations, e.values)
 		if !result.Changed || f.dryRun == term.DryRunClient {
 			return nil
 		}

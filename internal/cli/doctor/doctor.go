@@ -18,8 +18,8 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
-// An examiner gathers what the checks judge.
-type examiner struct{ *kube.Inspector }
+// A gatherer gathers what the checks judge.
+type gatherer struct{ *kube.Inspector }
 
 // A diagnosis is all that doctor found.
 type diagnosis struct {
@@ -50,7 +50,7 @@ rights for becomes a note. Like findings are grouped, but not with -o.`,
 			if err != nil {
 				return err
 			}
-			d, err := examiner{in}.diagnose(cmd.Context(), args)
+			d, err := gatherer{in}.diagnose(cmd.Context(), args)
 			if err = errors.Join(err, term.PrintResult(env.Out, output, d, func() string { return d.text(in.Namespace) })); err != nil {
 				return err
 			}
@@ -70,7 +70,7 @@ rights for becomes a note. Like findings are grouped, but not with -o.`,
 }
 
 // diagnose checks what it can, even where some workloads cannot be read.
-func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, error) {
+func (in gatherer) diagnose(ctx context.Context, names []string) (diagnosis, error) {
 	subjects, err := in.Subjects(ctx, names, func(s *inspect.Subject) bool { return s.Managed() || s.Annotated() })
 	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
 		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0 && s.Policy.Settings.LeftOut.Cause == ""
@@ -79,30 +79,30 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 		}
 		return idle
 	})
-	patients := in.gatherWorkloads(ctx, subjects)
-	d := diagnosis{Findings: []checks.Finding{}, Deployments: len(patients)}
+	checked := in.gatherWorkloads(ctx, subjects)
+	d := diagnosis{Findings: []checks.Finding{}, Deployments: len(checked)}
 	concerned := in.concernedInstalls()
 	if len(concerned) == 0 {
 		var others []string
 		for _, other := range in.Installs.Found {
-			others = append(others, other.Home.Namespace)
+			others = append(others, other.ConfigMap.Namespace)
 		}
 		d.Findings = append(d.Findings, checks.NoInstall(cmp.Or(in.Namespace, strings.Join(in.Scope(), ", ")), others, in.Installs.Err)...)
 		concerned = []kube.Install{in.Serving(kube.Installs{}, in.Namespace)}
 	}
 	for _, found := range concerned {
-		if found.Home != nil {
+		if found.ConfigMap != nil {
 			d.Findings = append(d.Findings, in.gatherInstall(ctx, found).Check()...)
 		}
-		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.Home != nil || cfg.Prometheus.URL != "") {
-			served := slices.DeleteFunc(slices.Clone(patients), func(p *checks.Workload) bool {
-				return !p.Policy.Settings.Scaled() || in.Serving(in.Installs, p.Namespace).Home != found.Home
+		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.ConfigMap != nil || cfg.Prometheus.URL != "") {
+			served := slices.DeleteFunc(slices.Clone(checked), func(p *checks.Workload) bool {
+				return !p.Policy.Settings.Scaled() || in.Serving(in.Installs, p.Namespace).ConfigMap != found.ConfigMap
 			})
 			d.Findings = append(d.Findings, in.gatherPrometheus(ctx, cfg, served).Check()...)
 		}
 	}
-	for _, patient := range patients {
-		d.Findings = append(d.Findings, patient.Check()...)
+	for _, one := range checked {
+		d.Findings = append(d.Findings, one.Check()...)
 	}
 	d.Findings = checks.Once(d.Findings)
 	for i, finding := range d.Findings {
@@ -118,7 +118,7 @@ func (in examiner) diagnose(ctx context.Context, names []string) (diagnosis, err
 }
 
 // concernedInstalls are those that serve the scope. One whose configuration is broken may be among them.
-func (in examiner) concernedInstalls() []kube.Install {
+func (in gatherer) concernedInstalls() []kube.Install {
 	var serving, broken []kube.Install
 	for _, found := range in.Installs.Found {
 		if found.Err != nil {
@@ -160,7 +160,7 @@ func (d diagnosis) text(namespace string) string {
 	return b.String()[1:]
 }
 
-var closingCommand = regexp.MustCompile(`(kubectl (-n|tidetable)|helm -n) .*$`)
+var closingCommand = regexp.MustCompile(`(kubectl (-n|tidetable|annotate)|helm -n) .*$`)
 
 // fixText keeps the command that a fix ends in on one line, so that it can be pasted.
 func fixText(fix string) string {

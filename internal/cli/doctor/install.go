@@ -25,16 +25,16 @@ const (
 	componentLabel = "app.kubernetes.io/component"
 )
 
-func (in examiner) gatherInstall(ctx context.Context, found kube.Install) checks.Install {
-	namespace := found.Home.Namespace
-	release := client.MatchingLabels{nameLabel: found.Home.Labels[nameLabel]}
-	if instance, ok := found.Home.Labels[instanceLabel]; ok {
+func (in gatherer) gatherInstall(ctx context.Context, found kube.Install) checks.Install {
+	namespace := found.ConfigMap.Namespace
+	release := client.MatchingLabels{nameLabel: found.ConfigMap.Labels[nameLabel]}
+	if instance, ok := found.ConfigMap.Labels[instanceLabel]; ok {
 		release[instanceLabel] = instance
 	}
 	g := checks.Install{Now: in.Env.Now(), Namespace: namespace, ConfigErr: found.Err, Lease: in.ApplierOf(found, namespace)}
 	for _, other := range in.Installs.Found {
-		if other.Home != found.Home && found.Err == nil && other.Err == nil && slices.ContainsFunc(found.Config.Watched(), other.Config.Serves) {
-			g.Rivals = append(g.Rivals, other.Home.Namespace)
+		if other.ConfigMap != found.ConfigMap && found.Err == nil && other.Err == nil && slices.ContainsFunc(found.Config.Watched(), other.Config.Serves) {
+			g.Rivals = append(g.Rivals, other.ConfigMap.Namespace)
 		}
 	}
 
@@ -62,7 +62,8 @@ func (in examiner) gatherInstall(ctx context.Context, found kube.Install) checks
 	}
 
 	var cronJobs batchv1.CronJobList
-	if g.PlannerErr = in.Client.List(ctx, &cronJobs, client.InNamespace(namespace), release); len(cronJobs.Items) > 0 {
+	g.PlannerErr = in.Client.List(ctx, &cronJobs, client.InNamespace(namespace), release)
+	if len(cronJobs.Items) > 0 {
 		// Without the Jobs, the CronJob's own status still shows a planner that is overdue.
 		var jobs batchv1.JobList
 		release[componentLabel] = "planner"
@@ -73,7 +74,7 @@ func (in examiner) gatherInstall(ctx context.Context, found kube.Install) checks
 }
 
 // tryWebhook creates an opted-in Deployment in a dry run. The webhook fails open, so nothing else shows that it is called.
-func (in examiner) tryWebhook(ctx context.Context, namespace string) (stamped bool, err error) {
+func (in gatherer) tryWebhook(ctx context.Context, namespace string) (stamped bool, err error) {
 	// Admission's warnings about this made-up Deployment would only confuse.
 	quiet := rest.CopyConfig(in.REST)
 	quiet.WarningHandler = rest.NoWarnings{}

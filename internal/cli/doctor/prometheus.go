@@ -9,29 +9,31 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/checks"
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // doctorPatience is how long Prometheus is given for the probe, and again for live usage.
 const doctorPatience = 15 * time.Second
 
 // gatherPrometheus probes an install's Prometheus, and marks the workloads for which it has nothing.
-func (in examiner) gatherPrometheus(ctx context.Context, cfg config.Config, patients []*checks.Workload) checks.Prometheus {
-	p := checks.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(patients, readsPrometheus)}
+func (in gatherer) gatherPrometheus(ctx context.Context, cfg config.Config, checked []*checks.Workload) checks.Prometheus {
+	p := checks.Prometheus{ConfiguredScrape: cfg.Prometheus.ScrapeInterval, ReachedInCluster: slices.ContainsFunc(checked, readsPrometheus)}
 	var queries []prom.Query
 	var askers []*checks.Workload
-	for _, patient := range patients {
-		w := patient.Workload
-		for _, measure := range w.Measures(patient.Policy.Settings) {
+	for _, one := range checked {
+		w := one.Workload
+		for _, measure := range w.Measures(one.Policy.Settings) {
 			if measure.Err == nil && len(w.States().Serving()) > 0 {
-				queries, askers = append(queries, prom.NewQuery(w, measure)), append(askers, patient)
+				queries, askers = append(queries, prom.NewQuery(w, measure)), append(askers, one)
 			}
 		}
 	}
 	prometheus, err := in.Prometheus(cfg)
-	if p.Err = err; err != nil {
+	p.Err = err
+	if err != nil {
 		return p
 	}
 	probing, cancel := context.WithTimeout(ctx, doctorPatience)
@@ -54,8 +56,8 @@ func (in examiner) gatherPrometheus(ctx context.Context, cfg config.Config, pati
 
 // readsPrometheus reports whether a running applier has the workload's usage, and not from the metrics API.
 func readsPrometheus(d *checks.Workload) bool {
-	return d.Decided() && slices.ContainsFunc(d.Status.Usage, func(u store.UsageStatus) bool { return u.Known }) &&
-		!slices.ContainsFunc(d.Status.Problems, func(p store.Problem) bool { return p.Reason == "PrometheusUnavailable" })
+	return d.Decided() && slices.ContainsFunc(d.Status.Usage, func(u tick.UsageStatus) bool { return u.Known }) &&
+		!d.Status.Problems.Has(problem.PrometheusUnavailable)
 }
 
 func whyUnmeasured(d *checks.Workload, query prom.Query, reading prom.Reading, warmUp time.Duration) string {

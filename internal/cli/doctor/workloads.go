@@ -15,21 +15,21 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/checks"
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/kube"
-	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/problem"
 )
 
 // gatherWorkloads reads what surrounds the subjects, with one list of each kind.
-func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subject) []*checks.Workload {
+func (in gatherer) gatherWorkloads(ctx context.Context, subjects []*inspect.Subject) []*checks.Workload {
 	if len(subjects) == 0 {
 		return nil
 	}
 	podsErr := in.AddPods(ctx, subjects)
 	refusals, noResize := in.refusals(ctx), in.lacksResize()
-	patients := make([]*checks.Workload, len(subjects))
+	checked := make([]*checks.Workload, len(subjects))
 	kube.ForEach(subjects, func(i int, s *inspect.Subject) {
 		serving := in.Serving(in.Installs, s.Namespace)
-		unserved := serving.Home == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
-		patients[i] = &checks.Workload{
+		unserved := serving.ConfigMap == nil && in.Installs.Err == nil && !slices.ContainsFunc(in.Installs.Found, func(in kube.Install) bool { return in.Err != nil })
+		checked[i] = &checks.Workload{
 			Subject: s, PodsErr: podsErr, NoInPlaceResize: noResize, NotStored: refusals[s.Object.GetUID()], PlannerPeriod: serving.Config.Install().PlannerPeriod,
 			// An applier that was started by hand has no install to find.
 			Unserved: unserved && !s.Decided() && s.RecordErr == nil,
@@ -37,16 +37,16 @@ func (in examiner) gatherWorkloads(ctx context.Context, subjects []*inspect.Subj
 		// A namesake lacks the label that schedules are listed by.
 		if s.Record.Object == nil {
 			if fresh, err := in.Fetch(ctx, s.Workload); err == nil {
-				patients[i].Subject = fresh
+				checked[i].Subject = fresh
 			}
 		}
 	})
-	in.readReleases(ctx, patients)
-	in.fitWindows(ctx, subjects, patients)
-	return patients
+	in.readReleases(ctx, checked)
+	in.fitWindows(ctx, subjects, checked)
+	return checked
 }
 
-func (in examiner) lacksResize() bool {
+func (in gatherer) lacksResize() bool {
 	server, err := discovery.NewDiscoveryClientForConfig(in.REST)
 	if err != nil {
 		return false
@@ -56,15 +56,15 @@ func (in examiner) lacksResize() bool {
 }
 
 // fitWindows tries each workload's largest window against the nodes and quotas, beside the others' present counts.
-func (in examiner) fitWindows(ctx context.Context, subjects []*inspect.Subject, patients []*checks.Workload) {
-	var room *kube.Room
+func (in gatherer) fitWindows(ctx context.Context, subjects []*inspect.Subject, checked []*checks.Workload) {
+	var capacity *kube.Capacity
 	for i, s := range subjects {
 		windows := s.Windows(s.Now)
 		if len(windows) == 0 || !s.Policy.Settings.Scaled() {
 			continue
 		}
-		if room == nil {
-			room = in.Room(ctx, subjects)
+		if capacity == nil {
+			capacity = in.Capacity(ctx, subjects)
 		}
 		counts := make([]int32, len(subjects))
 		for j, other := range subjects {
@@ -72,16 +72,16 @@ func (in examiner) fitWindows(ctx context.Context, subjects []*inspect.Subject, 
 		}
 		largest := slices.MaxFunc(windows, func(a, b inspect.Occurrence) int { return cmp.Compare(a.Peak, b.Peak) })
 		counts[i] = min(largest.Peak, s.Policy.Settings.MaxReplicas)
-		patients[i].LargestWindow, patients[i].NoRoom = largest, room.Fit(counts)[i]
+		checked[i].LargestWindow, checked[i].Shortage = largest, capacity.Fit(counts)[i]
 	}
 }
 
 // refusals returns each workload's last Event about a ConfigMap that could not be written, and so holds no word of it.
-func (in examiner) refusals(ctx context.Context) map[types.UID]*corev1.Event {
+func (in gatherer) refusals(ctx context.Context) map[types.UID]*corev1.Event {
 	latest := map[types.UID]*corev1.Event{}
 	for _, namespace := range in.Scope() {
 		var events corev1.EventList
-		_ = in.Client.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"reason": store.ScheduleNotStored})
+		_ = in.Client.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"reason": string(problem.ScheduleNotStored)})
 		for _, event := range events.Items {
 			if other := latest[event.InvolvedObject.UID]; other == nil || other.LastTimestamp.Before(&event.LastTimestamp) {
 				latest[event.InvolvedObject.UID] = &event
@@ -92,17 +92,17 @@ func (in examiner) refusals(ctx context.Context) map[types.UID]*corev1.Event {
 }
 
 // readReleases reads each Helm release once. The check says so of one that cannot be read.
-func (in examiner) readReleases(ctx context.Context, patients []*checks.Workload) {
+func (in gatherer) readReleases(ctx context.Context, checked []*checks.Workload) {
 	members := map[client.ObjectKey][]*checks.Workload{}
-	for _, patient := range patients {
-		if namespace, name := checks.HelmRelease(patient.Object); namespace != "" && name != "" {
+	for _, one := range checked {
+		if namespace, name := checks.HelmRelease(one.Object); namespace != "" && name != "" {
 			key := client.ObjectKey{Namespace: namespace, Name: name}
-			members[key] = append(members[key], patient)
+			members[key] = append(members[key], one)
 		}
 	}
 	var group errgroup.Group
 	group.SetLimit(kube.Workers)
-	for key, patients := range members {
+	for key, checked := range members {
 		group.Go(func() error {
 			var secrets corev1.SecretList
 			deployed := client.MatchingLabels{"owner": "helm", "name": key.Name, "status": "deployed"}
@@ -111,8 +111,8 @@ func (in examiner) readReleases(ctx context.Context, patients []*checks.Workload
 			}
 			newest := slices.MaxFunc(secrets.Items, func(a, b corev1.Secret) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 			release, err := checks.ParseRelease(newest.Data["release"])
-			for _, patient := range patients {
-				patient.Release = release
+			for _, one := range checked {
+				one.Release = release
 			}
 			return err
 		})

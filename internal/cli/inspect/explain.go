@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -29,13 +29,6 @@ func ifAny(count int32) *int32 {
 		return nil
 	}
 	return &count
-}
-
-// holding are the reasons that keep a count above what is needed now.
-var holding = []decide.Reason{
-	decide.InvalidSetting, decide.InvalidControl, decide.ScheduleUnreadable, decide.PodsFailing, decide.RollingOut, decide.UsageUnknown,
-	decide.RequestsChanged, decide.Overloaded, decide.Settling, decide.ScaleDownDelay, decide.ScaleDownLimit, decide.Restored,
-	decide.KeepsVolumes, decide.OwnedByOperator,
 }
 
 // Terms takes the last decision apart, from the lowest precedence to the highest.
@@ -57,7 +50,7 @@ func (s *Subject) Terms() []Term {
 		terms = append(terms, Term{"spare", &d.Spare, false, "added to the largest of those, in place of failing pods"})
 	}
 	switch {
-	case by(holding...):
+	case d.Reason.Holds():
 		terms = append(terms, Term{"hold", ifAny(d.Replicas), true, s.Meaning(d.Reason)})
 	case d.Hold != "":
 		terms = append(terms, Term{"hold", nil, false, s.Meaning(d.Hold)})
@@ -73,28 +66,26 @@ func (s *Subject) Terms() []Term {
 
 // TermsAt returns the terms that can be known of a later time, which leaves out live usage and holds.
 func (s *Subject) TermsAt(t time.Time) []Term {
-	p, reason := s.policyAt(t), s.PlannedAt(t).Reason
-	floor, by := p.Floor(t)
-	p.Settings.Windows = nil
-	planned, plannedBy := p.Floor(t)
-	terms := []Term{s.plannedTerm(t, planned, plannedBy)}
-	terms[0].Decides = reason == plannedBy
-	if floor > planned {
-		terms = append(terms, Term{"window", &floor, reason == decide.Window, s.windowsAt(t, false)})
+	p := s.preview(t)
+	terms := []Term{s.plannedTerm(t, p.Planned, p.PlannedBy)}
+	terms[0].Decides = p.Reason == p.PlannedBy || p.Reason == decide.Idle
+	if p.Window > p.Planned {
+		terms = append(terms, Term{"window", &p.Window, p.Reason == decide.Window, s.windowsAt(t, false)})
 	}
-	if by == decide.Asleep || by == decide.AtCeiling {
-		terms = append(terms, Term{"ceiling", &floor, reason == by, s.windowsAt(t, true)})
+	if p.Capped && (p.Ceiling == 0 || p.Ceiling < max(p.Planned, p.Window)) {
+		terms = append(terms, Term{"ceiling", &p.Ceiling, p.Reason == decide.Asleep || p.Reason == decide.AtCeiling, s.windowsAt(t, true)})
 	}
-	if p.Pin > 0 {
-		terms = append(terms, Term{"pin", &p.Pin, reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
+	if pin := s.Policy.At(t).Pin; pin > 0 {
+		terms = append(terms, Term{"pin", &pin, p.Reason == decide.Pinned, "until " + s.Clock(s.Controls.Pin.Until)})
 	}
-	return append(terms, s.boundTerms(p.Settings.MinReplicas, p.Settings.MaxReplicas, reason)...)
+	return append(terms, s.boundTerms(p.Min, p.Max, p.Reason)...)
 }
 
 func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Term {
-	if by == decide.Scheduled || by == decide.Idle {
-		detail := "the highest slot within the lookahead of " + calendar.Brief(s.policyAt(t).Lookahead())
-		if turn := s.policyAt(t).Turn(); turn > 0 {
+	if by == decide.Scheduled {
+		policy := s.Policy.At(t)
+		detail := "the highest slot within the lookahead of " + calendar.Brief(policy.Lookahead())
+		if turn := policy.Turn(); turn > 0 {
 			detail += fmt.Sprintf(", and %s more for each further pod, as they start in turn", calendar.Brief(turn))
 		}
 		return Term{Name: "schedule", Replicas: ifAny(replicas), Detail: detail}
@@ -115,7 +106,7 @@ func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
 
 func (s *Subject) whyNoSchedule(t time.Time) string {
 	rollback := s.Controls.Rollback
-	switch inForce := s.policyAt(t).Schedule; {
+	switch inForce := s.Policy.At(t).Schedule; {
 	case inForce == nil && rollback != nil && rollback.InForce():
 		return "a rollback has turned the forecast off"
 	case inForce == nil && s.ScheduleErr != nil:
@@ -131,7 +122,7 @@ func (s *Subject) whyNoSchedule(t time.Time) string {
 }
 
 func (s *Subject) liveDetail() string {
-	if s.Status.HPA != "" {
+	if s.Status.HPA != "" && s.Status.Decision.Live == 0 {
 		return "left to HPA " + s.Status.HPA + ", whose minReplicas is what Tidetable decides"
 	}
 	var parts []string
@@ -148,7 +139,7 @@ func (s *Subject) liveDetail() string {
 }
 
 // DescribeUsage sets a pod's usage against its target.
-func DescribeUsage(u store.UsageStatus) string {
+func DescribeUsage(u tick.UsageStatus) string {
 	unit := schedule.Target{Name: u.Target}
 	if !u.Known || u.Pods <= 0 {
 		return u.Target + " is unknown"
@@ -185,10 +176,11 @@ func (s *Subject) Meaning(reason decide.Reason) string {
 func (s *Subject) Outcome() string {
 	d := s.Status.Decision
 	text, needed := s.Meaning(d.Reason), max(max(d.Planned, d.Window, d.Live)+d.Spare, d.Min)
-	if !slices.Contains(holding, d.Reason) || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
+	if !d.Reason.Holds() || d.Reason == decide.UsageUnknown || needed >= d.Replicas {
 		return text
 	}
-	if text += fmt.Sprintf("; without that it would be %d", needed); s.Status.HPA == "" && s.Manner.NoFall == "" {
+	text += fmt.Sprintf("; without that it would be %d", needed)
+	if s.Status.HPA == "" && s.ScaleRules.NoFall == "" {
 		text += ", and a pin lowers it at once"
 	}
 	return text
@@ -203,8 +195,9 @@ func (s *Subject) WhyNot() (more, fewer string) {
 	case decide.Observing, decide.Paused:
 		both := fmt.Sprintf("%s; otherwise the count would be %d", reason.Meaning(), d.Replicas)
 		return both, both
-	case decide.LeftOut, decide.TemplateOnly, decide.LeftToFlagger, decide.LeftToKEDA, decide.ScaledToZero, decide.Pinned, decide.Contested, decide.Asleep, decide.Idle:
-		return reason.Meaning(), reason.Meaning()
+	}
+	if d.Reason.Fixes() {
+		return d.Reason.Meaning(), d.Reason.Meaning()
 	}
 	return s.whyNotMore(), s.whyNotFewer()
 }
@@ -221,7 +214,7 @@ func (s *Subject) whyNotMore() string {
 		why = fmt.Sprintf("Tidetable asks for at least %d, and the rest is up to HPA %s", d.Replicas, s.Status.HPA)
 	case d.LiveBy == decide.ScaleUpLimit || d.LiveBy == decide.WithinTolerance:
 		why = d.LiveBy.Meaning()
-	case slices.ContainsFunc(s.Status.Usage, func(u store.UsageStatus) bool { return !u.Known }):
+	case slices.ContainsFunc(s.Status.Usage, func(u tick.UsageStatus) bool { return !u.Known }):
 		why = "usage is unknown, so a rise in it may go unseen"
 	}
 	if d.PlannedBy == decide.DefaultReplicas {

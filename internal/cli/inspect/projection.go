@@ -30,7 +30,7 @@ func (s *Subject) Projected(series []plan.Series, from, to time.Time) (*Subject,
 	guess.Revision, guess.PlannedAt, guess.TimeToStart = s.Newest.Revision, s.Newest.PlannedAt, s.Newest.TimeToStart
 	s.keepPublished(&guess)
 	projected := *s
-	projected.Newest, projected.Policy.Schedule = &guess, &guess
+	projected.Newest, projected.Policy.Schedule, projected.Policy.Newest = &guess, &guess, &guess
 	return &projected, nil
 }
 
@@ -39,7 +39,7 @@ func (s *Subject) keepPublished(guess *schedule.Schedule) {
 	guess.Replicas = slices.Clone(guess.Replicas)
 	for i := range guess.Replicas {
 		from := guess.SlotStart(i)
-		if inForce := s.policyAt(from).Schedule; inForce != nil && inForce.Trusted {
+		if inForce := s.Policy.At(from).Schedule; inForce != nil && inForce.Trusted {
 			if peak, ok := inForce.Peak(from, guess.SlotStart(i+1).Add(-1)); ok {
 				guess.Replicas[i] = peak
 			}

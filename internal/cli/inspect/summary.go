@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 )
@@ -34,7 +34,7 @@ type Summary struct {
 	Schedule  *Revision          `json:"schedule,omitempty"`
 	Next      *Change            `json:"next,omitempty"`
 	Overrides []Override         `json:"overrides,omitempty"`
-	Problems  []store.Problem    `json:"problems,omitempty"`
+	Problems  problem.List       `json:"problems,omitempty"`
 	LeftOut   settings.Exclusion `json:"leftOut,omitzero"`
 }
 
@@ -73,11 +73,11 @@ func (s *Subject) Summary() Summary {
 	if s.Policy.Schedule != nil {
 		sum.Schedule = new(s.Describe(s.Policy.Schedule))
 	}
-	if s.Policy.Settings.Enabled && !s.Policy.Paused && (sum.Replicas > 0 || s.Status.Sleep.Asleep) && s.Manner.NoWrite == "" && s.Applier.State != Absent {
+	if s.Policy.Settings.Enabled && !s.Policy.Paused && (sum.Replicas > 0 || s.Status.Sleep.Asleep) && s.ScaleRules.NoWrite == "" && s.Applier.State != Absent {
 		sum.Next = s.Next()
 	}
 	if s.RecordErr != nil {
-		sum.Problems = append(sum.Problems, store.Problem{Reason: store.ScheduleNotStored, Message: s.RecordErr.Error()})
+		sum.Problems = append(sum.Problems, problem.ScheduleNotStored.From(s.RecordErr.Error()))
 	}
 	return sum
 }

@@ -21,18 +21,8 @@ type Change struct {
 	At       time.Time     `json:"at"`
 	Replicas int32         `json:"replicas"`
 	Reason   decide.Reason `json:"reason"`
-}
-
-// policyAt lets a pin and a rollback run out.
-func (s *Subject) policyAt(t time.Time) decide.Policy {
-	p := s.Policy
-	if p.Pin > 0 && !t.Before(s.Controls.Pin.Until) {
-		p.Pin = 0
-	}
-	if p.Schedule != nil && p.Schedule.Expired(t) {
-		p.Schedule = s.Newest
-	}
-	return p
+	// Wanted is what the count would be with no maximum.
+	Wanted int32 `json:"-"`
 }
 
 // Unscaled returns why Tidetable will leave the count as it is until a person acts, or "". Observe mode is planned as if active.
@@ -43,54 +33,44 @@ func (s *Subject) Unscaled() decide.Reason {
 	case s.Status.Decision.Reason == decide.ScaledToZero:
 		return decide.ScaledToZero
 	}
-	return s.Manner.NoWrite
+	return s.ScaleRules.NoWrite
 }
 
-// WantedAt returns what the schedule, the windows and a pin ask for at a time.
-func (s *Subject) WantedAt(t time.Time) Change {
-	p, c := s.policyAt(t), Change{At: t.UTC()}
-	if c.Replicas, c.Reason = p.Floor(t); p.Pin > 0 {
-		c.Replicas, c.Reason = p.Pin, decide.Pinned
+// preview goes by the bounds of the last decision, since a person may not be able to read the HPA.
+func (s *Subject) preview(t time.Time) decide.Preview {
+	var hpa *decide.HPA
+	if d := s.Status.Decision; s.Status.HPA != "" && d.Max > 0 {
+		hpa = &decide.HPA{Min: d.Min, Max: d.Max, Exported: s.Status.HPAController != ""}
 	}
-	return c
-}
-
-// Bounded returns what the bounds leave of a count.
-func (s *Subject) Bounded(c Change) Change {
-	switch set := s.Policy.Settings; {
-	case set.LeftOut.SleepOnly && c.Replicas > 0:
-		c.Replicas, c.Reason = set.DefaultReplicas, decide.LeftOut
-	case c.Replicas > set.MaxReplicas:
-		c.Replicas, c.Reason = set.MaxReplicas, decide.AtMaximum
-	case c.Replicas == 0 && s.Manner.NoFall == "" && s.Status.HPAController == "":
-		// It sleeps, which is below any minimum.
-	case set.MinIsDefault && c.Replicas > 0 && (c.Reason == decide.Pinned || c.Reason == decide.AtCeiling):
-	case c.Replicas < set.MinReplicas:
-		c.Replicas, c.Reason = set.MinReplicas, decide.AtMinimum
-	}
-	return c
+	return s.Policy.Preview(t, hpa)
 }
 
 // PlannedAt returns the count that is planned for a time.
-func (s *Subject) PlannedAt(t time.Time) Change { return s.Bounded(s.WantedAt(t)) }
+func (s *Subject) PlannedAt(t time.Time) Change {
+	p := s.preview(t)
+	return Change{At: t.UTC(), Replicas: p.Replicas, Reason: p.Reason, Wanted: p.Wanted}
+}
 
 // Timetable yields the planned count at from, and then each change of it before to.
 func (s *Subject) Timetable(from, to time.Time) iter.Seq[Change] {
-	return s.changes(from, to, s.PlannedAt)
+	return s.changes(from, to, func(c Change) int32 { return c.Replicas })
 }
 
-// Wishes is Timetable before the bounds.
-func (s *Subject) Wishes(from, to time.Time) iter.Seq[Change] { return s.changes(from, to, s.WantedAt) }
+// Wishes also yields the changes of what the maximum cuts off.
+func (s *Subject) Wishes(from, to time.Time) iter.Seq[Change] {
+	return s.changes(from, to, func(c Change) int32 { return c.Wanted })
+}
 
-func (s *Subject) changes(from, to time.Time, countAt func(time.Time) Change) iter.Seq[Change] {
+func (s *Subject) changes(from, to time.Time, count func(Change) int32) iter.Seq[Change] {
 	return func(yield func(Change) bool) {
-		last := countAt(from)
+		last := s.PlannedAt(from)
 		if !yield(last) {
 			return
 		}
 		for _, at := range s.turningPoints(from, to) {
-			if next := countAt(at); next.Replicas != last.Replicas {
-				if last = next; !yield(next) {
+			if next := s.PlannedAt(at); count(next) != count(last) {
+				last = next
+				if !yield(next) {
 					return
 				}
 			}
@@ -146,7 +126,8 @@ func (s *Subject) turningPoints(from, to time.Time) []time.Time {
 		peak, _ := s.Policy.WindowPeak(from, window)
 		for n := 0; ok && n < maxOccurrences && s.Policy.AskBy(span.From, peak).Before(to); n++ {
 			addRise(s.Policy, span.From, peak)
-			if add(span.To); window.Caps {
+			add(span.To)
+			if window.Caps {
 				add(span.From, s.Policy.WakeBy(span.To))
 			}
 			span, ok = window.Next(span.To)
@@ -180,7 +161,7 @@ func (s *Subject) Windows(t time.Time) []Occurrence {
 		if !ok {
 			continue
 		}
-		p, seenFrom := s.policyAt(t), t
+		p, seenFrom := s.Policy.At(t), t
 		beyond := p.Schedule != nil && p.Schedule.Expired(span.From)
 		if beyond && !p.Schedule.Expired(s.Now) {
 			seenFrom = s.Now

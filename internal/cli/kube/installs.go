@@ -23,9 +23,9 @@ const usualNamespace = "tidetable"
 // An Install is known by its configuration.
 type Install struct {
 	Config config.Config
-	// Home is the ConfigMap that the configuration came from, or nil. Err says why that cannot be parsed.
-	Home *corev1.ConfigMap
-	Err  error
+	// ConfigMap is the ConfigMap that the configuration came from, or nil. Err says why that cannot be parsed.
+	ConfigMap *corev1.ConfigMap
+	Err       error
 }
 
 // Installs are those that were found. With Err set, there may be others.
@@ -45,11 +45,11 @@ func (c *Cluster) findInstalls(ctx context.Context) Installs {
 	look := func(namespace string) error {
 		var list corev1.ConfigMapList
 		err := c.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
-		for _, home := range list.Items {
-			parsed, err := config.ParsePublic([]byte(home.Data[config.Key]))
+		for _, configMap := range list.Items {
+			parsed, err := config.ParsePublic([]byte(configMap.Data[config.Key]))
 			// A Service that cannot be read is known by its name.
-			_ = parsed.FindPrometheus(ctx, c.Client, home.Namespace)
-			all.Found = append(all.Found, Install{parsed, &home, err})
+			_ = parsed.FindPrometheus(ctx, c.Client, configMap.Namespace)
+			all.Found = append(all.Found, Install{parsed, &configMap, err})
 		}
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *Cluster) findInstalls(ctx context.Context) Installs {
 	return all
 }
 
-// Serving returns the install for a namespace, or one with no home and the defaults, with the flags on top.
+// Serving returns the install for a namespace, or one with no ConfigMap and the defaults, with the flags on top.
 func (c *Cluster) Serving(all Installs, namespace string) Install {
 	i := slices.IndexFunc(all.Found, func(in Install) bool { return in.Err == nil && in.Config.Serves(namespace) })
 	if i < 0 {
@@ -82,10 +82,10 @@ func (c *Cluster) WithFlags(in Install) Install {
 }
 
 // InstallConfig returns --config, else the configuration of the install that serves the namespace,
-// else the defaults. home is that install's ConfigMap, or nil.
-func (c *Cluster) InstallConfig(ctx context.Context) (cfg config.Config, home *corev1.ConfigMap, err error) {
+// else the defaults. configMap is that install's ConfigMap, or nil.
+func (c *Cluster) InstallConfig(ctx context.Context) (cfg config.Config, configMap *corev1.ConfigMap, err error) {
 	in := c.Serving(c.findInstalls(ctx), c.Namespace)
-	return in.Config, in.Home, ctx.Err()
+	return in.Config, in.ConfigMap, ctx.Err()
 }
 
 // appliers are what the Leases say, by namespace. One that could not be read has no entry.
@@ -95,11 +95,11 @@ func (c *Cluster) findAppliers(ctx context.Context, all Installs, now time.Time)
 	found := appliers{}
 	namespaces := c.guesses()
 	for _, in := range all.Found {
-		namespaces = append(namespaces, in.Home.Namespace)
+		namespaces = append(namespaces, in.ConfigMap.Namespace)
 	}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
 		var lease coordinationv1.Lease
-		installed := slices.ContainsFunc(all.Found, func(in Install) bool { return in.Home.Namespace == namespace })
+		installed := slices.ContainsFunc(all.Found, func(in Install) bool { return in.ConfigMap.Namespace == namespace })
 		switch err := c.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: applier.Component}, &lease); {
 		case err == nil:
 			found[namespace] = inspect.ReadLease(now, namespace, &lease)
@@ -114,8 +114,8 @@ func (c *Cluster) findAppliers(ctx context.Context, all Installs, now time.Time)
 func (in *Inspector) ApplierOf(install Install, namespace string) inspect.Applier {
 	others, places := in.Installs.Found, []string{namespace, usualNamespace}
 	switch {
-	case install.Home != nil:
-		others, places = nil, []string{install.Home.Namespace}
+	case install.ConfigMap != nil:
+		others, places = nil, []string{install.ConfigMap.Namespace}
 	case len(others) > 0 && in.Installs.Err == nil && !slices.ContainsFunc(others, func(other Install) bool { return other.Err != nil }):
 		// An applier that was started by hand has a Lease, and no install.
 		if _, byHand := in.appliers[namespace]; !byHand || isHome(others, namespace) {
@@ -132,5 +132,5 @@ func (in *Inspector) ApplierOf(install Install, namespace string) inspect.Applie
 
 // isHome reports whether an install whose configuration is known lives in a namespace.
 func isHome(installs []Install, namespace string) bool {
-	return slices.ContainsFunc(installs, func(in Install) bool { return in.Err == nil && in.Home.Namespace == namespace })
+	return slices.ContainsFunc(installs, func(in Install) bool { return in.Err == nil && in.ConfigMap.Namespace == namespace })
 }

@@ -3,9 +3,11 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
+	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/plan"
@@ -23,25 +25,29 @@ func (in *Inspector) Project(ctx context.Context, s *inspect.Subject, from, to t
 	if err != nil {
 		return s, err
 	}
-	cache, _ := store.GetCache(ctx, in.Client, s.Object)
-	step := prom.Resolution(set.Step)
 	var series []plan.Series
+	var queries []prom.Query
 	for _, m := range s.Measures(set) {
 		if m.Err != nil {
 			return s, m.Err
 		}
-		query := prom.NewQuery(s.Workload, m)
-		one := plan.Series{Target: schedule.Target{Name: m.Target, Amount: m.Amount, Request: m.Request}, Limit: m.Limit, SeenLive: s.Status.SeenLive[m.Target]}
-		if cache != nil {
-			one.History = cache.History(prometheus.Identity(query, step))
+		queries = append(queries, prom.NewQuery(s.Workload, m))
+		series = append(series, plan.Series{Target: schedule.Target{Name: m.Target, Amount: m.Amount, Request: m.Request}, Limit: m.Limit, SeenLive: s.Status.SeenLive[m.Target]})
+	}
+	cache, _ := store.GetCache(ctx, in.Client, s.Object)
+	reader := history.Reader{Prometheus: prometheus, Now: s.Now}
+	past := reader.Open(cache, queries, set.History, prom.Resolution(set.Step))
+	// The last hours add nothing to a forecast of days, so a fleet's caches spare Prometheus altogether.
+	past.CacheSuffices = true
+	if unnamed {
+		past.Err = errors.New("its history is not cached, and no Prometheus is named")
+	}
+	reader.Read(ctx, &past)
+	for i, one := range past.Series {
+		if len(one.History.Points) == 0 && past.Err != nil {
+			return s, past.Err
 		}
-		if len(one.History.Points) == 0 && !unnamed {
-			past := prometheus.History(ctx, []prom.Query{query}, prom.Span{From: s.Now.Add(-set.History).Truncate(step), To: s.Now, Step: step})[0]
-			if one.History = past.History.Trimmed(); past.Err != nil {
-				return s, past.Err
-			}
-		}
-		series = append(series, one)
+		series[i].History = one.History
 	}
 	return s.Projected(series, from, to)
 }

@@ -58,7 +58,8 @@ func (in *Inspector) EachSubject(ctx context.Context, names []string, visit func
 	if len(names) > 0 {
 		for _, w := range workloads {
 			s, failure := in.Fetch(ctx, w)
-			if err = errors.Join(err, failure); failure == nil {
+			err = errors.Join(err, failure)
+			if failure == nil {
 				visit(s)
 			}
 		}

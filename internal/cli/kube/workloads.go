@@ -70,7 +70,8 @@ func (c *Cluster) Workloads(ctx context.Context, args []string) (found []*worklo
 	found, err = nil, nil
 	for _, arg := range JoinKind(args) {
 		w, failure := c.find(ctx, arg, listed)
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			found = append(found, w)
 		}
 	}
@@ -86,14 +87,14 @@ func (c *Cluster) find(ctx context.Context, arg string, listed []*workload.Workl
 	named := slices.DeleteFunc(slices.Clone(listed), func(w *workload.Workload) bool { return !IsNamed([]string{arg}, w.Ref) })
 	if len(named) > 0 {
 		// Of namesakes, a bare name means the first that Tidetable could be scaling.
-		return named[max(0, slices.IndexFunc(named, func(w *workload.Workload) bool { return w.Annotated() && !w.Manner.NoWrite.ScalesAnother() }))], nil
+		return named[max(0, slices.IndexFunc(named, func(w *workload.Workload) bool { return w.Annotated() && !w.ScaleRules.NoWrite.ScalesAnother() }))], nil
 	}
 	w, err := workload.Get(ctx, c.Client, workload.Ref{Kind: cmp.Or(ref.Kind, workload.Deployment), Namespace: c.Namespace, Name: ref.Name})
 	if err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", c.Namespace, err)
 	}
-	homes, err := workload.ReadHomes(ctx, c.Client, c.Namespace)
-	w.Home = homes.Of(c.Namespace)
+	namespaces, err := workload.ReadNamespaces(ctx, c.Client, c.Namespace)
+	w.NamespaceMeta = namespaces.Of(c.Namespace)
 	return w, errors.Join(err, workload.AddFlagger(ctx, c.Client, w))
 }
 

@@ -153,7 +153,8 @@ func (s *study) run(ctx context.Context, prices score.Prices, progress func(done
 	if s.Result, err = backtest.Run(ctx, s.scenario, progress); err != nil {
 		return err
 	}
-	if today := s.Outcome(s.Today).Figures; s.Proposal != nil {
+	today := s.Outcome(s.Today).Figures
+	if s.Proposal != nil {
 		if s.present != nil {
 			if today, err = s.present.Alone(ctx); err != nil {
 				return fmt.Errorf("replay today's settings: %w", err)

@@ -60,10 +60,12 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 		group.Go(func() error {
 			s := &study{Name: w.String()}
 			err := f.replay(ctx, reader, w, s, progress.of(i))
-			if progress.of(i)(1, 1); err != nil {
+			progress.of(i)(1, 1)
+			if err != nil {
 				s.Error, s.Result, s.Proposal = err.Error(), nil, nil
 			}
-			if s.slim(f.report != ""); ctx.Err() == nil {
+			s.slim(f.report != "")
+			if ctx.Err() == nil {
 				studies[i] = s
 			}
 			return nil
@@ -94,7 +96,8 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 
 // slim frees what a fleet's output does not show.
 func (s *study) slim(charted bool) {
-	if s.scenario.Measures, s.present = nil, nil; s.Result == nil {
+	s.scenario.Measures, s.present = nil, nil
+	if s.Result == nil {
 		return
 	}
 	s.Plans, s.Expected, s.Upper = nil, nil, nil

@@ -45,7 +45,8 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 	targets := slices.Clone(sc.Settings.Targets)
 	if cpu := slices.IndexFunc(targets, func(t settings.Target) bool { return t.Name == settings.CPU && t.Share > 0 }); cpu >= 0 && hpa.Replaceable() {
 		least := min(2, max(1, read.OptInReplicas()))
-		if targets[cpu].Auto, under = true, nil; hpa != nil {
+		targets[cpu].Auto, under = true, nil
+		if hpa != nil {
 			least = max(1, hpa.OriginalMin())
 			add("max-replicas", fmt.Sprint(hpa.Spec.MaxReplicas))
 		}
@@ -69,7 +70,8 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 
 func annotateCommand(ref workload.Ref, s settings.Settings, set []string) string {
 	words := []string{fmt.Sprintf("kubectl annotate --overwrite -n %s %s/%s", ref.Namespace, ref.Kind.Words[0], ref.Name)}
-	if set = append([]string{settings.KeyEnabled + "=true"}, set...); s.Observe {
+	set = append([]string{settings.KeyEnabled + "=true"}, set...)
+	if s.Observe {
 		set = append(set, "mode=active")
 	}
 	for _, pair := range set {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
@@ -51,7 +52,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 		st.Notes = append(st.Notes, problem.String())
 	}
 	st.scenario = backtest.Scenario{
-		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, Manner: w.Manner, TimeToStart: w.States().TimeToStart(),
+		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, ScaleRules: w.ScaleRules, TimeToStart: w.States().TimeToStart(),
 		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static, Brief: r.brief,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {
@@ -74,7 +75,8 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 			st.note("%s.", hpa.Replacement(w.Ref))
 		}
 	}
-	if st.pod = w.PodSize(); read.Status.Active {
+	st.pod = w.PodSize()
+	if read.Status.Active {
 		st.scenario.Today = backtest.Tidetable
 	}
 	if err := st.propose(read, r.overrides); err != nil {
@@ -100,29 +102,24 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 
 // histories reads the scored span and what the planner would have learnt from before it.
 func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
-	step := prom.Resolution(s.Step)
-	from := r.now.Add(-s.History - cmp.Or(r.last, min(backtest.DefaultLast, s.History))).Truncate(step)
 	var queries []prom.Query
 	for _, m := range wanted {
 		queries = append(queries, prom.NewQuery(w, m.Measure))
 	}
 	// An install's cache reaches back further than Prometheus may. The backtest does without one.
 	cache, _ := store.GetCache(ctx, r.kube, w.Object)
+	reader := history.Reader{Prometheus: r.prometheus, Now: r.now}
+	past := reader.Open(cache, queries, s.History+cmp.Or(r.last, min(backtest.DefaultLast, s.History)), prom.Resolution(s.Step))
+	reader.Read(ctx, &past)
+	if past.Err != nil {
+		return nil, past.Err
+	}
 	var histories []load.History
-	for i, past := range r.prometheus.History(ctx, queries, prom.Span{From: from, To: r.now, Step: step}) {
-		if past.Err != nil {
-			return nil, past.Err
-		}
-		history := past.History
-		if cache != nil {
-			if cached := cache.History(r.prometheus.Identity(queries[i], step)); cached.Step == step && !cached.End().After(r.now) {
-				history = cached.Join(history, from)
-			}
-		}
-		if history = history.Trimmed(); len(history.Points) == 0 {
+	for i, series := range past.Series {
+		if len(series.History.Points) == 0 {
 			return nil, fmt.Errorf("there is no %s usage of its pods in Prometheus; check that it scrapes cAdvisor, or wait for some history", wanted[i].name)
 		}
-		histories = append(histories, history)
+		histories = append(histories, series.History)
 	}
 	return histories, nil
 }
@@ -130,20 +127,20 @@ func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s s
 // setMeasures learns each fixed part from the history before the scored span, which a planner could have known.
 func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) error {
 	sc := &s.scenario
-	for i, history := range histories {
+	for i, past := range histories {
 		sc.Measures = append(sc.Measures, backtest.Measure{
-			Name: wanted[i].name, Samples: history.Load(0), Window: history.Step, Request: wanted[i].PodRequest(), Limit: wanted[i].Limit,
+			Name: wanted[i].name, Samples: past.Load(0), Window: past.Step, Request: wanted[i].PodRequest(), Limit: wanted[i].Limit,
 		})
 	}
 	from, err := sc.ScoredFrom()
 	if err != nil {
 		return err
 	}
-	for i, history := range histories {
-		m, before := &sc.Measures[i], history
-		before.Points = history.Points[:min(max(0, int(from.Sub(history.Start)/history.Step)), len(history.Points))]
+	for i, past := range histories {
+		m, before := &sc.Measures[i], past
+		before.Points = past.Points[:min(max(0, int(from.Sub(past.Start)/past.Step)), len(past.Points))]
 		target := before.WithFixedPart(schedule.Target{Name: wanted[i].Target, Amount: wanted[i].Amount, Request: wanted[i].Request}, 0)
-		m.FixedPart, m.Quietest, m.Samples = target.FixedPart, target.Quietest, history.Load(target.FixedPart)
+		m.FixedPart, m.Quietest, m.Samples = target.FixedPart, target.Quietest, past.Load(target.FixedPart)
 		if target.LeftOut {
 			s.note("Each pod uses %s of %s whatever the load, which nearly fills the target, so it sizes no schedule.", target.Format(m.FixedPart), m.Name)
 		}

@@ -48,7 +48,8 @@ type historyText struct {
 
 func openHistory(env term.Env, path string) (file historyText, err error) {
 	source := env.In
-	if file = (historyText{name: "standard input", told: map[string]bool{}}); path != "-" {
+	file = (historyText{name: "standard input", told: map[string]bool{}})
+	if path != "-" {
 		opened, err := os.Open(path)
 		if err != nil {
 			return file, err

@@ -31,14 +31,16 @@ func (p *progress) of(job int) func(done, total int) {
 	return func(done, total int) {
 		p.lock.Lock()
 		defer p.lock.Unlock()
-		if p.shares[job] = float64(done) / float64(total); p.now().Sub(p.shown) < every {
+		p.shares[job] = float64(done) / float64(total)
+		if p.now().Sub(p.shown) < every {
 			return
 		}
 		var share float64
 		for _, own := range p.shares {
 			share += own / float64(len(p.shares))
 		}
-		if p.shown = p.now(); share > 0 && share < 0.999 {
+		p.shown = p.now()
+		if share > 0 && share < 0.999 {
 			left := time.Duration(float64(p.shown.Sub(p.began)) * (1 - share) / share)
 			fmt.Fprintf(p.out, "replaying %s: %.0f%%, about %s left\n", p.label, 100*share, calendar.Brief(max(left.Round(time.Second), time.Second)))
 		}

@@ -183,7 +183,8 @@ func (f *fitting) weekOf(a requests.Advice) (today, saving score.Reserved) {
 // addUp puts the largest saving first.
 func (all *fittings) addUp(prices score.Prices) {
 	for _, f := range all.Items {
-		if all.Total.Today, all.Total.Saving = all.Total.Today.Plus(f.Today), all.Total.Saving.Plus(f.Saving); prices.Given() {
+		all.Total.Today, all.Total.Saving = all.Total.Today.Plus(f.Today), all.Total.Saving.Plus(f.Saving)
+		if prices.Given() {
 			f.SavedCost, all.Total.SavedCost = new(prices.Of(f.Saving)), new(prices.Of(all.Total.Saving))
 		}
 	}

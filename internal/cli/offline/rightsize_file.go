@@ -51,7 +51,8 @@ func (f *rightsizeFlags) fitFile(env term.Env, args []string) (all fittings, err
 	options.Location, options.Columns = s.Zone, []string{settings.CPU}
 	cores, cpuErr := file.read(env, options)
 	// Each pod must hold its own peak, whatever the others use.
-	if options.Columns = []string{settings.Memory}; options.Combine != "" {
+	options.Columns = []string{settings.Memory}
+	if options.Combine != "" {
 		options.Combine = historyfile.Max
 	}
 	bytes, memoryErr := file.read(env, options)

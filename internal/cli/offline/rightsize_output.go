@@ -44,7 +44,8 @@ func (all fittings) text() string {
 				saves = "-"
 			}
 			rows = append(rows, []string{f.Name, a.Container, a.Resource, requestCell(a.Resource, a.Today), requestCell(a.Resource, a.Advised), fmt.Sprint(a.Days), saves})
-			if charts += f.chart(i, a); len(all.Items) == 1 || a.Changes() || a.Advised == 0 {
+			charts += f.chart(i, a)
+			if len(all.Items) == 1 || a.Changes() || a.Advised == 0 {
 				reasons += term.Fill("- ", f.subject(a, len(all.Items) > 1)+": "+a.Reason+".")
 			}
 		}
@@ -204,12 +205,14 @@ func (all fittings) writePatches(env term.Env) error {
 			}
 		}
 		p := patch{APIVersion: w.Kind.GroupVersion().String(), Kind: w.Kind.Kind, Metadata: map[string]string{"namespace": w.Namespace, "name": w.Name}}
-		if p.Spec.Template.Spec = lists; len(lists) > 0 {
+		p.Spec.Template.Spec = lists
+		if len(lists) > 0 {
 			text, err := yaml.Marshal(p)
 			if err != nil {
 				return err
 			}
-			if documents = append(documents, string(text)); w.Kind == workload.Rollout {
+			documents = append(documents, string(text))
+			if w.Kind == workload.Rollout {
 				term.Warn(env, f.Name+": copy these values into its manifest, as a patch of a Rollout replaces its whole list of containers")
 			}
 		}

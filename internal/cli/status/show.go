@@ -14,11 +14,11 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
-	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 const (
@@ -45,7 +45,7 @@ type showing struct {
 	Terms       []inspect.Term       `json:"terms"`
 	WhyNotMore  string               `json:"whyNotMore,omitempty"`
 	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
-	Usage       []store.UsageStatus  `json:"usage,omitempty"`
+	Usage       []tick.UsageStatus   `json:"usage,omitempty"`
 	UsageError  string               `json:"usageError,omitempty"`
 	Windows     []inspect.Occurrence `json:"windows,omitempty"`
 	Settings    []settings.Setting   `json:"settings,omitempty"`
@@ -147,7 +147,8 @@ func (v *showing) preview(ctx context.Context, in *kube.Inspector) {
 		if err == nil {
 			s, err = in.Project(ctx, s, v.from, v.to)
 		}
-		if v.subject, v.Estimate = s, err == nil; err != nil {
+		v.subject, v.Estimate = s, err == nil
+		if err != nil {
 			v.NoEstimate = err.Error()
 		}
 	}
@@ -193,15 +194,17 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 	}
 	var queries []prom.Query
 	for _, measure := range w.Measures(s.Policy.Settings) {
-		if err = cmp.Or(err, measure.Err); measure.Err == nil {
+		err = cmp.Or(err, measure.Err)
+		if measure.Err == nil {
 			queries = append(queries, prom.NewQuery(w, measure))
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, showPatience)
 	defer cancel()
 	for i, reading := range prometheus.Live(ctx, queries) {
-		if err = cmp.Or(err, reading.Err); reading.Err == nil {
-			v.Usage = append(v.Usage, store.StatusOf(s.Policy.Aim(s.Now, s.Status.Broke, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))))
+		err = cmp.Or(err, reading.Err)
+		if reading.Err == nil {
+			v.Usage = append(v.Usage, tick.StatusOf(s.Policy.Aim(s.Now, s.Status.Broke, liveUsage(s.Now, w, queries[i], reading, cfg.WarmUp))))
 		}
 	}
 	if len(v.Usage) == 0 {
@@ -209,7 +212,8 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 	}
 	span := prom.Span{From: v.from, To: s.Now, Step: max((s.Now.Sub(v.from) / pastPoints).Truncate(time.Second), time.Second)}
 	for i, past := range prometheus.History(ctx, queries, span) {
-		if err = cmp.Or(err, past.Err); past.Err == nil {
+		err = cmp.Or(err, past.Err)
+		if past.Err == nil {
 			v.pasts = append(v.pasts, inspect.Past{Target: queries[i].Measure.Target, Amount: queries[i].Measure.Amount, History: past.History})
 		}
 	}

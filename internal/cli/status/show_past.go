@@ -30,22 +30,22 @@ type recollection struct {
 }
 
 func recall(ctx context.Context, in *kube.Inspector, s *inspect.Subject, at time.Time, span time.Duration) (*recollection, error) {
-	book, err := store.GetBook(ctx, in.Client, s.Ref)
+	ledger, err := store.GetLedger(ctx, in.Client, s.Ref)
 	if err != nil {
 		return nil, err
 	}
-	book.Note(s.Status.Changes)
+	ledger.Note(s.Status.Changes)
 	r := &recollection{Namespace: s.Namespace, Name: s.Name, At: at.UTC(), subject: s}
-	if change, ok := book.ChangeAt(at); ok {
+	if change, ok := ledger.ChangeAt(at); ok {
 		r.Decision = &change
 	}
-	if slot := book.SlotAt(at); slot.Known {
+	if slot := ledger.SlotAt(at); slot.Known {
 		r.Slot = &slot
 	}
 	if r.Decision == nil && r.Slot == nil {
-		return nil, cmp.Or(book.Damage, fmt.Errorf("%s is past what the ledger of %s holds, which is about a week since it opted in; give a later time", s.Clock(at), s.Key()))
+		return nil, cmp.Or(ledger.Damage, fmt.Errorf("%s is past what the ledger of %s holds, which is about a week since it opted in; give a later time", s.Clock(at), s.Key()))
 	}
-	for _, change := range book.Changes {
+	for _, change := range ledger.Changes {
 		if change.At.After(at) && change.At.Before(at.Add(span)) {
 			r.Changes = append(r.Changes, change)
 		}

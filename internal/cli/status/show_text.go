@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/term"
-	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/draw/termchart"
 )
@@ -155,7 +155,8 @@ func (v *showing) describeWindow(w inspect.Occurrence) string {
 	if w.Estimate {
 		peak = fmt.Sprintf("about %d, going by the schedule's peak", w.Peak)
 	}
-	if peak = "asks for " + peak; w.AtMost != nil {
+	peak = "asks for " + peak
+	if w.AtMost != nil {
 		peak = fmt.Sprint("allows at most ", *w.AtMost)
 	}
 	text := fmt.Sprintf("%q runs %s to %s, and %s", w.Window, v.subject.Clock(w.From), v.subject.Clock(w.To), peak)
@@ -174,10 +175,10 @@ func (v *showing) causes() (facts []fact) {
 	default:
 		facts = append(facts, fact{"Not more", v.WhyNotMore}, fact{"Not fewer", v.WhyNotFewer})
 	}
-	for _, problem := range v.Problems {
+	for _, p := range v.Problems {
 		// These have been said already.
-		if !slices.Contains([]string{"WindowClipped", string(decide.InvalidControl), string(decide.AtMaximum)}, problem.Reason) {
-			facts = append(facts, fact{"Problem", problem.Message})
+		if p.Code != problem.InvalidControl && p.Code != problem.AtMaximum {
+			facts = append(facts, fact{"Problem", p.Message})
 		}
 	}
 	return facts

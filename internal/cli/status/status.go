@@ -97,8 +97,8 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 	if !wide {
 		return statusRow{sum, cells, leftOut}
 	}
-	for _, problem := range sum.Problems {
-		problems = append(problems, problem.Reason)
+	for _, p := range sum.Problems {
+		problems = append(problems, string(p.Code))
 	}
 	d := sum.Decision
 	if !s.Decided() {

@@ -52,6 +52,9 @@ func (p Pool) Get(ctx context.Context, ref workload.Ref) (*Set, error) {
 	return s, client.IgnoreNotFound(err)
 }
 
+// Exists is false while there is no Job.
+func (s *Set) Exists() bool { return s.job != nil }
+
 // Made counts those that exist.
 func (s *Set) Made() int32 {
 	if s.job == nil {
@@ -92,7 +95,8 @@ func (s *Set) Resize(ctx context.Context, w *workload.Workload, now time.Time, c
 // Delete removes them all.
 func (s *Set) Delete(ctx context.Context) error {
 	job := s.job
-	if s.job = nil; job == nil {
+	s.job = nil
+	if job == nil {
 		return nil
 	}
 	return client.IgnoreNotFound(s.Kube.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)))

@@ -50,7 +50,8 @@ func standIn(spec *corev1.PodSpec, model *corev1.Pod, job string) {
 // seenFrom makes terms mean the same in another namespace.
 func seenFrom(model *corev1.Pod, terms []corev1.PodAffinityTerm) []corev1.PodAffinityTerm {
 	for i := range terms {
-		if terms[i].MatchLabelKeys, terms[i].MismatchLabelKeys = nil, nil; len(terms[i].Namespaces) == 0 && terms[i].NamespaceSelector == nil {
+		terms[i].MatchLabelKeys, terms[i].MismatchLabelKeys = nil, nil
+		if len(terms[i].Namespaces) == 0 && terms[i].NamespaceSelector == nil {
 			terms[i].Namespaces = []string{model.Namespace}
 		}
 	}

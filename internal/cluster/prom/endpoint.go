@@ -84,7 +84,8 @@ func (e *endpoint) send(ctx context.Context, original *http.Request, hinted bool
 			params.Set(name, value)
 		}
 	}
-	if request.URL.RawQuery = params.Encode(); original.GetBody != nil {
+	request.URL.RawQuery = params.Encode()
+	if original.GetBody != nil {
 		// A form in memory can always be read again.
 		request.Body, _ = original.GetBody()
 	}

@@ -60,7 +60,8 @@ func (e *endpoint) selector(m metric, queries []Query, extra ...string) string {
 	bySuffix := map[string][]string{}
 	for _, query := range queries {
 		namespaces = append(namespaces, regexp.QuoteMeta(query.Namespace))
-		if suffix := query.Kind.PodSuffix; query.IsLong() {
+		suffix := query.Kind.PodSuffix
+		if query.IsLong() {
 			pods = append(pods, query.PodPattern())
 		} else {
 			bySuffix[suffix] = append(bySuffix[suffix], regexp.QuoteMeta(query.Name))

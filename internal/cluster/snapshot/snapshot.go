@@ -12,10 +12,9 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
-	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -26,19 +25,21 @@ type Snapshot struct {
 	// Record has no Object where there is no ConfigMap, or where RecordErr says that it is a namesake.
 	Record    store.Record
 	RecordErr error
-	// Status is what Record holds, if Stored. Annotations are Record's, among which are the controls.
-	Status      store.Status
-	Stored      bool
-	Annotations map[string]string
-
-	// Resolve works out the rest. Newest is the last schedule planned, and Policy holds the one in force.
-	Newest      *schedule.Schedule
-	ScheduleErr error
-	Controls    control.Controls
-	Policy      decide.Policy
+	// InForce has the status at once, and the rest after Resolve.
+	tick.InForce
 	// Week is the ledger's totals, or nil.
 	Week *score.Tally
 
+	parsed    Parsed
+	revisions []*schedule.Schedule
+}
+
+// Parsed is what was made of one version of a ConfigMap.
+type Parsed struct {
+	record    store.Record
+	newest    *schedule.Schedule
+	err       error
+	week      *score.Tally
 	revisions []*schedule.Schedule
 }
 
@@ -46,23 +47,22 @@ type Snapshot struct {
 func Of(now time.Time, w *workload.Workload, object *corev1.ConfigMap) *Snapshot {
 	s := &Snapshot{Workload: w, Now: now}
 	if object != nil {
-		if s.Record, s.RecordErr = store.Of(object, w.Object); s.RecordErr == nil {
-			s.Annotations = object.Annotations
-		}
+		s.Record, s.RecordErr = store.Of(object, w.Object)
 	}
-	s.Status, s.Stored = s.Record.Status()
-	w.Sizing = s.Status.Sizing
-	s.RecallSleep()
+	if own := s.Record.Object; own != nil {
+		s.ConfigMap = tick.ConfigMap{
+			Exists: true, Orphan: len(own.OwnerReferences) == 0, Annotations: own.Annotations, StatusText: s.Record.StatusText(), Question: s.Record.Question(),
+		}
+		s.ConfigMap.Status, _ = s.Record.Status()
+	}
+	s.Remember(&tick.Memory{})
 	return s
 }
 
-// RecallSleep lets the workload's own mark stand in for a status that is lost. A status that has a decision outranks
-// the mark, since a rollout undo can bring an old one back.
-func (s *Snapshot) RecallSleep() {
-	if count := s.WakeReplicas(); count > 0 && s.Replicas == 0 && s.Status.Decision.Reason == "" {
-		s.Status.Sleep.Asleep, s.Status.Active, s.Status.OptedIn = true, true, true
-		s.Status.OptInReplicas, s.Status.DefaultReplicas = count, count
-	}
+// Remember lets an applier's memory stand in for what the ConfigMap has lost.
+func (s *Snapshot) Remember(memory *tick.Memory) {
+	s.Recall(memory, s.Replicas, s.Marks())
+	s.Sizing = s.Status.Sizing
 }
 
 // Read gets a workload's ConfigMap.
@@ -108,39 +108,31 @@ func recordKey(ref workload.Ref) client.ObjectKey {
 }
 
 // Resolve works out what is in force. earlier may be nil, and spares parsing a ConfigMap that has not changed since.
-func (s *Snapshot) Resolve(install settings.Install, earlier *Snapshot) *Snapshot {
-	if earlier != nil && s.Record.Same(earlier.Record) {
-		s.Newest, s.ScheduleErr, s.revisions, s.Week = earlier.Newest, earlier.ScheduleErr, earlier.revisions, earlier.Week
+func (s *Snapshot) Resolve(install settings.Install, earlier *Parsed) *Snapshot {
+	if earlier != nil && s.Record.Same(earlier.record) {
+		s.parsed, s.revisions, s.parsed.revisions = *earlier, earlier.revisions, nil
 	} else {
-		s.Newest, s.ScheduleErr = s.Record.Schedule()
-		s.Week = s.Record.Week()
+		s.parsed = Parsed{record: s.Record, week: s.Record.Week()}
+		s.parsed.newest, s.parsed.err = s.Record.Schedule()
 	}
-	c := control.Resolve(s.Now, s.Annotations, s.Status.Controls, s.Revisions)
-	s.Controls, s.Policy = c, decide.Policy{
-		Settings: s.Settings(install), Schedule: c.InForce(s.Newest, s.Revisions), Paused: c.IsPaused(), Pin: c.Pinned(),
-		Unreadable: s.ScheduleErr != nil && !c.RolledBack(), BadControl: c.Malformed(), Owed: s.Status.Active, Manner: s.Manner, Sleep: s.Status.Sleep,
-	}
-	s.Policy.Unattended = s.Status.Unattended.Under(s.Policy.Settings, s.Newest)
-	if s.Policy.Settings.LeftOut.SleepOnly {
-		// One from an earlier opt-in is neither followed nor renewed.
-		s.Policy.Schedule, s.Newest = nil, nil
-	}
+	s.Newest, s.ScheduleErr, s.Week = s.parsed.newest, s.parsed.err, s.parsed.week
+	s.InForce.Resolve(s.Now, s.Settings(install), s.ScaleRules, s.Revisions)
 	return s
 }
 
-// Keepsake returns the little that a later Resolve takes from this one.
-func (s *Snapshot) Keepsake() *Snapshot {
-	kept := &Snapshot{Record: s.Record, Newest: s.Newest, ScheduleErr: s.ScheduleErr, Week: s.Week}
+// Parsed returns the little that a later Resolve takes from this one.
+func (s *Snapshot) Parsed() *Parsed {
+	kept := s.parsed
 	if s.Controls.Rollback != nil {
 		kept.revisions = s.revisions
 	}
-	return kept
+	return &kept
 }
 
 // Settings returns those in force. A bad value gives way to the last valid one.
 func (s *Snapshot) Settings(install settings.Install) settings.Settings {
 	install.HPA, install.Drainable = s.HPAs.First().Settings(), s.Drainable
-	set := settings.Reparse(s.Workload.Annotations(), s.Status.Settings, s.Home.Beneath(install, s.Status.Settings))
+	set := settings.Reparse(s.Workload.Annotations(), s.Status.Settings, s.NamespaceMeta.Beneath(install, s.Status.Settings))
 	// Pods that Tidetable added before it left a workload out do not show that it can have them.
 	traits := s.Traits(install.Prometheus, s.OptInReplicas() <= 1 || s.Status.LeftOut)
 	if s.Status.Active {
@@ -150,15 +142,7 @@ func (s *Snapshot) Settings(install settings.Install) settings.Settings {
 }
 
 // OptInReplicas is the count at opt-in, or the one that an opt-in would find.
-func (s *Snapshot) OptInReplicas() int32 {
-	if s.Status.OptedIn {
-		return s.Status.OptInReplicas
-	}
-	return s.Replicas
-}
-
-// Managed reports whether the workload is opted in, or is still owed its hand-back.
-func (s *Snapshot) Managed() bool { return s.Policy.Settings.Enabled || s.Status.Active }
+func (s *Snapshot) OptInReplicas() int32 { return s.CountAtOptIn(s.Replicas) }
 
 // Revisions returns the stored schedules, newest first. They are unpacked on the first call.
 func (s *Snapshot) Revisions() []*schedule.Schedule {

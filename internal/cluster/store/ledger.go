@@ -24,8 +24,6 @@ const (
 	replacedKey = "replaced.json"
 	// maxLedgerBytes bounds what a hand-made ledger can unpack to.
 	maxLedgerBytes = 2 << 20
-	// NotRecorded begins a schedule's note about a ledger that cannot be kept.
-	NotRecorded = "the ledger could not be kept: "
 )
 
 // LedgerName returns the name of a workload's ledger. It has no owner, so that a workload that is made again keeps its record.
@@ -44,21 +42,21 @@ func (r Replaced) String() string {
 	return fmt.Sprint("a fixed count of ", r.Replicas)
 }
 
-// A Book is the ConfigMap of a ledger. Ledger has no format where there is none yet, or where Damage says what is wrong with it.
-type Book struct {
+// A StoredLedger is the ConfigMap of a ledger. Ledger has no format where there is none yet, or where Damage says what is wrong with it.
+type StoredLedger struct {
 	score.Ledger
 	Replaced Replaced
 	Damage   error
 	object   *corev1.ConfigMap
 }
 
-// GetBook reads a workload's ledger.
-func GetBook(ctx context.Context, c client.Reader, ref workload.Ref) (*Book, error) {
+// GetLedger reads a workload's ledger.
+func GetLedger(ctx context.Context, c client.Reader, ref workload.Ref) (*StoredLedger, error) {
 	object, err := getUnowned(ctx, c, client.ObjectKey{Namespace: ref.Namespace, Name: LedgerName(ref)})
 	if err != nil {
 		return nil, err
 	}
-	b := &Book{object: object}
+	b := &StoredLedger{object: object}
 	if object.ResourceVersion == "" {
 		return b, nil
 	}
@@ -84,8 +82,8 @@ func unpackLedger(packed []byte) (score.Ledger, error) {
 	return score.ParseLedger(data)
 }
 
-// Save writes the book, and returns its size.
-func (b *Book) Save(ctx context.Context, writer client.Writer, now time.Time) (int, error) {
+// Save writes the ledger, and returns its size.
+func (b *StoredLedger) Save(ctx context.Context, writer client.Writer, now time.Time) (int, error) {
 	ledger, ledgerErr := json.Marshal(b.Ledger)
 	replaced, replacedErr := json.Marshal(b.Replaced)
 	packed, err := compress(ledger)

@@ -113,7 +113,8 @@ func (r *Record) PublishWith(ctx context.Context, c client.Writer, s *schedule.S
 		if object.BinaryData == nil {
 			object.BinaryData = map[string][]byte{}
 		}
-		if delete(object.BinaryData, revisionsKey); len(earlier) > 0 {
+		delete(object.BinaryData, revisionsKey)
+		if len(earlier) > 0 {
 			object.BinaryData[revisionsKey] = packed
 		}
 	})

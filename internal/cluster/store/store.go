@@ -34,15 +34,6 @@ const (
 	revisionsKey = "revisions.json.gz"
 )
 
-const (
-	// ScheduleNotStored is the reason of the Warning about a ConfigMap that cannot be written.
-	ScheduleNotStored = "ScheduleNotStored"
-	// LiftRefusal is the fix for a write that was refused.
-	LiftRefusal = "raise the quota on ConfigMaps, or lift what else refuses it"
-	// NotCached begins a schedule's note about a history cache that cannot be.
-	NotCached = "the history could not be cached: "
-)
-
 // ErrNotOurs marks a namesake of one of Tidetable's ConfigMaps, which is never touched.
 var ErrNotOurs = errors.New("belongs to something else")
 
@@ -127,7 +118,8 @@ func Ensure(ctx context.Context, reader client.Reader, writer client.Writer, own
 func (r *Record) SetControls(ctx context.Context, c client.Writer, values map[string]string) error {
 	return r.patch(ctx, c, func(object *corev1.ConfigMap) {
 		for key, value := range values {
-			if delete(object.Annotations, key); value != "" {
+			delete(object.Annotations, key)
+			if value != "" {
 				metav1.SetMetaDataAnnotation(&object.ObjectMeta, key, value)
 			}
 		}

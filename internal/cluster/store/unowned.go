@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -58,7 +59,7 @@ func saveUnowned(ctx context.Context, writer client.Writer, object *corev1.Confi
 		return 0, nil
 	}
 	if err != nil {
-		return 0, fmt.Errorf("%w; %s", err, LiftRefusal)
+		return 0, fmt.Errorf("%w; %s", err, problem.LiftRefusal)
 	}
 	for _, data := range object.BinaryData {
 		size += len(data)

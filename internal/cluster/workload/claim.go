@@ -22,7 +22,7 @@ func (k *Kind) Claimed(object client.Object) Ref {
 func (w *Workload) Yield(kind *Kind, claimant client.Object) {
 	// While KEDA has its HPA, it is given a floor.
 	if _, reason := kind.claims(claimant); w.Claimant.Kind == nil && (reason != decide.LeftToKEDA || len(w.HPAs) == 0) {
-		w.Manner.NoWrite, w.Claimant = reason, Ref{kind, w.Namespace, claimant.GetName()}
+		w.ScaleRules.NoWrite, w.Claimant = reason, Ref{kind, w.Namespace, claimant.GetName()}
 	}
 }
 

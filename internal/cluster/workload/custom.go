@@ -42,7 +42,8 @@ func Scheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	for _, kind := range slices.Concat(Kinds, Claimants, []*Kind{verticalAutoscaler}) {
-		if version := kind.GroupVersion(); !scheme.Recognizes(kind.GroupVersionKind) {
+		version := kind.GroupVersion()
+		if !scheme.Recognizes(kind.GroupVersionKind) {
 			scheme.AddKnownTypeWithName(kind.GroupVersionKind, kind.object)
 			scheme.AddKnownTypeWithName(version.WithKind(kind.Kind+"List"), kind.list)
 			metav1.AddToGroupVersion(scheme, version)

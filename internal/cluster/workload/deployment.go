@@ -23,7 +23,8 @@ var Deployment = &Kind{
 	},
 	slim: func(object client.Object) {
 		d := object.(*appsv1.Deployment)
-		if d.Spec.Template = slimTemplate(d.Spec.Template); refusal(d.Status.Conditions) == "" {
+		d.Spec.Template = slimTemplate(d.Spec.Template)
+		if refusal(d.Status.Conditions) == "" {
 			d.Status.Conditions = nil
 		}
 	},

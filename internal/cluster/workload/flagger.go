@@ -47,7 +47,7 @@ func (w *Workload) ownSettings() map[string]string {
 }
 
 func (w *Workload) yieldToPrimary() {
-	w.Manner.NoWrite, w.Claimant = decide.LeftToFlagger, w.Primary()
+	w.ScaleRules.NoWrite, w.Claimant = decide.LeftToFlagger, w.Primary()
 }
 
 // AddFlagger reads the other half of a workload that is a canary or a primary. List does this for many.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -24,6 +23,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/jsonlimit"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // The owner's minimum is saved on the HPA, beside the one that Tidetable set. The rest of a decide.SavedMinimum is in
@@ -107,6 +107,12 @@ func (h *HPA) Raised() bool {
 	return ok
 }
 
+// Echoed reports whether minReplicas is one that Tidetable set before its last.
+func (h *HPA) Echoed() bool {
+	saved, _ := h.saved()
+	return h.Floor() != saved.Applied && !h.Reclaimed()
+}
+
 // Spent reports whether the HPA's marks are of no more use.
 func (h *HPA) Spent(now time.Time) bool {
 	saved, _ := h.saved()
@@ -154,7 +160,7 @@ func (h *HPA) with(saved decide.SavedMinimum) *autoscalingv2.HorizontalPodAutosc
 func (h *HPA) Disown(ctx context.Context, c client.Writer) error {
 	read := h.HorizontalPodAutoscaler
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if !isOurs(LastWriter(read.ManagedFields).Manager) {
+		if !LastWriter(read.ManagedFields).IsOurs() {
 			return nil
 		}
 		changed := read.DeepCopy()
@@ -186,8 +192,7 @@ func withoutMinimum(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsE
 // KeepingFloor returns what an edit must become for a raised minimum to last through it, or nil if it may stand.
 // A minimum that the edit sets is saved as the owner's.
 func (h *HPA) KeepingFloor(before *HPA) *HPA {
-	writer := LastWriter(h.ManagedFields).Manager
-	byUs := isOurs(writer) && h.Floor() != before.Floor()
+	byUs := LastWriter(h.ManagedFields).IsOurs() && h.Floor() != before.Floor()
 	if byUs || !before.Marked() || before.Reclaimed() || h.Target != before.Target {
 		return nil
 	}
@@ -219,5 +224,5 @@ func (h *HPA) GiveBack(ctx context.Context, c client.Client) error {
 
 // GivenBack says what GiveBack leaves.
 func (h *HPA) GivenBack() string {
-	return fmt.Sprintf("HPA %s has its own minimum of %d", h.Name, h.OriginalMin())
+	return tick.GivenBack(h.Name, h.OriginalMin())
 }

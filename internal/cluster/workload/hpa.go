@@ -9,6 +9,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
 // An HPA is the HorizontalPodAutoscaler of a workload.
@@ -32,6 +34,14 @@ func NewHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 		h.Controller, h.KEDA = owner.Kind+" "+owner.Name, owner.Kind == scaledObject.Kind
 	}
 	return h
+}
+
+// Bounds returns what a decision needs of it, or nil for no HPA.
+func (h *HPA) Bounds() *decide.HPA {
+	if h == nil {
+		return nil
+	}
+	return &decide.HPA{Min: h.OriginalMin(), Floor: h.Floor(), Max: h.Spec.MaxReplicas, Exported: h.Controller != "", WentToZero: h.WentToZero()}
 }
 
 // FloorAdvice says how the floor can reach an HPA that has a Controller.

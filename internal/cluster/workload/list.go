@@ -40,7 +40,7 @@ func Unserved(err error) bool {
 // List returns the workloads that are wanted of a namespace, or of all for "", with all that surrounds them but their pods.
 // A kind that is Unserved has none, unless all are.
 func List(ctx context.Context, c client.Reader, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
-	homes, err := ReadHomes(ctx, c, namespace)
+	namespaces, err := ReadNamespaces(ctx, c, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 	for _, kind := range Kinds {
 		err := Each(ctx, c, kind.list, func(object client.Object) {
 			w := Of(object)
-			w.Home, neighbours[w.Namespace] = homes.Of(w.Namespace), append(neighbours[w.Namespace], neighbourOf(w))
+			w.NamespaceMeta, neighbours[w.Namespace] = namespaces.Of(w.Namespace), append(neighbours[w.Namespace], neighbourOf(w))
 			if canary, isPrimary := w.Canary(); isPrimary {
 				w.canarySettings, canaries[canary] = ownSettings[canary], true
 			} else if settings.Annotated(object.GetAnnotations()) {

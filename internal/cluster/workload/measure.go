@@ -82,7 +82,8 @@ func (w *Workload) Measures(s settings.Settings) []Measure {
 		m := Measure{Target: target.Name}
 		switch target.Name {
 		case settings.CPU, settings.Memory:
-			if m = w.measureResource(spec, target, s.Container, resized); len(pods) > 0 {
+			m = w.measureResource(spec, target, s.Container, resized)
+			if len(pods) > 0 {
 				w.sizeByPods(&m, pods, target, resized)
 			}
 		case settings.NetworkIn, settings.NetworkOut:
@@ -130,7 +131,8 @@ func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target
 	m.Unlike = map[string]map[string]float64{}
 	for i := range w.Pods {
 		own := w.measureResource(&w.Pods[i].Spec, target, m.Only, resized)
-		if sizes[i] = (load.Size{Request: own.Request, Limit: own.Limit}); !maps.Equal(own.Requests, m.Requests) {
+		sizes[i] = (load.Size{Request: own.Request, Limit: own.Limit})
+		if !maps.Equal(own.Requests, m.Requests) {
 			m.Unlike[w.Pods[i].Name] = own.Requests
 		}
 	}
@@ -170,7 +172,8 @@ func (w *Workload) measureResource(spec *corev1.PodSpec, target settings.Target,
 	// A sidecar's request alone would size the application by its proxy.
 	case ownRequest:
 		for _, container := range names {
-			if m.Request += m.Requests[container]; m.Requests[container] == 0 {
+			m.Request += m.Requests[container]
+			if m.Requests[container] == 0 {
 				m.Except = append(m.Except, container)
 			}
 		}

@@ -31,7 +31,8 @@ func (w *Workload) PodSize() score.Size {
 func (w *Workload) TemplateSize() score.Size {
 	size := w.PodSize()
 	for _, r := range w.Sizing.Sizes {
-		if more := r.From - RequestOf(w.modelSpec(), r.Container, r.Resource); r.Resource == settings.CPU {
+		more := r.From - RequestOf(w.modelSpec(), r.Container, r.Resource)
+		if r.Resource == settings.CPU {
 			size.Cores += more
 		} else {
 			size.GiB += more / score.GiB

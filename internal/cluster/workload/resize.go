@@ -112,7 +112,8 @@ func (w *Workload) PodSizes(sizes []schedule.Request) []requests.Pod {
 			if at := killedAt(status); at.After(p.KilledAt) {
 				p.KilledAt = at
 			}
-			if p.Has[n] = RequestOf(&pod.Spec, size.Container, size.Resource); status.Resources != nil {
+			p.Has[n] = RequestOf(&pod.Spec, size.Container, size.Resource)
+			if status.Resources != nil {
 				p.Has[n] = amount(status.Resources.Requests, corev1.ResourceName(size.Resource))
 			}
 			if c, _ := ContainerOf(&pod.Spec, size.Container); Fits(&pod.Spec, size) && !restartsOn(c, size.Resource) {

@@ -144,8 +144,13 @@ func (h *HPA) shareOf(resource string) float64 {
 	return 0
 }
 
-// ScaledByUtilization names an HPA that divides by a resource's request, or is "".
-func (w *Workload) ScaledByUtilization(resource string) string {
+// ByUtilization lists the resources whose request the HPA divides by.
+func (h *HPA) ByUtilization() []string {
+	return slices.DeleteFunc(slices.Clone(settings.Resources), func(resource string) bool { return h.shareOf(resource) == 0 })
+}
+
+// scaledByUtilization names an HPA that divides by a resource's request, or is "".
+func (w *Workload) scaledByUtilization(resource string) string {
 	for _, hpa := range w.HPAs {
 		if hpa.shareOf(resource) > 0 {
 			return hpa.Name
@@ -162,7 +167,7 @@ func (w *Workload) LeftAlone(s settings.Settings, rules *SizeRules, container, r
 			return fmt.Sprintf("%s is left alone, as VPA %s sets it; remove it from that one's controlledResources", resource, one.Name)
 		}
 	}
-	switch spec, hpa := w.modelSpec(), w.ScaledByUtilization(resource); {
+	switch spec, hpa := w.modelSpec(), w.scaledByUtilization(resource); {
 	case hpa != "":
 		return fmt.Sprintf("%s is left alone, as HPA %s scales on its utilisation; let Tidetable replace that HPA, or commit what rightsize advises", resource, hpa)
 	case resource == settings.Memory && s.ShareOf(resource) > 0:

@@ -15,7 +15,9 @@ import (
 
 // Slim drops all that Tidetable does not read of a workload, since a whole cluster's are held in memory.
 func Slim(object client.Object) {
-	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) && key != asleepKey })
+	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool {
+		return !strings.HasPrefix(key, settings.Prefix) && !strings.HasPrefix(key, markPrefix)
+	})
 	managers := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
 	for i := range managers {
 		managers[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)
@@ -44,7 +46,8 @@ func SlimPod(pod *corev1.Pod) {
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase
 		slim.Spec.NodeName = pod.Spec.NodeName
 		for _, condition := range pod.Status.Conditions {
-			if condition.Message = ""; condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending {
+			condition.Message = ""
+			if condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending {
 				slim.Status.Conditions = append(slim.Status.Conditions, condition)
 			}
 		}

@@ -26,13 +26,13 @@ var StatefulSet = &Kind{
 		s := object.(*appsv1.StatefulSet)
 		w.Replicas, w.Ready, w.Selector, w.Template = ptr.Deref(s.Spec.Replicas, 1), s.Status.ReadyReplicas, s.Spec.Selector, &s.Spec.Template.Spec
 		w.PodLabels = s.Spec.Template.Labels
-		w.RollingOut, w.Manner = replacesPods(s), decide.Manner{
+		w.RollingOut, w.ScaleRules = replacesPods(s), decide.ScaleRules{
 			InTurn: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement, Pause: time.Duration(s.Spec.MinReadySeconds) * time.Second, Numbered: true,
 		}
 		if volumes := s.Spec.PersistentVolumeClaimRetentionPolicy; volumes != nil && volumes.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(s.Spec.VolumeClaimTemplates) > 0 {
-			w.Manner.NoFall = decide.KeepsVolumes
+			w.ScaleRules.NoFall = decide.KeepsVolumes
 		} else if len(s.OwnerReferences) > 0 {
-			w.Manner.NoFall = decide.OwnedByOperator
+			w.ScaleRules.NoFall = decide.OwnedByOperator
 		}
 	},
 	slim: func(object client.Object) {

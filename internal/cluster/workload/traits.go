@@ -62,7 +62,7 @@ func (w *Workload) volumeClaims() (names []string) {
 // AddVolumes reads the claims of the workloads whose Namespace has settings. One that cannot be read counts as for one node.
 func AddVolumes(ctx context.Context, c client.Reader, workloads []*Workload) error {
 	for _, w := range workloads {
-		if len(w.Home.Annotations) == 0 || w.Kind == StatefulSet {
+		if len(w.NamespaceMeta.Annotations) == 0 || w.Kind == StatefulSet {
 			continue
 		}
 		for _, name := range w.volumeClaims() {

@@ -33,16 +33,16 @@ type Workload struct {
 	// RollingOut is set while pods of an earlier template are being replaced.
 	RollingOut bool
 	// Refusal says why the API server will not create its pods, with the fix.
-	Refusal string
-	Manner  decide.Manner
+	Refusal    string
+	ScaleRules decide.ScaleRules
 	// Doubles is set where an update runs two full sets of pods.
 	Doubles bool
 	// These come from other objects. Pods are its live ones, and Indistinct says why its history cannot be read.
-	Pods       []corev1.Pod
-	HPAs       HPAs
-	Indistinct error
-	Home       Home
-	Sizing     requests.Sizing
+	Pods          []corev1.Pod
+	HPAs          HPAs
+	Indistinct    error
+	NamespaceMeta Namespace
+	Sizing        requests.Sizing
 	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
 	Claimant Ref
 	// Drainable is the least count at which its PodDisruptionBudgets let one pod be evicted, or zero.

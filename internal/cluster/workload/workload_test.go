@@ -105,7 +105,7 @@ func TestTheFixSuitsTheTool(t *testing.T) {
 			{Manager: "kube-controller-manager", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:replicas":{}}}`)},
 			{Manager: manager, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)},
 		}
-		if got := Fix(LastWriter(entries), "replicas"); !strings.Contains(got, want) {
+		if got := LastWriter(entries).Fix("replicas"); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", manager, got, want)
 		}
 	}

@@ -24,6 +24,11 @@ type Break struct {
 	At          time.Time `json:"at"`
 }
 
+// Equal compares the times as instants.
+func (b Break) Equal(other Break) bool {
+	return b.Guard == other.Guard && b.Utilization == other.Utilization && b.At.Equal(other.At)
+}
+
 // Ceiling returns the share of the request that the guard allows now.
 func (b Break) Ceiling(now time.Time, s settings.Settings) float64 {
 	if b.Guard == "" || b.Guard != s.Guard.Text {
@@ -33,7 +38,7 @@ func (b Break) Ceiling(now time.Time, s settings.Settings) float64 {
 }
 
 // Aim returns CPU usage with the amount and the headroom that an automatic target has now. It leaves any other as it is.
-func (p Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
+func (p *Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
 	if u.Target != settings.CPU || !p.Settings.IsAuto() {
 		return u
 	}

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"strings"
 	"time"
 )
 
@@ -24,9 +23,6 @@ type contest struct {
 	asked     int32
 }
 
-// byHand is kubectl scale. A person who tries three times is no controller.
-func (w Writer) byHand() bool { return w.Scaled && strings.HasPrefix(w.Manager, "kubectl") }
-
 func (c contest) see(count int32, writer Writer) contest {
 	if c.begun && count != c.count {
 		if writer != c.rival {
@@ -39,7 +35,8 @@ func (c contest) see(count int32, writer Writer) contest {
 }
 
 func (c contest) answer(now time.Time, count int32) contest {
-	if c.count = count; !c.undone {
+	c.count = count
+	if !c.undone {
 		return c
 	}
 	if now.Sub(c.lastRound) > contestOver {
@@ -64,6 +61,6 @@ func (c contest) backsOff(t *tick, count int32) bool {
 }
 
 // Rival returns the writer that keeps undoing the count, and false if there is none.
-func (s State) Rival(now time.Time) (Writer, bool) {
+func (s *State) Rival(now time.Time) (Writer, bool) {
 	return s.contest.rival, s.contest.rounds >= roundsToBackOff && now.Sub(s.contest.lastRound) <= contestOver
 }

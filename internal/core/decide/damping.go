@@ -14,7 +14,7 @@ type mark struct {
 }
 
 // rememberNeed returns the needs of the longest scale-down window, highest and oldest first.
-func rememberNeed(now time.Time, p Policy, needs []mark, need int32) []mark {
+func rememberNeed(now time.Time, p *Policy, needs []mark, need int32) []mark {
 	from := now.Add(-max(p.Delay(), TroubleWindow))
 	needs = slices.DeleteFunc(slices.Clone(needs), func(m mark) bool { return !m.at.After(from) || m.replicas <= need })
 	return append(needs, mark{now, need})
@@ -22,13 +22,16 @@ func rememberNeed(now time.Time, p Policy, needs []mark, need int32) []mark {
 
 // highestNeed returns the highest after a time, or else the latest.
 func highestNeed(needs []mark, from time.Time) int32 {
+	if len(needs) == 0 {
+		return 0
+	}
 	for len(needs) > 1 && !needs[0].at.After(from) {
 		needs = needs[1:]
 	}
 	return needs[0].replicas
 }
 
-func rememberMove(now time.Time, p Policy, moves []mark, from, to int32) []mark {
+func rememberMove(now time.Time, p *Policy, moves []mark, from, to int32) []mark {
 	if from == to {
 		return moves
 	}
@@ -37,14 +40,14 @@ func rememberMove(now time.Time, p Policy, moves []mark, from, to int32) []mark 
 }
 
 // riseCeiling is the highest count that the up limit allows now.
-func riseCeiling(now time.Time, p Policy, moves []mark, current int32) int32 {
+func riseCeiling(now time.Time, p *Policy, moves []mark, current int32) int32 {
 	limit := p.Settings.ScaleUpLimit
 	lowest, _ := span(now, limit, moves, current)
 	return max(current, min(lowest, 4*settings.MaxCount)+limit.Allowance(lowest))
 }
 
 // fallFloor is the lowest count that the down limit allows now.
-func fallFloor(now time.Time, p Policy, moves []mark, current int32) int32 {
+func fallFloor(now time.Time, p *Policy, moves []mark, current int32) int32 {
 	limit := p.Settings.ScaleDownLimit
 	_, highest := span(now, limit, moves, current)
 	return min(current, highest-limit.Allowance(highest))

@@ -1,5 +1,4 @@
 // Package decide turns time, settings, a schedule and an observation into a replica count.
-// The applier and the backtest both call Step, so they decide alike.
 package decide
 
 import (
@@ -90,7 +89,7 @@ func Resume(count int32, seenLive map[string]float64) State {
 
 // A tick is what the rules go by.
 type tick struct {
-	Policy
+	*Policy
 	Observation
 	Terms
 	now   time.Time
@@ -106,24 +105,19 @@ type tick struct {
 
 // Step decides one tick. It changes none of its arguments.
 func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
-	handsOff := p.handsOff(o)
-	t := newTick(now, p, s, o)
+	handsOff := p.handsOff(&o)
+	t := tick{Policy: &p, Observation: o, now: now, state: s}
+	t.begin()
 	need, reason := t.weigh()
 	t.remember(need, handsOff == "")
-	d := Decision{Terms: t.Terms, Hold: t.hold(need)}
-	d.Replicas, d.Reason = t.overrule(need, reason)
-	d.Sleep = d.Reason == Asleep || d.Reason == Idle
-	if d.Replicas == 0 || d.Reason == AtCeiling {
-		d.Hold = ""
-	}
-	leaving := p.leaving()
-	if p.Settings.LeftOut.SleepOnly && !d.Sleep {
-		// Outside its window, it is its owner's again.
+	d, leaving := t.decision(need, reason), p.leaving()
+	if d.Reason == LeftOut {
 		handsOff, leaving = cmp.Or(handsOff, LeftOut), p.Owed
-		d.Replicas, d.Hold = p.Settings.DefaultReplicas, ""
+	} else if d.Replicas > 0 && d.Reason != AtCeiling {
+		d.Hold = t.hold(need)
 	}
 	d.Write, d.HandBack = handsOff == "", leaving && !p.Paused
-	if p.Paused && p.Sleep.Asleep && o.Replicas == 0 && p.Manner.NoWrite == "" && (leaving || !d.Sleep) {
+	if p.Paused && p.Sleep.Asleep && o.Replicas == 0 && p.ScaleRules.NoWrite == "" && (leaving || !d.Sleep) {
 		d.Wake, d.Replicas = true, t.countToWakeWith(d.Replicas)
 	}
 
@@ -137,34 +131,35 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	s.count, s.contest = d.Replicas, s.contest.see(t.found, o.Writer)
 	switch {
 	case d.Replicas == t.found:
-	case s.contest.backsOff(t, d.Replicas):
+	case s.contest.backsOff(&t, d.Replicas):
 		d.Reason = Contested
 	default:
 		s.contest = s.contest.answer(now, d.Replicas)
 	}
-	s.moves = rememberMove(now, p, s.moves, t.current, d.Replicas)
+	s.moves = rememberMove(now, &p, s.moves, t.current, d.Replicas)
 	return d, s
 }
 
-func newTick(now time.Time, p Policy, s State, o Observation) *tick {
-	t := &tick{Policy: p, Observation: o, now: now, state: s, found: o.Replicas, current: o.Replicas}
-	t.Min, t.Max, t.MinIsDefault = p.Settings.MinReplicas, p.Settings.MaxReplicas, p.Settings.MinIsDefault
+func (t *tick) begin() {
+	p, s, o := t.Policy, &t.state, &t.Observation
+	t.found, t.current = o.Replicas, o.Replicas
+	t.setBounds()
 	t.doubt = t.findDoubt()
-	if t.aimed = o.Usage; p.Settings.IsAuto() {
+	t.aimed = o.Usage
+	if p.Settings.IsAuto() {
 		t.watchGuard()
 		t.aimed = make([]load.Usage, len(o.Usage))
 		for i, u := range o.Usage {
-			t.aimed[i] = p.Aim(now, t.state.Broke, u)
+			t.aimed[i] = p.Aim(t.now, t.state.Broke, u)
 		}
 	}
 	if o.HPA != nil {
 		t.found, t.current = o.HPA.Floor, o.HPA.Floor
-		t.Min, t.Max, t.MinIsDefault = min(max(p.Settings.ChosenMin(), o.HPA.Min), o.HPA.Max), o.HPA.Max, false
 		if p.Sleep.Asleep {
 			// An HPA leaves a 0 alone, so its minimum says nothing of the count.
 			t.found, t.current = o.Replicas, o.Replicas
 		}
-		return t
+		return
 	}
 	if o.Applied && t.found > 0 {
 		t.current = max(t.found, s.count)
@@ -173,7 +168,25 @@ func newTick(now time.Time, p Policy, s State, o Observation) *tick {
 		t.Max = max(t.Max, t.current)
 	}
 	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) })
-	return t
+}
+
+func (t *tick) setBounds() {
+	t.Min, t.Max, t.MinIsDefault = t.Settings.MinReplicas, t.Settings.MaxReplicas, t.Settings.MinIsDefault
+	if t.HPA != nil {
+		t.Min, t.Max, t.MinIsDefault = min(max(t.Settings.ChosenMin(), t.HPA.Min), t.HPA.Max), t.HPA.Max, false
+	}
+}
+
+// decision puts the need through the rules.
+func (t *tick) decision(need int32, reason Reason) Decision {
+	d := Decision{Terms: t.Terms}
+	d.Replicas, d.Reason = t.overrule(need, reason)
+	d.Sleep = d.Reason == Asleep || d.Reason == Idle
+	if t.Settings.LeftOut.SleepOnly && !d.Sleep {
+		// Outside its window, it is its owner's again.
+		d.Replicas, d.Reason = t.Settings.DefaultReplicas, LeftOut
+	}
+	return d
 }
 
 // weigh fills in the terms, and returns the count that they need.
@@ -183,7 +196,9 @@ func (t *tick) weigh() (int32, Reason) {
 		t.state.plannedFellAt = t.now
 	}
 	t.state.planned, t.Window = t.Planned, t.window(t.now)
-	if t.Ceiling, t.Capped = t.ceiling(t.now); t.HPA == nil {
+	t.Ceiling, t.Capped = t.ceiling(t.now)
+	// An HPA takes failing pods for idle ones, and so misses a rise.
+	if t.HPA == nil || t.Failing {
 		t.Live, t.LiveBy, t.LiveTarget = t.live()
 	}
 	if t.HPA != nil && t.HPA.Min == 0 && t.Planned == 1 && !t.Settings.MayIdle {
@@ -194,7 +209,8 @@ func (t *tick) weigh() (int32, Reason) {
 	if t.Lost <= 0 || t.Lost >= t.Replicas {
 		return need, reason
 	}
-	if t.Spare = t.Lost; !t.Manner.Numbered {
+	t.Spare = t.Lost
+	if !t.ScaleRules.Numbered {
 		// Failing pods are the first to go, so a fall leaves fewer to make up for.
 		t.Spare = min(t.Lost, RoundUp(float64(t.Lost)*float64(need)/float64(t.Replicas-t.Lost)))
 	}
@@ -210,7 +226,7 @@ func (t *tick) remember(need int32, writing bool) {
 		s.holds = holds{startedAt: t.now}
 	}
 	s.holds.see(t)
-	if fresh || t.Sleep.Asleep || t.Settings.MayIdle && !t.idle() {
+	if fresh || t.Sleep.Asleep && t.Replicas == 0 || t.Settings.MayIdle && !t.idle() {
 		s.busyAt = t.now
 	}
 	raisedByHand := s.count > 0 && t.current > s.count

@@ -208,7 +208,7 @@ func TestNextRiseIsOneLookaheadBeforeAHigherSlot(t *testing.T) {
 
 func TestHandBack(t *testing.T) {
 	for current, want := range map[int32]int32{0: 0, 1: 5, 9: 9} {
-		if got := (Manner{}).HandBack(current, 5, false); got != want {
+		if got := (ScaleRules{}).HandBack(current, 5, false); got != want {
 			t.Errorf("from %d: got %d, want %d", current, got, want)
 		}
 	}

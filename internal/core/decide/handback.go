@@ -8,10 +8,10 @@ import (
 )
 
 // leaving is true from an opt-out, or a change to observe, until the hand-back has been made.
-func (p Policy) leaving() bool { return p.Owed && (!p.Settings.Enabled || p.Settings.Observe) }
+func (p *Policy) leaving() bool { return p.Owed && (!p.Settings.Enabled || p.Settings.Observe) }
 
 // HandBackWaits is true while a pause puts off a hand-back.
-func (p Policy) HandBackWaits() bool { return p.leaving() && p.Paused }
+func (p *Policy) HandBackWaits() bool { return p.leaving() && p.Paused }
 
 // Unattended holds the counts that a workload needs once Tidetable no longer scales it.
 // They are stored, since the annotations that they come from may be gone by then.
@@ -51,11 +51,11 @@ func (u Unattended) Count(underHPA bool) int32 {
 }
 
 // HandBack returns the count to leave a workload with: never the night's low one, though a 0 set by hand stays.
-func (m Manner) HandBack(current, least int32, asleep bool) int32 {
+func (r ScaleRules) HandBack(current, least int32, asleep bool) int32 {
 	switch {
 	case current == 0 && asleep:
 		return least
-	case current == 0 || m.NoWrite != "":
+	case current == 0 || r.NoWrite != "":
 		return current
 	}
 	return max(current, least)

@@ -66,7 +66,7 @@ func (h *holds) report(now time.Time, from int32, d Decision) {
 }
 
 // HeldTooLong returns the latest cause of a hold that has lasted for LongHold, or "".
-func (s State) HeldTooLong() Reason {
+func (s *State) HeldTooLong() Reason {
 	if s.holds.heldAt.Sub(s.holds.heldSince) < LongHold {
 		return ""
 	}
@@ -75,7 +75,7 @@ func (s State) HeldTooLong() Reason {
 
 // hold returns the strongest of what keeps the count from falling.
 func (t *tick) hold(need int32) Reason {
-	_, overloaded := noFallWhileOverloaded(t, need, need)
+	_, overloaded := t.noFallWhileOverloaded(need)
 	_, settling := when(t.settling(), 0, Settling)
 	return cmp.Or(t.doubt, overloaded, t.state.holds.trouble, settling)
 }
@@ -100,7 +100,7 @@ func (t *tick) findDoubt() Reason {
 
 // settling follows a start or a doubt, as the needs before it are unknown.
 func (t *tick) settling() bool {
-	h := t.state.holds
+	h := &t.state.holds
 	return t.now.Before(h.settledAt) || t.now.Equal(h.startedAt) || t.now.Sub(h.startedAt) < t.Delay()
 }
 
@@ -111,7 +111,7 @@ func (t *tick) scaleDownWindow() (time.Duration, Reason) {
 	return t.Delay(), ScaleDownDelay
 }
 
-func (p Policy) sizedOtherwise(u load.Usage) bool {
+func (p *Policy) sizedOtherwise(u load.Usage) bool {
 	differs := func(a, b float64) bool { return math.Abs(a-b) > 0.01*math.Max(a, b) }
 	target, ok := p.Schedule.Target(u.Target)
 	return !ok || !u.Mixed && (differs(target.Amount, u.Amount) || differs(target.Request, u.Request))

@@ -48,7 +48,8 @@ func (t *tick) live() (int32, Reason, string) {
 	if !covered && count != capacity && tolerates(capacity) {
 		return capacity, WithinTolerance, target
 	}
-	if ceiling := riseCeiling(t.now, t.Policy, t.state.moves, t.current); count > ceiling {
+	// The count holds the spares for failing pods, which are added to this again.
+	if ceiling := riseCeiling(t.now, t.Policy, t.state.moves, t.current) - t.Lost; count > ceiling {
 		return ceiling, ScaleUpLimit, target
 	}
 	return count, LiveUsage, target

@@ -41,7 +41,8 @@ func TestAConstantLoadConvergesAndStays(t *testing.T) {
 			perPod = cores/float64(len(serving)) + idle
 			usage := map[string]load.PodUsage{"warm": {Total: perPod}, "starting": {Total: perPod + burn}}
 			for i := range serving {
-				if serving[i].Name = "warm"; now.Sub(serving[i].Started) <= time.Minute {
+				serving[i].Name = "warm"
+				if now.Sub(serving[i].Started) <= time.Minute {
 					serving[i].Name = "starting"
 				}
 			}

@@ -33,10 +33,3 @@ type HPA struct {
 	// WentToZero is set where the count is 0 by the HPA's own doing.
 	WentToZero bool
 }
-
-// A Writer is a field manager that owns a count.
-type Writer struct {
-	Manager string
-	// Scaled is set for a write to the scale subresource, as by Tidetable, an HPA or kubectl scale.
-	Scaled bool
-}

@@ -9,12 +9,12 @@ import (
 )
 
 // follows reports whether the schedule's slots count.
-func (p Policy) follows(now time.Time) bool {
+func (p *Policy) follows(now time.Time) bool {
 	return p.Schedule != nil && (p.Schedule.Trusted || p.Schedule.Outrun) && !p.Schedule.Expired(now)
 }
 
 // planned looks ahead because pods take time to start. It does not look past a fall, so it is never down early.
-func (p Policy) planned(now time.Time) (int32, Reason) {
+func (p *Policy) planned(now time.Time) (int32, Reason) {
 	planned, by := p.plannedBetween(now, now.Add(p.Lookahead()))
 	if p.Turn() > 0 && p.follows(now) {
 		first, _ := p.Schedule.Slot(now)
@@ -27,10 +27,10 @@ func (p Policy) planned(now time.Time) (int32, Reason) {
 	return planned, by
 }
 
-func (p Policy) plannedBetween(from, to time.Time) (int32, Reason) {
+func (p *Policy) plannedBetween(from, to time.Time) (int32, Reason) {
 	if p.follows(from) {
 		peak, ok := p.Schedule.Peak(from, to)
-		if ok && (p.Schedule.Trusted && !p.Unrecorded || peak > p.Settings.DefaultReplicas) {
+		if ok && (p.Schedule.Trusted && !p.HandBackUnstored || peak > p.Settings.DefaultReplicas) {
 			return peak, Scheduled
 		}
 	}
@@ -38,7 +38,7 @@ func (p Policy) plannedBetween(from, to time.Time) (int32, Reason) {
 }
 
 // window returns the highest count that a window asks for within the lookahead.
-func (p Policy) window(now time.Time) (highest int32) {
+func (p *Policy) window(now time.Time) (highest int32) {
 	for _, window := range p.Settings.Windows {
 		if span, ok := window.Next(now); ok {
 			highest = max(highest, p.askedFor(now, span.From, p.opening(now, window, span)))
@@ -48,7 +48,7 @@ func (p Policy) window(now time.Time) (highest int32) {
 }
 
 // opening returns what a window asks for within the lookahead, or at its start if that is later.
-func (p Policy) opening(now time.Time, window calendar.Window, span calendar.Interval) int32 {
+func (p *Policy) opening(now time.Time, window calendar.Window, span calendar.Interval) int32 {
 	// A multiplier applies to the slots inside its window alone.
 	from := later(now, span.From)
 	planned, _ := p.plannedBetween(from, earlier(later(from, now.Add(p.Lookahead())), span.To.Add(-time.Nanosecond)))
@@ -57,7 +57,7 @@ func (p Policy) opening(now time.Time, window calendar.Window, span calendar.Int
 
 // WindowPeak returns the most that a window will ask for the next time, and false if it is over.
 // Beyond the schedule, a multiplier is applied to the schedule's highest slot.
-func (p Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) {
+func (p *Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) {
 	span, ok := window.Next(now)
 	from, to := later(now, span.From), span.To.Add(-time.Nanosecond)
 	if p.follows(now) && p.Schedule.Expired(from) {
@@ -67,36 +67,13 @@ func (p Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) 
 	return max(window.AtLeast, RoundUp(window.Factor*float64(planned))), ok
 }
 
-// Floor returns the count that the schedule and the windows ask for at t, before bounds and live usage.
-func (p Policy) Floor(t time.Time) (int32, Reason) {
-	terms := Terms{Window: p.window(t)}
-	terms.Planned, terms.PlannedBy = p.planned(t)
-	count, reason := terms.largest()
-	switch ceiling, capped := p.ceiling(t); {
-	case capped && ceiling == 0:
-		return 0, Asleep
-	case capped && count > ceiling:
-		return ceiling, AtCeiling
-	case count == 0 && p.Settings.MayIdle:
-		return 0, Idle
-	}
-	return max(count, 1), reason
-}
-
-// PeakBetween returns the highest count that is asked for within a span, before the bounds and live usage.
-func (p Policy) PeakBetween(from, to time.Time) int32 {
-	peak, _ := p.Floor(to)
-	for at, rises := from, true; rises; at, rises = p.NextRise(at, to) {
-		count, _ := p.Floor(at)
-		peak = max(peak, count)
-	}
-	return max(peak, p.Pin)
-}
-
-// NextRise returns when a higher slot, a window or a ceiling's end next calls for a pod, and false if not before until.
+// NextRise returns when a higher slot, a window, or the end of a ceiling or a pin next calls for a pod, and false if not before until.
 // A tick at that time keeps a rise from waiting for the applier's interval.
-func (p Policy) NextRise(now, until time.Time) (time.Time, bool) {
+func (p *Policy) NextRise(now, until time.Time) (time.Time, bool) {
 	next := until
+	if p.Pin > 0 && p.PinUntil.After(now) {
+		next = earlier(next, p.PinUntil)
+	}
 	consider := func(due time.Time, more int32) {
 		if at := p.AskBy(due, more); more > 0 && at.After(now) {
 			next = earlier(next, at)

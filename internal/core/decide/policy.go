@@ -17,32 +17,35 @@ type Policy struct {
 	// Unreadable is set while the stored schedule makes no sense, and BadControl while a control does.
 	Unreadable, BadControl bool
 	Paused                 bool
-	// Pin is an exact count, or zero.
-	Pin int32
+	// Pin is an exact count, or zero. It ends at PinUntil.
+	Pin      int32
+	PinUntil time.Time
+	// Newest is the schedule that takes over when a rollback runs out.
+	Newest *schedule.Schedule
 	// TimeToStart is how long the live pods took to start, for when the schedule does not say.
 	TimeToStart time.Duration
-	// Unrecorded is set while no hand-back can be stored. The count then stays where it needs none.
-	Unrecorded bool
-	// Sleepless is set while it cannot be stored that a 0 is Tidetable's own.
-	Sleepless bool
+	// HandBackUnstored is set where the ConfigMap cannot be written. The count then stays at default-replicas or above, so that no hand-back is needed.
+	HandBackUnstored bool
+	// MustStayAwake is set where the ConfigMap or the workload cannot be marked as asleep. Without the marks, a restarted applier would never wake it.
+	MustStayAwake bool
 	// Owed is set while a hand-back is on record as owed.
 	Owed bool
 	// Unattended is what is known of the counts to leave when Tidetable stops scaling.
 	Unattended Unattended
-	Manner     Manner
+	ScaleRules ScaleRules
 	Sleep      Sleep
 	// Interval is the time between ticks.
 	Interval time.Duration
 }
 
-func (p Policy) handsOff(o Observation) Reason {
+func (p *Policy) handsOff(o *Observation) Reason {
 	switch {
 	case !p.Settings.Enabled:
 		return p.NotOptedIn()
 	case p.Settings.Observe:
 		return Observing
-	case p.Manner.NoWrite != "":
-		return p.Manner.NoWrite
+	case p.ScaleRules.NoWrite != "":
+		return p.ScaleRules.NoWrite
 	// KEDA sleeps and wakes by its triggers, and the floor is one of them.
 	case o.Replicas <= 0 && !p.Sleep.Asleep && (o.HPA == nil || !o.HPA.Exported && !o.HPA.WentToZero):
 		return ScaledToZero
@@ -53,23 +56,23 @@ func (p Policy) handsOff(o Observation) Reason {
 }
 
 // NotOptedIn returns the reason of a workload that is not enabled.
-func (p Policy) NotOptedIn() Reason {
+func (p *Policy) NotOptedIn() Reason {
 	if p.Settings.LeftOut.Cause != "" {
 		return LeftOut
 	}
 	return NotOptedIn
 }
 
-// Reads is false of usage that decides nothing. Under an HPA, usage decides only whether a workload is idle.
-func (p Policy) Reads(target string, replicas int32, underHPA bool) bool {
+// Reads is false of usage that decides nothing. leftToHPA is set under an HPA while no pod fails.
+func (p *Policy) Reads(target string, replicas int32, leftToHPA bool) bool {
 	if p.Sleep.Asleep && replicas == 0 {
 		return p.Settings.Enabled && p.Settings.MayIdle && !settings.IsBuiltIn(target)
 	}
-	return p.Settings.Enabled && (p.Settings.MayIdle || !underHPA)
+	return p.Settings.Enabled && (p.Settings.MayIdle || !leftToHPA)
 }
 
 // Lookahead returns how early a rise begins.
-func (p Policy) Lookahead() time.Duration {
+func (p *Policy) Lookahead() time.Duration {
 	learnt := cmp.Or(p.TimeToStart, p.Sleep.Lookahead.Duration)
 	if p.Schedule != nil {
 		learnt = cmp.Or(settings.LearntTimeToStart(p.Schedule), learnt)
@@ -78,7 +81,7 @@ func (p Policy) Lookahead() time.Duration {
 }
 
 // Delay returns the scale-down window.
-func (p Policy) Delay() time.Duration {
+func (p *Policy) Delay() time.Duration {
 	var learnt time.Duration
 	if p.Schedule != nil {
 		learnt = p.Schedule.ScaleDownDelay.Duration

@@ -90,7 +90,7 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 			most = max(most, o.Replicas, d.Max)
 		}
 		bound := func(count int32) int32 { return min(max(count, set.MinReplicas), most) }
-		floor, _ := p.Floor(now)
+		floor := p.Preview(now, nil).Wanted
 		held := set.Invalid() || p.Unreadable || p.BadControl || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.holds.startedAt.IsZero()
 		switch {
 		case d.Write != (set.Enabled && !set.Observe && !p.Paused && o.Replicas > 0):

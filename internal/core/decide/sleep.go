@@ -10,8 +10,8 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// keptNaps is every night of the longest history, and some pins.
-const keptNaps = 120
+// keptIntervals is every night of the longest history, and some pins.
+const keptIntervals = 120
 
 // A Sleep is what must be stored of a workload's zeros. The zero Sleep has never slept.
 type Sleep struct {
@@ -19,41 +19,50 @@ type Sleep struct {
 	Asleep bool `json:"asleep,omitempty"`
 	// Lookahead is the one at the last falling asleep, as no pod is left to show it.
 	Lookahead schedule.Duration `json:"lookahead,omitzero"`
-	// Naps are the times slept under a ceiling, oldest first. Demand in them is unknown.
-	Naps []Nap `json:"naps,omitempty"`
+	// Intervals are the times slept under a ceiling, oldest first. Demand in them is unknown.
+	Intervals []SleepInterval `json:"naps,omitempty"`
 }
 
-// A Nap has no To while it lasts.
-type Nap struct {
+// A SleepInterval has no To while it lasts.
+type SleepInterval struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to,omitzero"`
 }
 
-// Napping is true while it is asleep under a ceiling.
-func (s Sleep) Napping() bool { return len(s.Naps) > 0 && s.Naps[len(s.Naps)-1].To.IsZero() }
+// Equal compares the times as instants.
+func (s Sleep) Equal(other Sleep) bool {
+	return s.Asleep == other.Asleep && s.Lookahead == other.Lookahead &&
+		slices.EqualFunc(s.Intervals, other.Intervals, func(a, b SleepInterval) bool { return a.From.Equal(b.From) && a.To.Equal(b.To) })
+}
 
-// Slept returns the naps as they stand at a time.
+// UnderCeiling is true while it is asleep under a ceiling.
+func (s Sleep) UnderCeiling() bool {
+	return len(s.Intervals) > 0 && s.Intervals[len(s.Intervals)-1].To.IsZero()
+}
+
+// Slept returns the sleep intervals as they stand at a time.
 func (s Sleep) Slept(now time.Time) (slept []calendar.Interval) {
-	for _, nap := range s.Naps {
-		if nap.To.IsZero() {
-			nap.To = now
+	for _, interval := range s.Intervals {
+		if interval.To.IsZero() {
+			interval.To = now
 		}
-		slept = append(slept, calendar.Interval(nap))
+		slept = append(slept, calendar.Interval(interval))
 	}
 	return slept
 }
 
 // Woken returns the Sleep of a workload that has pods again.
 func (s Sleep) Woken(now time.Time) Sleep {
-	if s.Asleep = false; s.Napping() {
-		s.Naps = slices.Clone(s.Naps)
-		s.Naps[len(s.Naps)-1].To = now.UTC().Truncate(time.Second)
+	s.Asleep = false
+	if s.UnderCeiling() {
+		s.Intervals = slices.Clone(s.Intervals)
+		s.Intervals[len(s.Intervals)-1].To = now.UTC().Truncate(time.Second)
 	}
 	return s
 }
 
 // SleepAfter returns the Sleep once a decision has been carried out on a count.
-func (p Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
+func (p *Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
 	s := p.Sleep
 	switch {
 	case d.Wake, d.Write && !d.Sleep, !d.Write && replicas > 0:
@@ -63,12 +72,12 @@ func (p Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
 	case !s.Asleep:
 		s.Lookahead.Duration = p.Lookahead()
 	}
-	switch napping := d.Capped && d.Ceiling == 0; {
-	case !napping:
+	switch underCeiling := d.Capped && d.Ceiling == 0; {
+	case !underCeiling:
 		s = s.Woken(now)
-	case !s.Napping():
-		forgotten := func(nap Nap) bool { return now.Sub(nap.To) > p.Settings.History }
-		s.Naps = append(slices.DeleteFunc(slices.Clone(s.Naps[max(0, len(s.Naps)+1-keptNaps):]), forgotten), Nap{From: now.UTC().Truncate(time.Second)})
+	case !s.UnderCeiling():
+		forgotten := func(interval SleepInterval) bool { return now.Sub(interval.To) > p.Settings.History }
+		s.Intervals = append(slices.DeleteFunc(slices.Clone(s.Intervals[max(0, len(s.Intervals)+1-keptIntervals):]), forgotten), SleepInterval{From: now.UTC().Truncate(time.Second)})
 	}
 	s.Asleep = true
 	return s
@@ -76,7 +85,7 @@ func (p Policy) SleepAfter(now time.Time, replicas int32, d Decision) Sleep {
 
 // ceiling returns the most that the windows allow now, and false if they set no limit.
 // It lifts early enough for pods to be Ready when it ends, and a doubt about the settings lifts it at once.
-func (p Policy) ceiling(now time.Time) (highest int32, capped bool) {
+func (p *Policy) ceiling(now time.Time) (highest int32, capped bool) {
 	if p.Settings.Invalid() || p.BadControl {
 		return 0, false
 	}
@@ -86,7 +95,8 @@ func (p Policy) ceiling(now time.Time) (highest int32, capped bool) {
 		if !ok {
 			return 0, false
 		}
-		if highest, at = max(highest, count), until; p.WakeBy(until).After(now) || until.Sub(now) > calendar.Day {
+		highest, at = max(highest, count), until
+		if p.WakeBy(until).After(now) || until.Sub(now) > calendar.Day {
 			break
 		}
 	}
@@ -99,7 +109,7 @@ func (p Policy) ceiling(now time.Time) (highest int32, capped bool) {
 }
 
 // WakeBy returns when a ceiling must lift if it ends at a time.
-func (p Policy) WakeBy(end time.Time) time.Time {
+func (p *Policy) WakeBy(end time.Time) time.Time {
 	count, _ := p.plannedBetween(end, end)
 	// A whole namespace may be due at once, so it has a tick to spare.
 	at := p.AskBy(end, count).Add(-p.Interval)
@@ -111,9 +121,9 @@ func (p Policy) WakeBy(end time.Time) time.Time {
 }
 
 // asleep outranks the bounds, since the ceiling and MayIdle have already allowed for a minimum that someone set.
-func asleep(t *tick, _, count int32) (int32, Reason) {
+func (t *tick) asleep(count int32) (int32, Reason) {
 	switch {
-	case t.Pin > 0 || t.Sleepless || t.Manner.NoFall != "" || t.HPA != nil && t.HPA.Exported:
+	case t.Pin > 0 || t.MustStayAwake || t.ScaleRules.NoFall != "" || t.HPA != nil && t.HPA.Exported:
 		return 0, ""
 	case t.Capped && t.Ceiling == 0:
 		return 0, Asleep

@@ -28,7 +28,7 @@ func TestWhatACeilingAllows(t *testing.T) {
 		"the night that gains one":         {[]string{nights, "time-zone=Europe/Berlin"}, "2026-10-25T05:56:00Z", 0},
 	} {
 		at, _ := time.Parse(time.RFC3339, c.at)
-		if got, capped := policy(t, c.pairs...).ceiling(at); capped != (c.want != free) || capped && got != c.want {
+		if got, capped := new(policy(t, c.pairs...)).ceiling(at); capped != (c.want != free) || capped && got != c.want {
 			t.Errorf("%s: got %d and %t, want %d", name, got, capped, c.want)
 		}
 	}
@@ -48,17 +48,6 @@ func TestACeilingOutranksLiveUsageButNotAPin(t *testing.T) {
 func TestAMinimumOfZeroNeedsANamedQuery(t *testing.T) {
 	if _, err := settings.FromPairs([]string{"min-replicas=0"}); err == nil || !strings.Contains(err.Error(), "needs a named query") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestRoomIsAskedForOneNodeStartEarlier(t *testing.T) {
-	p := policy(t, "node-time-to-start=4m", "max-replicas=9")
-	p.Schedule = timetable(2, 2, 12, 2)
-	for after, want := range map[time.Duration]int32{179 * time.Second: 0, 3 * time.Minute: 7, 7 * time.Minute: 0, 16 * time.Minute: 0} {
-		d, _ := Step(nine.Add(after), p, settled, using(2, 1))
-		if got := p.RoomAhead(nine.Add(after), 2, d); got != want {
-			t.Errorf("after %s: room for %d, want %d", after, got, want)
-		}
 	}
 }
 

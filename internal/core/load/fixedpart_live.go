@@ -51,9 +51,9 @@ func (parts FixedParts) Need(s *schedule.Schedule, u Usage, alone bool) float64 
 	// A wrong guess at the heap would get pods killed, so the count falls by steps, each of which tests it.
 	switch target, estimated := estimate(s, u.Target); {
 	case alone:
-		return max(need, u.Total/u.room(fixed))
+		return max(need, u.Total/u.usable(fixed))
 	case parts.find(u.Target).learnt == 0 && (!estimated || target.Guessed):
-		return max(need, min(u.Total/u.room(fixed), u.Pods-1))
+		return max(need, min(u.Total/u.usable(fixed), u.Pods-1))
 	}
 	return need
 }
@@ -146,7 +146,8 @@ func (parts FixedParts) Learn(s *schedule.Schedule, usage []Usage, replicas int3
 // at the start and only measured pods at the end, so that pods on their way cannot fake a doubling.
 func (f fixedPart) observe(s *schedule.Schedule, u Usage, replicas float64) fixedPart {
 	perPod := u.Total / u.Pods
-	if f.recent = 0.75*f.recent + 0.25*perPod; math.IsInf(f.quietest, 1) {
+	f.recent = 0.75*f.recent + 0.25*perPod
+	if math.IsInf(f.quietest, 1) {
 		f.recent = perPod
 	}
 	f.quietest, f.learnt = min(f.quietest, f.recent), min(f.learnt, f.recent)

@@ -157,6 +157,9 @@ func WithoutStartUp(all, warm []Point) []Point {
 		// A rate shows only part of a burn that began, or ended, within its window.
 		if burns(i) || youngBurn(i-1) || youngBurn(i+1) {
 			point.Total = min(max(last, peers.Total), peers.Total+evenShare(i))
+		} else if burnRatio*(point.Total-peers.Total) < evenShare(i) {
+			// They take no even share yet, so what they use may be a burn that is less than what overloaded peers use.
+			point.Total = min(max(last, peers.Total), point.Total)
 		}
 		clean[i], last = point, point.Total
 	}

@@ -71,6 +71,13 @@ func TestWithoutStartUp(t *testing.T) {
 	}
 }
 
+func TestABurnBesideAnOverloadedPodIsNoLoad(t *testing.T) {
+	all, warm := []Point{{4, 1, true}, {14, 6, true}, {4, 6, true}}, []Point{{4, 1, true}, {4, 1, true}, {4, 6, true}}
+	if got := totals(WithoutStartUp(all, warm)); !slices.Equal(got, []float64{4, 4, 4}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestJoinPrefersTheCacheAndDropsTheOldest(t *testing.T) {
 	cached := History{noon, time.Minute, []Point{{1, 1, true}, {2, 1, true}, {}, {4, 1, true}}}
 	fresh := History{noon.Add(2 * time.Minute), time.Minute, []Point{{30, 1, true}, {40, 1, true}, {50, 1, true}, {}}}

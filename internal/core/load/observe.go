@@ -37,6 +37,9 @@ type Observer struct {
 	departures Departures
 	// blindAt is when Prometheus last had nothing for pods that were serving.
 	blindAt time.Time
+	// replicas is the count that the pods were last seen to follow, when there were so many.
+	replicas int32
+	pods     int
 }
 
 // Seen is what pods and samples show at one tick.
@@ -52,7 +55,10 @@ type Seen struct {
 func (o *Observer) Observe(now time.Time, replicas int32, pods Pods, lookahead time.Duration, targets []Measured) Seen {
 	serving, failing := pods.Serving(), pods.Failing(now, lookahead)
 	o.departures.See(now, len(serving))
-	seen := Seen{Failing: failing > 0, Lost: pods.lost(replicas, failing)}
+	if len(pods) != o.pods || replicas < o.replicas {
+		o.replicas, o.pods = replicas, len(pods)
+	}
+	seen := Seen{Failing: failing > 0, Lost: pods.lost(o.replicas, failing)}
 	for _, target := range targets {
 		seen.Usage = append(seen.Usage, o.usage(now, serving, target.Usage, target.Reading))
 	}

@@ -51,7 +51,8 @@ func (pods Pods) Size(own []Size) Size {
 			continue
 		}
 		// Large pods that lost their readiness would hide how full the small ones are.
-		if serving = append(serving, request); p.Ready || noneReady {
+		serving = append(serving, request)
+		if p.Ready || noneReady {
 			requests, limits = append(requests, request), limits+cmp.Or(own[i].Limit, math.Inf(1))
 		}
 	}
@@ -59,11 +60,13 @@ func (pods Pods) Size(own []Size) Size {
 	if len(requests) == 0 {
 		return size
 	}
-	if size.Limit = limits / float64(len(requests)); math.IsInf(limits, 1) {
+	size.Limit = limits / float64(len(requests))
+	if math.IsInf(limits, 1) {
 		size.Limit = 0
 	}
 	// The mean of equal requests could differ from them by rounding, and so bring a new plan.
-	if size.Request, size.Mixed = requests[0], slices.Min(serving) != slices.Max(serving); size.Mixed {
+	size.Request, size.Mixed = requests[0], slices.Min(serving) != slices.Max(serving)
+	if size.Mixed {
 		size.Request = stat.Mean(requests, nil)
 	}
 	return size

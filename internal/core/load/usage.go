@@ -49,7 +49,7 @@ func (u Usage) need(fixed float64) float64 {
 	case math.IsInf(fixed, 1):
 	case NearlyFills(fixed, u.Amount):
 		// No count reaches this target, so it is left out. Load that overflows the request still counts.
-		need = load / (u.room(fixed) - fixed)
+		need = load / (u.usable(fixed) - fixed)
 	default:
 		// Usage has to fit in the requests even if the fixed part is overestimated.
 		need = max(load/(u.Amount-fixed), (u.Total+u.Headroom)/u.Request)
@@ -57,8 +57,8 @@ func (u Usage) need(fixed float64) float64 {
 	return max(need, throttledGrowth*u.throttled())
 }
 
-// room is what a pod may use of a target that is left out.
-func (u Usage) room(fixed float64) float64 { return max(u.Request, 1.25*fixed) }
+// usable is what a pod may use of a target that is left out.
+func (u Usage) usable(fixed float64) float64 { return max(u.Request, 1.25*fixed) }
 
 // Throttled is true of pods that are at their CPU limit.
 func (u Usage) Throttled() bool { return u.Sound() && u.throttled() > 0 }

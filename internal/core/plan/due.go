@@ -20,7 +20,8 @@ func Recall(last *schedule.Schedule) (m Memo) {
 	if last == nil {
 		return m
 	}
-	if m.PlannedAt = last.PlannedAt; len(last.Replicas) > 0 {
+	m.PlannedAt = last.PlannedAt
+	if len(last.Replicas) > 0 {
 		m.settingsHash = last.SettingsHash
 		for _, target := range last.Targets {
 			m.targets = append(m.targets, schedule.Target{Name: target.Name, Amount: target.Amount, Request: target.Request})

@@ -26,6 +26,8 @@ type Step struct {
 	Last *schedule.Schedule
 	// PodsStartIn is how long the live pods took to start, or zero.
 	PodsStartIn time.Duration
+	// HPA is set where one bounds the count.
+	HPA *decide.HPA
 	// GuardCeiling is the utilisation that the guard allows, or zero.
 	GuardCeiling float64
 	Sleep        decide.Sleep
@@ -105,7 +107,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 // Input returns what the forecaster is given.
 func (s Step) Input(loads []Load) planner.Input {
 	in := planner.Input{
-		Now: s.Now, Forecast: s.forecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts,
+		Now: s.Now, Forecast: s.forecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts, Bounds: s.bounds,
 		TimeToStart: s.Settings.Lookahead(s.timeToStart()), ScaleDownDelay: s.Settings.Delay(0), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
 	}
 	for _, load := range loads {
@@ -114,6 +116,17 @@ func (s Step) Input(loads []Load) planner.Input {
 		}
 	}
 	return in
+}
+
+func (s Step) bounds(start time.Time, step time.Duration, slots int) []decide.Bounds {
+	if len(s.Settings.Windows) == 0 {
+		slots = 1
+	}
+	bounds := make([]decide.Bounds, slots)
+	for i := range bounds {
+		bounds[i] = decide.BoundsAt(start.Add(time.Duration(i)*step), s.Settings, s.HPA)
+	}
+	return bounds
 }
 
 // weights are those of the last schedule, unless a setting has changed since.

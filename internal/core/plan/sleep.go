@@ -11,14 +11,14 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// napEdge is how long a rate may be bent by pods that go or come.
-const napEdge = 5 * time.Minute
+// sleepEdge is how long a rate may be bent by pods that go or come.
+const sleepEdge = 5 * time.Minute
 
-// forecastOptions leaves the naps out of training, since a workload with no pods shows no demand.
+// forecastOptions leaves the sleep intervals out of training, since a workload with no pods shows no demand.
 func (s Step) forecastOptions() forecast.Options {
 	options := s.Settings.ForecastOptions()
-	for _, nap := range s.Sleep.Slept(s.Now) {
-		options.Ignore = append(options.Ignore, forecast.Interval{From: nap.From.Add(-napEdge), To: nap.To.Add(napEdge)})
+	for _, interval := range s.Sleep.Slept(s.Now) {
+		options.Ignore = append(options.Ignore, forecast.Interval{From: interval.From.Add(-sleepEdge), To: interval.To.Add(sleepEdge)})
 	}
 	return options
 }

@@ -103,7 +103,8 @@ func (w Workload) Advise() Result {
 			memory.Advised, memory.Reason = memoryPeak(c.Memory)
 		}
 		cpu, memory = w.settle(c, cpu), w.settle(c, memory)
-		if r.Advice = append(r.Advice, cpu, memory); c.Counted && cpu.Advised > 0 {
+		r.Advice = append(r.Advice, cpu, memory)
+		if c.Counted && cpu.Advised > 0 {
 			advised += cpu.Advised
 		} else if c.Counted {
 			advised += cpu.Today

@@ -120,7 +120,8 @@ func TestAdviceThatIsFollowedDoesNotWobble(t *testing.T) {
 		c := &w.Containers[0]
 		c.CPU.Points, c.Memory.Points = cpu.Points[(today-14)*288:today*288], memory.Points[(today-14)*288:today*288]
 		for _, a := range w.Advise().Advice {
-			if c.Today[a.Resource] = a.Advised; a.Changes() && today > 14 {
+			c.Today[a.Resource] = a.Advised
+			if a.Changes() && today > 14 {
 				changes++
 			}
 		}

@@ -2,10 +2,11 @@ package requests
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/replay"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
@@ -39,6 +40,8 @@ func (c Count) podsAt(p load.Point) float64 { return float64(cmp.Or(p.Pods, c.Mi
 // A pod is the containers that the count goes by, taken together.
 type pod struct {
 	cpu load.History
+	// load is cpu without the fixed part.
+	load replay.Load
 	// today is their CPU request, and peaks what they would get if each were sized for its own.
 	today, peaks float64
 	fixed        float64
@@ -48,7 +51,8 @@ type pod struct {
 
 func (w Workload) pod() (p pod) {
 	for _, c := range w.Containers {
-		if p.besides += cmp.Or(highest(c.Memory), c.Today[settings.Memory]) / score.GiB / gibPerCore; !c.Counted {
+		p.besides += cmp.Or(highest(c.Memory), c.Today[settings.Memory]) / score.GiB / gibPerCore
+		if !c.Counted {
 			p.besides += c.Today[settings.CPU]
 			continue
 		}
@@ -62,6 +66,11 @@ func (w Workload) pod() (p pod) {
 		}
 	}
 	p.fixed = p.cpu.WithFixedPart(schedule.Target{Name: settings.CPU, Amount: w.Count.Share * p.today}, 0).FixedPart
+	var loads []float64
+	for _, sample := range p.cpu.Load(p.fixed) {
+		loads = append(loads, sample.Value)
+	}
+	p.load = replay.New(loads, func(int) int { return 0 }, 0, 0)
 	return p
 }
 
@@ -79,7 +88,9 @@ func (p pod) choose(w Workload) (float64, string) {
 	switch {
 	case p.today > 0 && peak > atMost*p.today:
 		return peak / atMost / count.Share / p.peaks, "even max-replicas pods of today's size do not hold its peaks"
-	case p.today > 0 && slices.ContainsFunc(w.Settings.Windows, func(w calendar.Window) bool { return w.AtLeast > 0 || w.AtMost > 0 }):
+	case p.today > 0 && slices.ContainsFunc(w.Settings.Windows, func(window calendar.Window) bool {
+		return window.AtLeast > 0 || window.Caps && max(window.AtMost, w.Settings.ChosenMin()) > 0
+	}):
 		return 0, "a window counts pods, and smaller ones would change what it means"
 	}
 	// A surge must be able to double the count.
@@ -122,18 +133,14 @@ func (p pod) cost(count Count, size float64) float64 {
 
 // meanCount replays the count for pods of a size, or takes the real one where that does not go by the size.
 func (p pod) meanCount(count Count, size float64) float64 {
+	if amount := count.Share*size - p.fixed; count.Follows() && amount > 0 && len(p.load.Ticks) > 0 {
+		return p.load.Run(replay.Policy{Amount: amount, Capacity: amount, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}}).Replicas
+	}
 	var pods, points float64
-	room := count.Share*size - p.fixed
 	for _, point := range p.cpu.Points {
-		switch {
-		case !point.Known:
-			continue
-		case count.Follows() && room > 0:
-			pods += min(max(math.Ceil((point.Total-p.fixed*float64(point.Pods))/room), float64(count.Min)), float64(count.Max))
-		default:
-			pods += count.podsAt(point)
+		if point.Known {
+			pods, points = pods+count.podsAt(point), points+1
 		}
-		points++
 	}
 	if points == 0 {
 		return float64(count.Min)

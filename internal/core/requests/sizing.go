@@ -32,6 +32,12 @@ type Sizing struct {
 	Unfit time.Time `json:"unfit,omitzero"`
 }
 
+// Equal compares the times as instants.
+func (s Sizing) Equal(other Sizing) bool {
+	return slices.Equal(s.Sizes, other.Sizes) && slices.Equal(s.Before, other.Before) && s.Reverts == other.Reverts &&
+		s.ChangedAt.Equal(other.ChangedAt) && s.HeldUntil.Equal(other.HeldUntil) && s.Unfit.Equal(other.Unfit)
+}
+
 // A Pod is a running one's requests.
 type Pod struct {
 	Ready bool
@@ -110,7 +116,8 @@ func (s Sizing) Next(in Signs) (Sizing, string) {
 	if slices.ContainsFunc(sizes, func(size schedule.Request) bool { return !slices.Contains(s.Sizes, size) }) {
 		s.Before, s.ChangedAt = s.Sizes, in.Now.UTC().Truncate(time.Second)
 	}
-	if s.Sizes = sizes; lowered {
+	s.Sizes = sizes
+	if lowered {
 		if in.Now.Sub(s.HeldUntil) > longestBackOff {
 			s.Reverts = 0
 		}
@@ -161,6 +168,17 @@ func (s Sizing) revert(in Signs) Sizing {
 	return s
 }
 
+// Shrinkage returns how many times more CPU the template asks for than is in force, and at least 1.
+func (s Sizing) Shrinkage() float64 {
+	var from, to float64
+	for _, size := range s.Sizes {
+		if size.Resource == settings.CPU {
+			from, to = from+size.From, to+size.To
+		}
+	}
+	return max(1, from/cmp.Or(to, 1))
+}
+
 // Restored returns the template's size for each that is in force.
 func (s Sizing) Restored() []schedule.Request {
 	sizes := slices.Clone(s.Sizes)
@@ -181,16 +199,16 @@ func (s Sizing) differs(p Pod) bool {
 // Due returns the pods to resize now, a quarter of them at most. The decision must have been made for the smaller of
 // the two sizes. A pod shrinks only if the Ready pods then still hold as much CPU as that many of the new size.
 func (s Sizing) Due(pods []Pod, d decide.Decision) (due []int) {
-	room, spare := min(max(1, len(pods)/4), 10), make([]float64, len(s.Sizes))
+	batch, spare := min(max(1, len(pods)/4), 10), make([]float64, len(s.Sizes))
 	for _, p := range pods {
 		if p.busy() && !p.Stuck {
-			room--
+			batch--
 		}
 		for i := range s.Sizes {
 			spare[i] += p.capacity(i)
 		}
 	}
-	clipped := slices.Contains([]decide.Reason{decide.AtMaximum, decide.AtCeiling, decide.Pinned, decide.Contested}, d.Reason) || d.LiveBy == decide.ScaleUpLimit
+	clipped := d.Reason.Clips() || d.LiveBy == decide.ScaleUpLimit
 	calm := !clipped && cmp.Or(d.Hold, decide.Settling) == decide.Settling
 	for n, p := range pods {
 		left, safe := slices.Clone(spare), true
@@ -200,7 +218,7 @@ func (s Sizing) Due(pods []Pod, d decide.Decision) (due []int) {
 				safe = safe && calm && (size.Resource != settings.CPU || left[i] >= float64(d.Replicas)*size.To-1e-9)
 			}
 		}
-		if len(due) < room && d.Write && s.differs(p) && safe {
+		if len(due) < batch && d.Write && s.differs(p) && safe {
 			due, spare = append(due, n), left
 		}
 	}

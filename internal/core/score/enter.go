@@ -66,7 +66,8 @@ func NewLedger(now time.Time) Ledger {
 func (l Ledger) Unentered(n News) (from, to time.Time) {
 	from, to = later(l.Until, DaysBack(n.Now, KeptDays)), n.Now
 	for _, u := range n.Usage {
-		if from = later(from, u.History.Start); u.History.End().Before(to) && !n.Sleep.Napping() {
+		from = later(from, u.History.Start)
+		if u.History.End().Before(to) && !n.Sleep.UnderCeiling() {
 			to = u.History.End()
 		}
 	}
@@ -117,7 +118,9 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	var need float64
 	var pods int32
 	one := Tally{Hours: span.Hours()}
-	if slices.ContainsFunc(n.Sleep.Naps, func(nap decide.Nap) bool { return !at.Before(nap.From) && (nap.To.IsZero() || at.Before(nap.To)) }) {
+	if slices.ContainsFunc(n.Sleep.Intervals, func(interval decide.SleepInterval) bool {
+		return !at.Before(interval.From) && (interval.To.IsZero() || at.Before(interval.To))
+	}) {
 		// The demand is unknown, so the other side counts with the least that it could have run.
 		one.Asleep, one.Replaced.Reserved = one.Hours, cmp.Or(n.ReplacedPod, n.Pod).For(float64(n.IdleReplicas)*one.Hours)
 		l.slotOf(at).Known, *l.dayOf(at) = true, l.dayOf(at).Plus(one)

@@ -52,8 +52,8 @@ func (a Amounts) holds(pod Amounts, count int32) (int32, Resource) {
 	return count, lacking
 }
 
-// A Room is a node or a quota, and what of it is free of pods that are no Claim's.
-type Room struct {
+// A Capacity is a node or a quota, and what of it is free of pods that are no Claim's.
+type Capacity struct {
 	Name string
 	Free Amounts
 }
@@ -83,7 +83,7 @@ func (s Shortage) Cause() string {
 }
 
 // Fit places a count of each claim. With no nodes given, only quotas are checked.
-func Fit(claims []Claim, counts []int32, nodes, quotas []Room) []Shortage {
+func Fit(claims []Claim, counts []int32, nodes, quotas []Capacity) []Shortage {
 	nodes, quotas = slices.Clone(nodes), slices.Clone(quotas)
 	shortages := make([]Shortage, len(claims))
 	for i, c := range claims {
@@ -95,7 +95,7 @@ func Fit(claims []Claim, counts []int32, nodes, quotas []Room) []Shortage {
 	return shortages
 }
 
-func (c Claim) place(wanted int32, nodes, quotas []Room, short *Shortage) {
+func (c Claim) place(wanted int32, nodes, quotas []Capacity, short *Shortage) {
 	count := wanted
 	for _, q := range c.Quotas {
 		if held, lacking := quotas[q].Free.holds(c.Pod, count); held < count {

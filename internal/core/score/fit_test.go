@@ -6,7 +6,7 @@ import (
 )
 
 func TestFitNamesWhatWouldBeClipped(t *testing.T) {
-	nodes := []Room{{"a", Amounts{110, 3.5, 8, 1e9, 1e9}}, {"b", Amounts{110, 3.5, 8, 1e9, 1e9}}}
+	nodes := []Capacity{{"a", Amounts{110, 3.5, 8, 1e9, 1e9}}, {"b", Amounts{110, 3.5, 8, 1e9, 1e9}}}
 	quota := Unlimited()
 	quota[Memory] = 3
 	small, fat, both := Amounts{1, 1, 1}, Amounts{1, 0.1, 5}, []int{0, 1}
@@ -21,7 +21,7 @@ func TestFitNamesWhatWouldBeClipped(t *testing.T) {
 		"a quota binds first":              {[]Claim{{Pod: small, Nodes: both, Quotas: []int{0}}}, []int32{5}, []Shortage{{2, "team", Memory}}},
 		"running pods stay":                {[]Claim{{Pod: small, Nodes: both}, {Pod: small, Running: 2, Nodes: both}}, []int32{6, 2}, []Shortage{{2, "", CPU}, {}}},
 	} {
-		if got := Fit(c.claims, c.counts, nodes, []Room{{"team", quota}}); !slices.Equal(got, c.want) {
+		if got := Fit(c.claims, c.counts, nodes, []Capacity{{"team", quota}}); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

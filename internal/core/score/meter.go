@@ -26,7 +26,8 @@ func (l *Ledger) EnterPlaceholders(m Meter, pod Size) {
 		// An opt-out resets the meter.
 		podHours = m.PodHours
 	}
-	if l.Metered = m.PodHours; podHours > 0 {
+	l.Metered = m.PodHours
+	if podHours > 0 {
 		cost, day := pod.For(podHours), l.dayOf(l.Until.Add(-1))
 		day.Placeholders, day.Ours.Reserved = day.Placeholders.Plus(cost), day.Ours.Reserved.Plus(cost)
 	}

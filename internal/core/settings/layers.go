@@ -80,7 +80,8 @@ func placesOf(key string, values map[string]string) (places []string) {
 	for _, source := range sources {
 		exact := place(source, key)
 		if _, ok := values[exact]; ok {
-			if places = append(places, exact); !addsUp(key) {
+			places = append(places, exact)
+			if !addsUp(key) {
 				break
 			}
 		}

@@ -169,7 +169,8 @@ func (s *Settings) take(key key, place, value string) error {
 		return fmt.Errorf("it is empty; remove it, or write a value such as %s", key.initial)
 	}
 	source, name := splitPlace(place)
-	if s.Set = append(s.Set, Setting{name, value, source}); value == "" {
+	s.Set = append(s.Set, Setting{name, value, source})
+	if value == "" {
 		return nil
 	}
 	s.text[key.name] = strings.TrimPrefix(s.text[key.name]+"\n"+value, "\n")

@@ -1,3 +1,4 @@
+// Package simulate models the HorizontalPodAutoscaler's controller, which Tidetable is compared with.
 package simulate
 
 import (

@@ -32,7 +32,8 @@ func (b *Bed) WithChart(values string, kinds ...string) {
 	b.t.Helper()
 	var err error
 	b.chart, err = renderChart(values)
-	if b.Must(err); len(kinds) > 0 {
+	b.Must(err)
+	if len(kinds) > 0 {
 		b.Apply(b.chartObjects(kinds...)).OK()
 	}
 }

@@ -127,7 +127,8 @@ func (p *pastPod) record(source int) {
 	for i, r := range p.readings() {
 		if i == len(p.series[source]) {
 			labels := p.labels(r)
-			if labels["job"], labels["instance"] = "kubelet", nodeName; source > 0 {
+			labels["job"], labels["instance"] = "kubelet", nodeName
+			if source > 0 {
 				labels["metrics_path"] = "/metrics/resource"
 			}
 			p.series[source] = append(p.series[source], newSeries(r.metric, labels))

@@ -22,7 +22,8 @@ func (b *Bed) StartProgram(path, readyURL string, env []string, args ...string) 
 	process, err := startProcess(cmd)
 	b.Must(err)
 	b.t.Cleanup(func() {
-		if process.Kill(); b.t.Failed() {
+		process.Kill()
+		if b.t.Failed() {
 			b.t.Logf("the log of %s ends:\n%s", filepath.Base(path), lastLines(process.Log()))
 		}
 	})

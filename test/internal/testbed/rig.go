@@ -142,7 +142,8 @@ func (r *Rig) StartComponent(ctx context.Context, component string, flags ...str
 	if err != nil {
 		return nil, err
 	}
-	if c.daemons = append(c.daemons, process); component == "planner" {
+	c.daemons = append(c.daemons, process)
+	if component == "planner" {
 		return process, nil
 	}
 	return process, process.awaitReady(http.DefaultClient, "http://"+health+"/readyz")

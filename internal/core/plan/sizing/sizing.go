@@ -17,7 +17,8 @@ func Size(s, previous *schedule.Schedule) {
 	for _, target := range s.Targets {
 		slots = max(slots, len(target.Expected))
 	}
-	if s.Replicas, s.Drivers = nil, nil; slots == 0 {
+	s.Replicas, s.Drivers = nil, nil
+	if slots == 0 {
 		return
 	}
 	needs, drivers, sizing := make([]float64, slots), make([]int, slots), 0

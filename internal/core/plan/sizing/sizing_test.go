@@ -40,7 +40,8 @@ func TestSteady(t *testing.T) {
 		"a slow climb takes fewer steps":  {19, []int32{20, 21, 22, 23, 60}, []int32{23, 23, 23, 23, 60}},
 		"a sharp rise does not come soon": {0, []int32{2, 10}, []int32{2, 10}},
 	} {
-		if steady(c.counts, c.held, 5*time.Minute); !slices.Equal(c.counts, c.want) {
+		steady(c.counts, c.held, 5*time.Minute)
+		if !slices.Equal(c.counts, c.want) {
 			t.Errorf("%s: got %v, want %v", name, c.counts, c.want)
 		}
 	}
@@ -80,7 +81,8 @@ func TestARippleOfSecondsBuysNoPod(t *testing.T) {
 		level := slices.Repeat([]float64{2.75}, 20)
 		load := slices.Concat(level, c.crest, level)
 		s := schedule.Schedule{Step: schedule.Duration{Duration: c.step}, Targets: []schedule.Target{{Amount: 0.7, Request: 1, Expected: load, Upper: load}}}
-		if Size(&s, nil); slices.Max(s.Replicas) != c.want || slices.Min(s.Replicas) != 4 {
+		Size(&s, nil)
+		if slices.Max(s.Replicas) != c.want || slices.Min(s.Replicas) != 4 {
 			t.Errorf("%s: got %v, want a peak of %d", name, s.Replicas, c.want)
 		}
 	}

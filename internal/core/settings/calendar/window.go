@@ -95,12 +95,14 @@ func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
 	if w.starts, err = ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, days.weekdays), zone); err != nil {
 		return err
 	}
-	if w.starts.onDay = days.onDay; strings.EqualFold(match[3], "for") {
+	w.starts.onDay = days.onDay
+	if strings.EqualFold(match[3], "for") {
 		w.length, err = ParseDuration(match[4] + match[5])
 		return err
 	}
 	end, err := parseClock(cmp.Or(match[5], "00:00"))
-	if w.length, w.onClock = untilClock(start, end), true; match[4] == "" || err != nil {
+	w.length, w.onClock = untilClock(start, end), true
+	if match[4] == "" || err != nil {
 		return err
 	}
 	first, several := strconv.Atoi(days.weekdays)

@@ -138,6 +138,20 @@ func (c Controls) Each() map[string]Written {
 	return each
 }
 
+// Equal goes by what was written and when, from which the rest follows.
+func (c Controls) Equal(other Controls) bool {
+	if c.isEmpty() || other.isEmpty() {
+		return c.isEmpty() == other.isEmpty()
+	}
+	return maps.EqualFunc(c.Each(), other.Each(), func(a, b Written) bool {
+		return a.Text == b.Text && a.Since.Equal(b.Since) && a.Problem == b.Problem && a.Expired == b.Expired
+	})
+}
+
+func (c Controls) isEmpty() bool {
+	return c.Paused == nil && c.Pin == nil && c.Rollback == nil && len(c.Unknown) == 0
+}
+
 // Describe says what a control that is in force does. clock writes its end.
 func (c Controls) Describe(key string, clock func(time.Time) string) string {
 	switch {

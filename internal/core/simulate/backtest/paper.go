@@ -14,27 +14,27 @@ import (
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
-// A prophecy is Prophet's forecast of each target, or none while the paper's gate is shut.
-type prophecy struct {
+// A prophetFit is Prophet's forecast of each target, or none while the paper's gate is shut.
+type prophetFit struct {
 	at      time.Time
-	targets []foretold
+	targets []targetForecast
 }
 
-type foretold struct {
+type targetForecast struct {
 	forecast.Forecast
 	measure int
 	amount  float64
 }
 
-// prophesy fits Prophet at each time, on what Tidetable's planner is given.
-func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.Time) ([]prophecy, error) {
-	prophecies := make([]prophecy, len(times))
-	return prophecies, inParallel(ctx, len(times), func(i int) error {
-		prophecies[i].at = times[i]
+// fitProphet fits Prophet at each time, on what Tidetable's planner is given.
+func (w *world) fitProphet(ctx context.Context, s settings.Settings, times []time.Time) ([]prophetFit, error) {
+	fits := make([]prophetFit, len(times))
+	return fits, inParallel(ctx, len(times), func(i int) error {
+		fits[i].at = times[i]
 		in := w.input(s, times[i])
 		in.Forecast.Model, in.Forecast.ExpectedOnly = "prophet", s.Confidence == 0
 		in.Forecast.Horizon = min(s.Horizon, w.readUntil(times, i).Sub(times[i])+2*max(5*time.Minute, s.Step, 2*w.interval))
-		var forecasts []foretold
+		var forecasts []targetForecast
 		for _, target := range in.Targets {
 			f, err := forecast.Fit(target.History, in.Forecast)
 			switch {
@@ -47,20 +47,20 @@ func (w *world) prophesy(ctx context.Context, s settings.Settings, times []time.
 			}
 			slots := max(0, int(w.readUntil(times, i).Sub(f.Start)/f.Step)) + 1
 			f = forecast.Forecast{Start: f.Start, Step: f.Step, Expected: head(f.Expected, slots)}
-			forecasts = append(forecasts, foretold{f, w.index(target.Name), target.Amount})
+			forecasts = append(forecasts, targetForecast{f, w.index(target.Name), target.Amount})
 		}
-		prophecies[i].targets = forecasts
+		fits[i].targets = forecasts
 		return nil
 	})
 }
 
 // paper is the method of Rolik and Omelchenko: size for max(forecast[now + start], usage[now]), and run the
 // default count without a forecast. It names no headroom and no delay, so it is given Tidetable's.
-func (w *world) paper(s settings.Settings, prophecies []prophecy, bounds simulate.Autoscaler) scaler {
+func (w *world) paper(s settings.Settings, fits []prophetFit, bounds simulate.Autoscaler) scaler {
 	var recent simulate.Peak
 	return func(v view) int32 {
-		later := sort.Search(len(prophecies), func(i int) bool { return prophecies[i].at.After(v.now) })
-		forecasts := prophecies[max(0, later-1)].targets
+		later := sort.Search(len(fits), func(i int) bool { return fits[i].at.After(v.now) })
+		forecasts := fits[max(0, later-1)].targets
 		var wanted int32
 		if len(forecasts) == 0 {
 			wanted = s.DefaultReplicas

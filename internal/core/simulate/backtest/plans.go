@@ -9,15 +9,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidetable/tidetable/internal/core/simulate"
-
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/core/simulate"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
@@ -86,8 +86,10 @@ func (sc Scenario) Plan(now time.Time) (schedule.Schedule, error) {
 // A planning is Tidetable under one set of settings: the plans so far, and the pods that follow them.
 type planning struct {
 	settings settings.Settings
-	plans    []schedule.Schedule
-	pods     *replayer
+	// hpa is the one that it runs under, or nil.
+	hpa   *decide.HPA
+	plans []schedule.Schedule
+	pods  *replayer
 	// used is what the pods used, which an automatic target goes by.
 	used load.History
 }
@@ -95,6 +97,9 @@ type planning struct {
 func (w *world) newPlanning(s settings.Settings, under *simulate.Autoscaler) *planning {
 	s.Observe = false
 	p := &planning{settings: s, used: load.History{Start: w.start, Step: time.Minute}}
+	if under != nil {
+		p.hpa = &decide.HPA{Min: under.Min, Max: under.Max}
+	}
 	follow, cpu := w.follow(s, func(time.Time) *schedule.Schedule { return &p.plans[len(p.plans)-1] }, under), w.index(settings.CPU)
 	p.pods = w.newReplayer(func(v view) int32 {
 		if s.IsAuto() && !v.now.Before(p.used.End().Add(p.used.Step)) {
@@ -142,7 +147,8 @@ func (w *world) plan(ctx context.Context, times []time.Time, planned func(), pla
 			}
 			return nil
 		})
-		if clear(forecasts); err != nil {
+		clear(forecasts)
+		if err != nil {
 			return err
 		}
 	}
@@ -166,7 +172,8 @@ func (w *world) forecast(s settings.Settings, now, until time.Time, last planner
 // advance makes one plan, and has the pods follow it until it is replaced.
 func (w *world) advance(p *planning, now time.Time, forecasts planner.Forecasts, replaced time.Time) error {
 	step, loads := w.step(p.settings, now), w.loads(p.settings, now)
-	if step.Forecasts = forecasts; len(p.plans) > 0 {
+	step.Forecasts, step.HPA = forecasts, p.hpa
+	if len(p.plans) > 0 {
 		step.Last = &p.plans[len(p.plans)-1]
 	}
 	for i := range loads {

@@ -125,11 +125,11 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	if sc.Brief {
 		return r, nil
 	}
-	prophecies, err := w.prophesy(ctx, sc.Settings, times)
+	fits, err := w.fitProphet(ctx, sc.Settings, times)
 	if err != nil {
 		return nil, err
 	}
-	r.Outcomes = slices.Insert(r.Outcomes, 1, w.outcome(Paper, w.replay(w.paper(sc.Settings, prophecies, rival))))
+	r.Outcomes = slices.Insert(r.Outcomes, 1, w.outcome(Paper, w.replay(w.paper(sc.Settings, fits, rival))))
 	if r.HPATrials, err = w.sweepHPA(ctx, rival); err != nil {
 		return nil, err
 	}
@@ -145,7 +145,8 @@ func counter(total int, progress func(done, total int)) func() {
 	return func() {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if done++; progress != nil {
+		done++
+		if progress != nil {
 			progress(done, total)
 		}
 	}
@@ -183,8 +184,8 @@ func (w *world) forecastAt(plan *schedule.Schedule, t time.Time) (expected, uppe
 		return math.NaN(), math.NaN()
 	}
 	for _, target := range plan.Targets {
-		if room := w.room[w.index(target.Name)]; room > 0 && slot < len(target.Expected) {
-			expected, upper = max(expected, target.Expected[slot]/room), max(upper, target.Upper[slot]/room)
+		if capacity := w.capacity[w.index(target.Name)]; capacity > 0 && slot < len(target.Expected) {
+			expected, upper = max(expected, target.Expected[slot]/capacity), max(upper, target.Upper[slot]/capacity)
 		}
 	}
 	return expected, upper

@@ -123,7 +123,8 @@ func TestPlansMadeSideBySideAreThoseMadeInTurn(t *testing.T) {
 		if got.Trusted != want.Trusted || !slices.Equal(got.Replicas, want.Replicas[:len(got.Replicas)]) {
 			t.Fatalf("the plan of %s differs", got.PlannedAt)
 		}
-		if previous = &want; want.Trusted != trusted {
+		previous = &want
+		if want.Trusted != trusted {
 			trusted, flips = want.Trusted, flips+1
 		}
 	}
@@ -305,7 +306,8 @@ func TestASweepOfRandomBurstsHasEachTargetsOwnDiscount(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	var age, height float64
 	all := samples(9*day, 5*time.Minute, func(time.Duration) float64 {
-		if age++; age > 8 && random.Float64() < 0.03 {
+		age++
+		if age > 8 && random.Float64() < 0.03 {
 			age, height = 0, 10+30*random.Float64()
 		}
 		return 2 + height*math.Exp(-(age-3)*(age-3)/3)

@@ -41,7 +41,7 @@ type Scenario struct {
 	Last time.Duration
 	// TimeToStart is how long pods were seen to take. Settings say whether it is used.
 	TimeToStart time.Duration
-	Manner      decide.Manner
+	ScaleRules  decide.ScaleRules
 	// PlannerPeriod is the time between the CronJob's runs, or zero where none is installed.
 	PlannerPeriod time.Duration
 	// HPA is the workload's own, if it has one. Tidetable then sets only its minimum, as in a cluster.

@@ -69,9 +69,14 @@ func (w *world) otherTargets(sc Scenario, ours *planning) (all []Trial, planning
 		lowest += targetStep
 	}
 	all = trials(lowest, 1)
+	if sc.Settings.IsAuto() {
+		// No advice hangs on these, so a few are enough to show what a fixed target would do.
+		all = slices.DeleteFunc(all, func(t Trial) bool { return !slices.Contains([]float64{0.5, 0.7, 0.9}, t.Share) })
+	}
 	for _, trial := range all {
 		s, under := sc.Settings, sc.HPA
-		if s.Targets = w.retarget(s.Targets, trial.Share); under != nil {
+		s.Targets = w.retarget(s.Targets, trial.Share)
+		if under != nil {
 			under = new(w.retargetHPA(*under, trial.Share))
 		}
 		if under == nil && slices.Equal(s.Targets, sc.Settings.Targets) {
@@ -95,7 +100,7 @@ func (w *world) retarget(targets []settings.Target, share float64) []settings.Ta
 		first.Share, first.Auto = share, false
 	} else {
 		m := w.index(first.Name)
-		first.Amount = share * cmp.Or(w.measures[m].Request, w.room[m]+w.measures[m].FixedPart, first.Amount)
+		first.Amount = share * cmp.Or(w.measures[m].Request, w.capacity[m]+w.measures[m].FixedPart, first.Amount)
 	}
 	return targets
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate"
+	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -22,39 +23,55 @@ func (w *world) tidetable(s settings.Settings, plans []schedule.Schedule, under 
 	return w.follow(s, func(now time.Time) *schedule.Schedule { return inForce(plans, now) }, under)
 }
 
-// follow does what the applier does. Under an HPA it sets that one's minimum, and the HPA scales.
+// follow performs the applier's ticks. Under an HPA they set that one's minimum, and the HPA scales.
 func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Schedule, under *simulate.Autoscaler) scaler {
 	// The question is what Tidetable would do if it were let, and once any bad setting were mended.
-	s.Enabled, s.Observe, s.Problems = true, false, nil
-	policy := decide.Policy{Settings: s, TimeToStart: w.timeToStart, Manner: w.manner, Interval: Tick}
-	policy.Manner.NoWrite = ""
-	var state decide.State
+	s.Enabled, s.Observe, s.Problems, s.Resize, s.NodeTimeToStart = true, false, nil, false, 0
+	rules := w.scaleRules
+	rules.NoWrite = ""
+	in := &tick.Snapshot{Install: tick.Install{Interval: Tick}}
+	in.ConfigMap = tick.ConfigMap{Exists: true, Status: tick.Status{Format: tick.StatusFormat, OptedIn: true}}
+	in.Measured.Usage = make([]load.Usage, len(s.Targets))
+	var memory tick.Memory
 	var controller simulate.HPA
 	var sync scaler
-	usage := make([]load.Usage, len(s.Targets))
 	if under != nil {
 		controller.Autoscaler = *under
 		sync = w.hpa(&controller)
+		in.HPAs = []tick.HPA{{Name: "hpa", HPA: decide.HPA{Min: under.Min, Floor: under.Min, Max: under.Max}}}
 	}
+	changed := true
 	return func(v view) int32 {
-		policy.Schedule = planAt(v.now)
-		observation := decide.Observation{Replicas: v.replicas, Seen: load.Seen{Usage: w.usage(usage, s.Targets, v)}}
-		if under != nil {
-			observation.HPA = &decide.HPA{Min: under.Min, Floor: controller.Min, Max: under.Max}
+		if plan := planAt(v.now); changed || plan != in.Newest {
+			in.Newest, changed = plan, false
+			in.Recall(&memory, v.replicas, tick.Marks{})
+			in.Resolve(v.now, s, rules, nil)
+			in.Policy.TimeToStart = w.timeToStart
 		}
-		var decision decide.Decision
-		decision, state = decide.Step(v.now, policy, state, observation)
-		if policy.Sleep = policy.SleepAfter(v.now, v.replicas, decision); under == nil || decision.Sleep {
-			return decision.Replicas
+		in.Workload.Replicas = v.replicas
+		w.usage(in.Measured.Usage, s.Targets, v)
+		var writes []tick.Write
+		memory, writes, _ = tick.Step(v.now, *in, memory)
+		for i := range writes {
+			switch write := &writes[i]; write.Kind {
+			case tick.StoreStatus:
+				in.ConfigMap.Status, changed = *write.Status, true
+			case tick.MarkAsleep:
+				in.Workload.Marks.WakeReplicas = write.Replicas
+			case tick.Scale:
+				in.Workload.Replicas = write.Replicas
+			case tick.MoveMinimum:
+				controller.Min, in.HPAs[0].Floor = write.Replicas, write.Replicas
+			}
 		}
-		if controller.Min = decision.Replicas; v.replicas == 0 {
-			return decision.Replicas
+		if under == nil || v.replicas == 0 || in.Workload.Replicas == 0 {
+			return in.Workload.Replicas
 		}
 		return sync(v)
 	}
 }
 
-func (w *world) usage(usage []load.Usage, targets []settings.Target, v view) []load.Usage {
+func (w *world) usage(usage []load.Usage, targets []settings.Target, v view) {
 	for i, target := range targets {
 		m := w.index(target.Name)
 		u := load.Usage{Target: target.Name, Limit: w.measures[m].Limit, Pods: v.pods}
@@ -64,5 +81,4 @@ func (w *world) usage(usage []load.Usage, targets []settings.Target, v view) []l
 		}
 		usage[i] = u
 	}
-	return usage
 }

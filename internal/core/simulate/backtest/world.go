@@ -22,10 +22,10 @@ type world struct {
 	// load is by measure and tick. need is the replicas whose requests it would fill, by the busiest measure.
 	load [][]float64
 	need []float64
-	// room is the load that fills one replica's request, by measure, or zero where no count would help.
-	room        []float64
+	// capacity is the load that fills one replica's request, by measure, or zero where no count would help.
+	capacity    []float64
 	timeToStart time.Duration
-	manner      decide.Manner
+	scaleRules  decide.ScaleRules
 	// turn is how long each further pod takes where they start in turn, and reach how far a rise is then looked for.
 	turn, reach time.Duration
 	initial     int32
@@ -49,10 +49,11 @@ func newWorld(sc Scenario) (*world, error) {
 
 func (sc Scenario) worldOver(s span) (*world, error) {
 	w := &world{
-		span: s, measures: sc.Measures, need: make([]float64, s.ticks), room: make([]float64, len(sc.Measures)),
+		span: s, measures: sc.Measures, need: make([]float64, s.ticks), capacity: make([]float64, len(sc.Measures)),
 		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
 	}
-	w.manner, w.turn = sc.Manner, decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, Manner: sc.Manner}.Turn()
+	policy := decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, ScaleRules: sc.ScaleRules}
+	w.scaleRules, w.turn = sc.ScaleRules, policy.Turn()
 	w.reach = w.timeToStart + w.turn*time.Duration(sc.Settings.MaxReplicas)
 	for _, m := range sc.Measures {
 		w.load, w.interval = append(w.load, m.demand(s)), max(w.interval, m.Interval())
@@ -62,7 +63,7 @@ func (sc Scenario) worldOver(s span) (*world, error) {
 			return nil, err
 		}
 	}
-	if slices.Max(w.room) == 0 {
+	if slices.Max(w.capacity) == 0 {
 		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
 	}
 	if sc.Settings.MaySleep() {
@@ -75,8 +76,9 @@ func (w *world) forgoSleep(s settings.Settings) {
 	policy := decide.Policy{Settings: s}
 	policy.Settings.TimeToStart = 0
 	for tick := w.warmUp; tick < w.ticks; tick++ {
-		if _, reason := policy.Floor(w.at(tick)); reason == decide.Asleep {
-			if w.asleep++; w.need[tick] > 0 {
+		if policy.Preview(w.at(tick), nil).Reason == decide.Asleep {
+			w.asleep++
+			if w.need[tick] > 0 {
 				w.forgone += w.need[tick]
 			}
 			w.need[tick] = 0
@@ -99,12 +101,12 @@ func (w *world) require(target settings.Target) error {
 	if measure.Request > 0 {
 		capacity = measure.Request
 	}
-	if w.room[m] > 0 || load.NearlyFills(measure.FixedPart, min(amount, capacity)) {
+	if w.capacity[m] > 0 || load.NearlyFills(measure.FixedPart, min(amount, capacity)) {
 		return nil
 	}
-	w.room[m] = capacity - measure.FixedPart
+	w.capacity[m] = capacity - measure.FixedPart
 	for tick, load := range w.load[m] {
-		w.need[tick] = max(w.need[tick], load/w.room[m])
+		w.need[tick] = max(w.need[tick], load/w.capacity[m])
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (m Model) maximize(times, values []float64) ([]float64, error) {
 			break
 		}
 		gain := cost - nextCost
-		if params, cost, variance = next, nextCost, nextVariance; gain < tolerance {
+		params, cost, variance = next, nextCost, nextVariance
+		if gain < tolerance {
 			break
 		}
 	}

@@ -1,0 +1,39 @@
+package snapshot
+
+import (
+	"encoding/json"
+
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/tick"
+)
+
+// ForTick returns a resolved snapshot in plain values. It has nothing of the install, and nothing measured.
+func (s *Snapshot) ForTick() tick.Snapshot {
+	in := tick.Snapshot{InForce: s.InForce, Workload: tick.Workload{
+		Namespace: s.Namespace, Arg: s.Arg(), Replicas: s.Replicas, Marks: s.Marks(), Writer: workload.LastWriter(s.Object.GetManagedFields()),
+		RollingOut: s.RollingOut, Refusal: s.Refusal, NamespaceUnread: s.NamespaceMeta.Unread, LivePods: int32(len(s.Pods)), Placed: s.Placed(),
+		TemplateRequest: func(container, resource string) float64 { return workload.RequestOf(s.Template, container, resource) },
+	}}
+	if s.Claimant.Kind != nil {
+		in.Workload.Claimant = s.Claimant.Arg()
+	}
+	if sizes := s.Status.Sizing.Sizes; len(sizes) > 0 {
+		in.Workload.Pods = s.PodSizes(sizes)
+	}
+	for _, h := range s.HPAs {
+		hpa := tick.HPA{
+			HPA: *h.Bounds(), Name: h.Name, Controller: h.Controller, Writer: workload.LastWriter(h.ManagedFields),
+			Marked: h.Marked(), Raised: h.Raised(), Spent: h.Spent(s.Now), Echoed: h.Echoed(), ByUtilization: h.ByUtilization(),
+		}
+		// It came from JSON, so it cannot fail.
+		hpa.Spec, _ = json.Marshal(h.OwnersSpec())
+		if hpa.Exported {
+			hpa.FloorAdvice = h.FloorAdvice()
+		}
+		if s.Policy.Settings.IsAuto() {
+			hpa.Replacement = h.Replacement(s.Ref)
+		}
+		in.HPAs = append(in.HPAs, hpa)
+	}
+	return in
+}

@@ -1,0 +1,128 @@
+package tick
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/problem"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// A Snapshot is all that has been read and measured of one workload.
+type Snapshot struct {
+	Install  Install
+	Workload Workload
+	// HPAs are in order of their names. The minimum that moves is the first one's.
+	HPAs []HPA
+	InForce
+	Measured     Measured
+	Placeholders Placeholders
+}
+
+// An Install is the one that decides.
+type Install struct {
+	// Namespace tells it from another, and may be "".
+	Namespace string
+	Interval  time.Duration
+	// Resize and Placeholders are set where the chart has turned those on.
+	Resize, Placeholders bool
+}
+
+// A Workload is a Deployment or the like, and its pods.
+type Workload struct {
+	// Arg names it to a command, and Claimant names what its count belongs to.
+	Namespace, Arg, Claimant string
+	Replicas                 int32
+	// BeforeOptIn is the count that it ran until the apply that opted it in, or zero.
+	BeforeOptIn int32
+	Marks       Marks
+	Writer      decide.Writer
+	RollingOut  bool
+	// Refusal says why the API server will not create its pods.
+	Refusal         string
+	NamespaceUnread bool
+	// Placed counts those of LivePods that have a node.
+	LivePods, Placed int32
+	// Pods and TemplateRequest are needed only for requests: auto. Pods are by the sizes in the status.
+	Pods            []requests.Pod
+	TemplateRequest func(container, resource string) float64
+}
+
+// Marks are what the workload itself shows of what it is owed, so that losing the ConfigMap strands nothing.
+type Marks struct {
+	// WakeReplicas is the count to wake with, or zero for a 0 that is not Tidetable's.
+	WakeReplicas int32
+	// Lookahead is how early to wake, as no pod is left to show it.
+	Lookahead time.Duration
+	// Sizes are the requests that its pods may have in place of the template's.
+	Sizes []schedule.Request
+}
+
+// An HPA is one that scales the workload.
+type HPA struct {
+	decide.HPA
+	Name string
+	// Controller names an owner that would undo a write.
+	Controller string
+	// Writer last set its minimum.
+	Writer decide.Writer
+	// Marked is set while it holds a saved minimum, Raised while that is not in force, and Spent once it is of no more use.
+	Marked, Raised, Spent bool
+	// Echoed is set where a sync has put back a minimum that Tidetable set earlier.
+	Echoed bool
+	// ByUtilization lists the resources whose request it divides by.
+	ByUtilization []string
+	// Spec is as its owner wrote it.
+	Spec json.RawMessage
+	// FloorAdvice says how a floor can reach it if it has a Controller, and Replacement how to replace it under cpu=auto.
+	FloorAdvice, Replacement string
+}
+
+// Measured is what the pods and their samples show.
+type Measured struct {
+	// Seen has the usage of each target, and then of CPU where only that shows work in progress.
+	load.Seen
+	// Unread is set in the moment between a start and the first reading.
+	Unread bool
+	// Guard is the value of the guard's query, or nil.
+	Guard *float64
+	// Problems are what is wrong with the readings.
+	Problems problem.List
+}
+
+// Placeholders are the workload's.
+type Placeholders struct {
+	// Job is the name that theirs has or would have, with its namespace.
+	Job    string
+	Exists bool
+	// Made counts those that exist, and Running those of them that have a node.
+	Made, Running int32
+}
+
+// Asleep is true of a count of 0 that is Tidetable's own.
+func (s *Snapshot) Asleep() bool { return s.Status.Sleep.Asleep && s.Workload.Replicas == 0 }
+
+// WatchesGuard reports whether the guard's query is to be read.
+func (s *Snapshot) WatchesGuard() bool {
+	set := &s.Policy.Settings
+	return set.Enabled && set.Guard.Query != "" && (set.IsAuto() && len(s.HPAs) == 0 || set.Resize) && !s.Asleep()
+}
+
+// hpa returns the one whose minimum moves, or nil.
+func (s *Snapshot) hpa() *HPA {
+	if len(s.HPAs) == 0 {
+		return nil
+	}
+	return &s.HPAs[0]
+}
+
+// bounds is hpa as a decision takes it.
+func (s *Snapshot) bounds() *decide.HPA {
+	if len(s.HPAs) == 0 {
+		return nil
+	}
+	return new(s.HPAs[0].HPA)
+}

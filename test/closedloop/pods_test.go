@@ -1,0 +1,218 @@
+package closedloop
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/requests"
+)
+
+const (
+	startUpLasts = time.Minute
+	boostLasts   = 5 * time.Minute
+	flapEvery    = 5 * time.Minute
+)
+
+type pod struct {
+	load.Pod
+	// updated is set for a pod of a rollout's template, and size multiplies its request and limit.
+	updated bool
+	size    float64
+	// startsAt is when it can be Ready, and boost is what multiplies its size until a while after.
+	startsAt time.Time
+	boost    float64
+	// request is a resized pod's, and asked what it is still to get. Both are zero for the template's.
+	request, asked float64
+	// struck is set while a fault keeps it from serving.
+	struck bool
+	// used holds its cores at the last ticks, newest first, and ran how many of those it has run for.
+	used [4]float64
+	ran  int
+}
+
+// A deployment stands in for the Deployment controller, the scheduler and the kubelet.
+type deployment struct {
+	Nature
+	replicas int32
+	// pods are oldest first.
+	pods []*pod
+	made int
+	// admitted is the request that the webhook gives new pods, or zero.
+	admitted float64
+	// quota is the most pods that may exist, or zero.
+	quota int
+}
+
+// advance brings the pods to a tick.
+func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
+	if f := active.find(Evicted); at-f.From < Tick {
+		d.pods = d.pods[:len(d.pods)-f.strikes(len(d.pods))]
+	}
+	if !active.has(Quota) {
+		d.quota = 0
+	} else if d.quota == 0 {
+		d.quota = len(d.pods)*5/4 + 1
+	}
+	rollout := active.find(Stalled, Broken, Canary)
+	// A second rollout replaces the first one's pods.
+	d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return p.updated && p.size != rollout.Size })
+	old, updated := split(int(d.replicas), rollout)
+	d.scaleSet(now, false, old, 1)
+	d.scaleSet(now, true, updated, rollout.Size)
+
+	crashing := active.find(CrashLooping).strikes(old)
+	unready := active.find(Unready).strikes(old)
+	if at%flapEvery == 0 {
+		unready = max(unready, active.find(Flapping).strikes(old))
+	}
+	for i, p := range d.pods {
+		if p.asked > 0 && (p.asked < cmp.Or(p.request, d.Request) || !active.has(Pending, Evicted)) {
+			// A node with no room for a new pod has none for a larger one.
+			p.request, p.asked = p.asked, 0
+		}
+		switch {
+		case p.Pending && (active.has(Pending, Evicted) || p.updated && rollout.Kind == Stalled):
+			p.struck = true
+		case i < crashing || p.updated && rollout.Kind == Broken:
+			p.Pending, p.Restarted, p.Down, p.Started, p.struck = false, true, true, p.Created, true
+			p.setReady(now, false)
+		case p.Pending || p.Down:
+			d.start(now, p, active)
+		default:
+			p.struck = i < unready
+			p.setReady(now, !p.struck && !now.Before(p.startsAt))
+		}
+	}
+}
+
+// split divides the count between the templates, with Kubernetes' default surge and unavailability.
+func split(replicas int, rollout Fault) (old, updated int) {
+	if replicas == 0 {
+		return 0, 0
+	}
+	switch rollout.Kind {
+	case Stalled, Broken:
+		return replicas - replicas/4, replicas/4 + (replicas+3)/4
+	case Canary:
+		updated = rollout.strikes(replicas + 1)
+		return replicas + 1 - updated, updated
+	}
+	return replicas, 0
+}
+
+// scaleSet removes as a ReplicaSet does: Pending pods first, then unready ones, then the newest.
+func (d *deployment) scaleSet(now time.Time, updated bool, want int, size float64) {
+	var set []*pod
+	for _, p := range d.pods {
+		if p.updated == updated {
+			set = append(set, p)
+		}
+	}
+	for range want - len(set) {
+		if d.quota > 0 && len(d.pods) >= d.quota {
+			break
+		}
+		d.made++
+		state := load.Pod{Name: strconv.Itoa(d.made), Template: strconv.FormatBool(updated), Created: now, Started: now, Since: now, Pending: true}
+		d.pods = append(d.pods, &pod{Pod: state, updated: updated, size: size})
+		if size == 1 {
+			d.pods[len(d.pods)-1].request = d.admitted
+		}
+	}
+	if len(set) > want {
+		slices.SortStableFunc(set, func(a, b *pod) int { return cmp.Compare(b.worth(), a.worth()) })
+		d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return slices.Contains(set[want:], p) })
+	}
+}
+
+func (p *pod) worth() int {
+	switch {
+	case p.Ready:
+		return 2
+	case p.Pending:
+		return 0
+	}
+	return 1
+}
+
+func (d *deployment) start(now time.Time, p *pod, active faults) {
+	takes := d.StartTime
+	if active.has(Slow) {
+		takes *= 4
+	}
+	p.Pending, p.Down, p.struck, p.Started, p.startsAt, p.boost = false, false, false, now, now.Add(takes), active.find(Boosted).Size
+}
+
+func (p *pod) setReady(now time.Time, ready bool) {
+	if p.Ready != ready {
+		p.Ready, p.Since = ready, now
+	}
+}
+
+func (d *deployment) sizeOf(now time.Time, p *pod) load.Size {
+	size := p.size
+	if p.boost > 0 && now.Sub(p.startsAt) < boostLasts {
+		size *= p.boost
+	}
+	return load.Size{Request: size * cmp.Or(p.request, d.Request), Limit: size * d.Limit}
+}
+
+// serve spreads the load evenly over the Ready pods.
+func (d *deployment) serve(now time.Time, load float64) Moment {
+	m := Moment{Found: d.replicas, Load: load, Size: cmp.Or(d.admitted, d.Request)}
+	for _, p := range d.pods {
+		if p.Ready {
+			m.Ready++
+		} else if p.struck {
+			m.Failing++
+		}
+	}
+	m.Throttled = m.Ready > 0
+	for _, p := range d.pods {
+		if p.Pending || p.Down {
+			p.ran = 0
+			continue
+		}
+		size, wants := d.sizeOf(now, p), d.FixedPart
+		limit := cmp.Or(size.Limit, math.Inf(1))
+		if p.Ready {
+			wants += load / float64(m.Ready)
+			m.Used, m.Requested, m.Throttled = m.Used+min(wants, limit), m.Requested+size.Request, m.Throttled && wants > limit
+		}
+		if now.Sub(p.Started) < startUpLasts {
+			wants += d.StartUpCPU
+		}
+		copy(p.used[1:], p.used[:])
+		p.used[0], p.ran = min(wants, limit), p.ran+1
+	}
+	return m
+}
+
+func (d *deployment) states() load.Pods {
+	states := make(load.Pods, len(d.pods))
+	for i, p := range d.pods {
+		states[i] = p.Pod
+	}
+	return states
+}
+
+func (d *deployment) rollingOut() bool {
+	return slices.ContainsFunc(d.pods, func(p *pod) bool { return p.updated })
+}
+
+// podSizes takes a rollout's pods for those of another template, which are not resized.
+func (d *deployment) podSizes() (pods []requests.Pod) {
+	for _, p := range d.pods {
+		has := cmp.Or(p.request, d.Request)
+		one := requests.Pod{Ready: p.Ready, Asked: []float64{cmp.Or(p.asked, has)}, Has: []float64{has}, Stuck: p.asked > has}
+		if p.size != 1 {
+			one.Asked[0], one.Has[0] = 0, 0
+		}
+		pods = append(pods, one)
+	}
+	return pods
+}

@@ -1,0 +1,238 @@
+package closedloop
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/plan"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
+	"github.com/tidetable/tidetable/internal/core/tick"
+	"github.com/tidetable/tidetable/schedule"
+)
+
+// These named queries show the load, with or without pods, and the guard's value.
+const work, latency = "work", "latency"
+
+// A tidetable is the planner and the applier without their I/O.
+type tidetable struct {
+	*cluster
+	monitor *monitor
+	start   time.Time
+
+	// These are the applier's, and go with a restart.
+	memory   tick.Memory
+	observer load.Observer
+	// crashAfter counts down the writes to its next crash.
+	crashAfter int
+
+	// parsed spares parsing the annotations at every tick.
+	parsed   settings.Settings
+	parsedAt int
+}
+
+func (t *tidetable) restart() {
+	t.memory, t.observer, t.parsedAt = tick.Memory{}, load.Observer{WarmUp: startUpLasts}, -1
+}
+
+// read takes a snapshot, but for usage.
+func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
+	s := tick.Snapshot{
+		Install: tick.Install{Interval: Tick, Resize: true, Placeholders: true},
+		Workload: tick.Workload{
+			Replicas: t.replicas, Marks: t.marks, Writer: t.writer, RollingOut: t.rollingOut(),
+			LivePods: int32(len(t.pods)), TemplateRequest: func(_, _ string) float64 { return t.Request },
+		},
+		InForce:      tick.InForce{ConfigMap: t.configMap, Newest: t.schedule},
+		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders, Running: t.placeholders},
+	}
+	s.Recall(memory, t.replicas, s.Workload.Marks)
+	if t.parsedAt != t.edits {
+		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency}}), t.edits
+	}
+	s.Resolve(now, t.parsed.OptedInWith(s.CountAtOptIn(t.replicas)), decide.ScaleRules{}, nil)
+	for _, p := range t.pods {
+		if !p.Pending {
+			s.Workload.Placed++
+		}
+	}
+	if len(s.Status.Sizing.Sizes) > 0 {
+		s.Workload.Pods = t.podSizes()
+	}
+	if t.hpa != nil {
+		hpa := tick.HPA{Name: "web", HPA: decide.HPA{Min: t.ownersMinimum(), Floor: t.hpa.Min, Max: t.hpa.Max}, ByUtilization: []string{settings.CPU}}
+		if hpa.Marked = t.saved != nil; hpa.Marked {
+			hpa.Echoed = t.hpa.Min != t.saved.Applied && !t.minimumIsOwners()
+			hpa.Raised, hpa.Spent = t.saved.Applied != t.saved.Original, t.minimumIsOwners() || t.hpa.Min == t.saved.Original && t.saved.Spent(now)
+		}
+		if len(t.minimumWrites) > 0 {
+			hpa.Writer = gitOps
+		}
+		s.HPAs = []tick.HPA{hpa}
+	}
+	return s
+}
+
+// measures sizes each target by the pods.
+func (t *tidetable) measures(now time.Time, s *tick.Snapshot, pods load.Pods) (usage []load.Usage) {
+	sizes, cpu := make([]load.Size, len(pods)), load.Size{Request: t.Request, Limit: t.Limit}
+	resized := s.Status.Sizing.CPUOf(s.Workload.Pods)[""]
+	for i, p := range t.pods {
+		sizes[i] = t.sizeOf(now, p)
+		sizes[i].Request = cmp.Or(resized, sizes[i].Request)
+	}
+	if len(pods) > 0 {
+		cpu = pods.Size(sizes)
+	}
+	for _, target := range s.Policy.Settings.Targets {
+		var size load.Size
+		switch target.Name {
+		case settings.CPU:
+			size = cpu
+		case settings.Memory:
+			size.Request = 1
+		}
+		u := load.Usage{Target: target.Name, Limit: size.Limit, Mixed: size.Mixed}
+		u.Amount, u.Request = target.Size(size.Request)
+		usage = append(usage, u)
+	}
+	return usage
+}
+
+var errCrashed = errors.New("the process has died")
+
+// performOrCrash also says whether the write is one that a watch would see.
+func (t *tidetable) performOrCrash(w tick.Write, watched *bool) error {
+	if w.Kind == tick.Announce || w.Kind == tick.Warn {
+		return nil
+	}
+	if err := t.perform(w); err != nil {
+		return err
+	}
+	*watched = *watched || w.Kind != tick.HoldPlaceholders && w.Kind != tick.ResizePods
+	t.crashAfter--
+	if t.crashAfter == 0 {
+		return errCrashed
+	}
+	return nil
+}
+
+// apply ticks for as long as its own writes would bring another tick.
+func (t *tidetable) apply(m *Moment) {
+	for round := range 12 {
+		now := t.now.Add(time.Duration(round) * 100 * time.Millisecond)
+		s := t.read(now, &t.memory)
+		t.observe(now, &s, m.Slow)
+		memory, writes, report := tick.Step(now, s, t.memory)
+		var again bool
+		var err error
+		t.memory, err = tick.Perform(now, memory, writes, func(w tick.Write) error { return t.performOrCrash(w, &again) })
+		if errors.Is(err, errCrashed) || err == nil && report.Done {
+			t.restart()
+			return
+		}
+		if err == nil && report.Decided && m.Decision.Reason == "" {
+			m.Decision, m.Fullest = report.Status.Decision, report.Status.Broke.Ceiling(now, report.Policy.Settings)
+		}
+		if err == nil && !again {
+			return
+		}
+	}
+	m.Restless = true
+}
+
+func (t *tidetable) observe(now time.Time, s *tick.Snapshot, slow bool) {
+	pods := t.states()
+	s.Policy.TimeToStart = pods.TimeToStart()
+	var targets []load.Measured
+	for _, u := range t.measures(now, s, pods) {
+		target := load.Measured{Usage: u}
+		if s.Policy.Reads(u.Target, t.replicas, t.hpa != nil && pods.Failing(now, s.Policy.Lookahead()) == 0) {
+			target.Reading = t.monitor.reading(u.Target, t.Heap)
+		}
+		targets = append(targets, target)
+	}
+	s.Measured.Seen = t.observer.Observe(now, t.replicas, pods, s.Policy.Lookahead(), targets)
+	if s.WatchesGuard() && !t.monitor.live.Failed {
+		s.Measured.Guard = new(0.1)
+		if slow {
+			s.Measured.Guard = new(1.0)
+		}
+	}
+}
+
+// release is the command, or with no pause the uninstall's hook. It returns false where it must be run again.
+func (t *tidetable) release(pause bool) bool {
+	s := t.read(t.now, &tick.Memory{})
+	owed := s.Owed().Active
+	if owed && pause && !t.control(control.PausedKey, "true") {
+		return false
+	}
+	var writes []tick.Write
+	if owed {
+		s.ConfigMap.Exists = t.configMap.Exists
+		writes, _ = tick.Release(t.now, s)
+	} else if t.saved != nil {
+		writes = []tick.Write{{Kind: tick.GiveBack}}
+	}
+	for _, w := range writes {
+		if t.performOrCrash(w, new(bool)) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// plan is one run of the CronJob.
+func (t *tidetable) plan() {
+	s, pods := t.read(t.now, &tick.Memory{}), t.states()
+	set := s.Policy.Settings
+	if !set.Scaled() || t.monitor.live.Failed || t.active.has(NoConfigMaps) {
+		return
+	}
+	var targets []schedule.Target
+	measured := t.measures(t.now, &s, pods)
+	for _, u := range measured {
+		targets = append(targets, schedule.Target{Name: u.Target, Amount: u.Amount, Request: u.Request})
+	}
+	if !plan.Recall(t.schedule).Due(t.now, set, targets) {
+		return
+	}
+	var series []plan.Series
+	for i, target := range targets {
+		series = append(series, plan.Series{
+			Target: target, Limit: measured[i].Limit, History: t.monitor.history(t.start, target.Name, t.Heap), SeenLive: s.Status.SeenLive[target.Name],
+		})
+	}
+	step := plan.Step{
+		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, GuardCeiling: s.Status.Broke.Ceiling(t.now, set),
+	}
+	if t.hpa != nil {
+		step.HPA = &s.HPAs[0].HPA
+	}
+	if next, err := step.Next(series); err == nil {
+		next.Requests = t.advise(set)
+		t.schedule, t.configMap.Exists = &next, true
+	}
+}
+
+func (t *tidetable) advise(s settings.Settings) *schedule.Requests {
+	if !s.Resize {
+		return nil
+	}
+	if last := t.schedule; last != nil && last.Requests != nil && t.now.Sub(last.Requests.At) < requests.Renewed {
+		return last.Requests
+	}
+	w := requests.Workload{
+		Settings: s, Needed: requests.Needed(requests.ToApply, s), Count: requests.Count{Min: s.MinReplicas, Max: s.MaxReplicas, Share: s.ShareOf(settings.CPU)},
+		Containers: []requests.Container{{
+			Counted: true, CPU: t.monitor.history(t.start, settings.CPU, 0), StartUp: t.StartUpCPU,
+			Today: settings.Requests{settings.CPU: cmp.Or(t.admitted, t.Request)}, Limits: settings.Requests{settings.CPU: t.Limit},
+		}},
+	}
+	return &schedule.Requests{At: t.now, Sizes: w.Advise().Sizes([]schedule.Request{{Resource: settings.CPU, From: t.Request}})}
+}
