@@ -28,8 +28,6 @@ const (
 	dearest = 3
 	// There, halving the unserved demand is worth a third more pods.
 	serviceElasticity = 0.4
-	// A floor must save this share of the pods to be preferred to a margin alone.
-	floorMustSave = 0.01
 	// Headroom that is no longer needed halves in this many rounds of the main cycle.
 	shrinkHalfLife = 0.25
 )
@@ -51,13 +49,6 @@ type trial struct {
 
 func (t trial) outcome() schedule.Outcome {
 	return schedule.Outcome{Served: 1 - t.Unserved, Replicas: t.Replicas}
-}
-
-func (t trial) cost() float64 {
-	if t.floorShare > 0 {
-		return t.Replicas * (1 + floorMustSave)
-	}
-	return t.Replicas
 }
 
 // automate chooses the least headroom that kept the service level in a replay of the hindcast. It is nil with nothing to replay.
@@ -138,7 +129,7 @@ func (r *headroomSearch) tryAll(utilization, enough float64) (trials []trial) {
 
 func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
 	for _, t := range trials {
-		if t.Unserved <= allowed && (!ok || t.cost() < best.cost()) {
+		if t.Unserved <= allowed && (!ok || t.Replicas < best.Replicas) {
 			best, ok = t, true
 		}
 	}
@@ -148,7 +139,7 @@ func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
 // bestValue is for a level that is out of reach. Where it can, it serves as much as the fixed target.
 func bestValue(trials []trial, fixed trial) trial {
 	return slices.MinFunc(trials, func(a, b trial) int {
-		price := func(t trial) float64 { return t.cost() * math.Pow(t.Unserved, serviceElasticity) }
+		price := func(t trial) float64 { return t.Replicas * math.Pow(t.Unserved, serviceElasticity) }
 		return cmp.Or(cmp.Compare(max(a.Unserved, fixed.Unserved), max(b.Unserved, fixed.Unserved)), cmp.Compare(price(a), price(b)))
 	})
 }

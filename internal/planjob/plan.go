@@ -31,6 +31,9 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 		return err
 	}
 	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, HPA: t.HPAs.First().Bounds(), GuardCeiling: t.broke.Ceiling(now, t.settings)}
+	if t.pod.Cores > 0 {
+		step.TemplateShare = t.templatePod.Cores / t.pod.Cores
+	}
 	next, cause := t.forecast(step)
 	if cause != nil {
 		if t.unplannable == nil && last != nil && len(last.Replicas) > 0 && !last.Expired(now) {

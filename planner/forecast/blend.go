@@ -79,7 +79,7 @@ func (f frame) profiles(level []float64) []candidate {
 		all = append(all, candidate{values, cycle})
 		for _, reach := range reaches {
 			if reach > 0 {
-				all = append(all, candidate{smoothed(values, reach), cycle})
+				all = append(all, candidate{smoothedFrom(values, start, reach), cycle})
 			}
 		}
 		return values

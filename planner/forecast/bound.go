@@ -45,11 +45,11 @@ func newBound(f frame, predict predictor) *bound {
 	b.earlier = [][]float64{
 		f.recent.profile(f.peak, f.validFrom, 7, secondHighest),
 		f.similar.profile(near, f.validFrom, 5, median),
-		smoothed(highest, 2*reach),
+		smoothedFrom(highest, f.validFrom, 2*reach),
 		f.weekly.profile(near, f.validFrom, 3, median),
 	}
 	b.crest = orElse(similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
-	b.record = trailingMax(f.peak, f.len())
+	b.record = runningMax(f.peak)
 	peaks := f.peak[from:]
 	b.lately = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
 	misses := unknowns(len(peaks))
@@ -99,10 +99,6 @@ func (b *bound) signs(origin, target int, expected float64) []float64 {
 
 func (b *bound) fit(f frame, coverage float64) {
 	targets := f.sample(2500)
-	// The first working day, or day off, had none like it to go by. Its errors will not come again.
-	if taught := slices.DeleteFunc(slices.Clone(targets), func(i int) bool { return !known(b.earlier[1][i]) }); float64(len(taught)) > 0.55*float64(len(targets)) {
-		targets = taught
-	}
 	recency := make([]float64, len(targets))
 	for k, target := range targets {
 		recency[k] = f.recency(target, 7)

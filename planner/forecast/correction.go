@@ -43,11 +43,11 @@ func fading(distance, reach int) float64 {
 }
 
 // A correction bends a base forecast towards what the load has just been doing. Its rivals are
-// the base itself, the base shifted or scaled by recent errors, and recent levels held flat. Their
+// the base itself, the base shifted by recent errors, and recent levels held flat. Their
 // shares are fitted for each distance ahead, so an error fades as fast as such errors have faded before.
 type correction struct {
-	base                   []float64
-	shifts, scales, levels []recent
+	base           []float64
+	shifts, levels []recent
 	// lowest and highest are what the load has been at each slot's time in earlier cycles.
 	lowest, highest []float64
 	from            int
@@ -74,17 +74,9 @@ func newCorrection(f frame, base []float64) *correction {
 	}
 	errs := minus(actual, base[from:])
 	c.shifts = []recent{{errs, 4}, {trailingMean(errs, 4), 16}, {trailingMedian(errs, medium), 0}, {trailingMedian(errs, f.period), 0}}
-	cushion := 0.1*mean(actual) + minValue
-	for _, memory := range []struct{ span, reach int }{{2, 8}, {24, 64}, {f.period, 0}} {
-		scales, loads := trailingMean(errs, memory.span), trailingMean(actual, memory.span)
-		for i, e := range scales {
-			scales[i] = min((loads[i]+cushion)/(max(0, loads[i]-e)+cushion), 3)
-		}
-		c.scales = append(c.scales, recent{scales, memory.reach})
-	}
 	c.lowest = orElse(f.recent.profile(f.mean, f.validFrom, 7, slices.Min), base)
 	c.highest = orElse(f.recent.profile(f.mean, f.validFrom, 7, slices.Max), base)
-	c.row = make([]float64, 1+len(c.shifts)+len(c.scales)+len(c.levels))
+	c.row = make([]float64, 1+len(c.shifts)+len(c.levels))
 	return c
 }
 
@@ -105,9 +97,6 @@ func (c *correction) rivals(origin, target int) []float64 {
 		steady, row = base, append(row, base)
 		for _, shift := range c.shifts {
 			row = append(row, faded(shift, max(0, low, min(base+shift.values[at], high))))
-		}
-		for _, scale := range c.scales {
-			row = append(row, faded(scale, max(low, min(base*scale.values[at], high))))
 		}
 	}
 	for _, level := range c.levels {

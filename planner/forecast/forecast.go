@@ -12,7 +12,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -208,6 +207,12 @@ func prepare(history []Sample, opts Options, w *weights) (frame, error) {
 	return f, nil
 }
 
+// sorted goes by whole seconds, as slots do.
 func sorted(history []Sample) bool {
-	return slices.IsSortedFunc(history, func(a, b Sample) int { return a.Time.Compare(b.Time) })
+	for i := 1; i < len(history); i++ {
+		if history[i].Time.Unix() < history[i-1].Time.Unix() {
+			return false
+		}
+	}
+	return true
 }

@@ -104,7 +104,7 @@ func TestReusedWeightsGiveNearlyAFreshFit(t *testing.T) {
 		wantNear(t, name+": the recent coverage", reused.Validation.RecentCoverage, fresh.Validation.RecentCoverage, 0.1)
 
 		for why, other := range map[string]Options{
-			"in the next hour":     {From: from.Add(Relearn), Weights: weights},
+			"in the next period":   {From: from.Add(Relearn), Weights: weights},
 			"for another coverage": {From: from, Weights: weights, Coverage: 0.99},
 			"after a hand edit":    {From: from, Weights: bytes.Replace(weights, []byte(`"weights":[[`), []byte(`"weights":[[1,`), 1)},
 		} {

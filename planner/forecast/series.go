@@ -22,34 +22,32 @@ func newSeries(history []Sample, step time.Duration, limit int, ignore []Interva
 	first := max(slotNumber(history[0].Time, step), last-int64(limit)+1)
 	n := int(last - first + 1)
 	s := series{first: first, step: step, mean: make([]float64, n), peak: make([]float64, n)}
-	counts := make([]float64, n)
 	history = history[indexAt(history, s.time(0)):]
-	ignored := make([]bool, len(history))
+	var ignored []bool
+	if len(ignore) > 0 {
+		ignored = make([]bool, len(history))
+	}
 	for _, interval := range ignore {
 		for i, end := indexAt(history, interval.From), indexAt(history, interval.To); i < end; i++ {
 			ignored[i] = true
 		}
 	}
-	slot, seconds := 0, int64(step/time.Second)
-	for i, sample := range history {
-		if ignored[i] || !(math.Abs(sample.Value) < maxValue) {
-			continue
+	i, seconds := 0, int64(step/time.Second)
+	for slot := range n {
+		var sum, peak, count float64
+		for end := (first + int64(slot) + 1) * seconds; i < len(history) && history[i].Time.Unix() < end; i++ {
+			value := history[i].Value
+			if ignored != nil && ignored[i] || !(math.Abs(value) < maxValue) {
+				continue
+			}
+			count++
+			if value >= minValue {
+				sum, peak = sum+value, max(peak, value)
+			}
 		}
-		for sample.Time.Unix() >= (first+int64(slot)+1)*seconds {
-			slot++
-		}
-		value := sample.Value
-		if value < minValue {
-			value = 0
-		}
-		s.mean[slot] += value
-		s.peak[slot] = max(s.peak[slot], value)
-		counts[slot]++
-	}
-	for i, count := range counts {
-		s.mean[i] /= count
+		s.mean[slot], s.peak[slot] = sum/count, peak
 		if count == 0 {
-			s.peak[i] = math.NaN()
+			s.peak[slot] = math.NaN()
 		}
 	}
 	return s.from(0)

@@ -8,11 +8,7 @@ import (
 func known(v float64) bool { return !math.IsNaN(v) }
 
 func unknowns(n int) []float64 {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = math.NaN()
-	}
-	return values
+	return slices.Repeat([]float64{math.NaN()}, n)
 }
 
 // knownOf returns a copy of values without the gaps.
@@ -85,8 +81,13 @@ func quantile(values []float64, q float64) float64 {
 }
 
 // smoothed returns the mean of the known values within reach slots of each slot.
-func smoothed(values []float64, reach int) []float64 {
-	out := make([]float64, len(values))
+func smoothed(values []float64, reach int) []float64 { return smoothedFrom(values, 0, reach) }
+
+// smoothedFrom is sound only from the slot start on.
+func smoothedFrom(values []float64, start, reach int) []float64 {
+	all := make([]float64, len(values))
+	start = max(0, start-reach)
+	out, values := all[start:], values[start:]
 	var sum, count float64
 	for i := -reach; i < len(values); i++ {
 		if j := i + reach; j < len(values) && known(values[j]) {
@@ -102,12 +103,25 @@ func smoothed(values []float64, reach int) []float64 {
 			out[i] = sum / count
 		}
 	}
-	return out
+	return all
 }
 
 // widened returns the highest known value within reach slots of each slot.
 func widened(values []float64, reach int) []float64 {
 	return trailingMax(append(slices.Clone(values), unknowns(reach)...), 2*reach+1)[reach:]
+}
+
+// runningMax returns, for each slot, the highest known value up to it. No value is negative.
+func runningMax(values []float64) []float64 {
+	out := make([]float64, len(values))
+	var highest float64
+	for i, v := range values {
+		if v > highest {
+			highest = v
+		}
+		out[i] = highest
+	}
+	return out
 }
 
 // trailingMax returns, for each slot, the highest known value of the window that ends there.

@@ -7,16 +7,16 @@ import (
 	"time"
 )
 
-// Relearn is how long weights serve. They come from days of errors, which an hour adds little to.
-const Relearn = time.Hour
+// Relearn is how long weights serve. They come from days of errors, which some hours add little to.
+const Relearn = 6 * time.Hour
 
 // settled is the history from which on weights are reused.
 const settled = 4 * day
 
 // weights are what a fit learns from its validation slots. That is most of its work.
 type weights struct {
-	// Hour, Asked and Coverage say which forecasts they serve.
-	Hour     int64   `json:"hour"`
+	// Period, Asked and Coverage say which forecasts they serve.
+	Period   int64   `json:"hour"`
 	Asked    string  `json:"asked"`
 	Coverage float64 `json:"coverage"`
 
@@ -33,12 +33,12 @@ type weights struct {
 	Tested  Validation        `json:"tested"`
 }
 
-func hourOf(opts Options) int64 { return opts.From.Unix() / int64(Relearn/time.Second) }
+func periodOf(opts Options) int64 { return opts.From.Unix() / int64(Relearn/time.Second) }
 
 // recall returns the weights of an earlier forecast if they still serve, or else nil.
 func recall(opts Options) *weights {
 	var w weights
-	if len(opts.Weights) == 0 || json.Unmarshal(opts.Weights, &w) != nil || w.Hour != hourOf(opts) || w.Asked != opts.Model || w.Coverage != opts.Coverage {
+	if len(opts.Weights) == 0 || json.Unmarshal(opts.Weights, &w) != nil || w.Period != periodOf(opts) || w.Asked != opts.Model || w.Coverage != opts.Coverage {
 		return nil
 	}
 	odd := func(period time.Duration) bool { return period < 2*w.Step || period > 31*day }
@@ -53,7 +53,7 @@ func (w *weights) pack(f frame, opts Options) json.RawMessage {
 	if opts.From.IsZero() || opts.Model == modelProphet || f.cycles.main != day || w.Tested.Observed < settled {
 		return nil
 	}
-	w.Hour, w.Asked, w.Coverage, w.Step, w.Weekly, w.Others = hourOf(opts), opts.Model, opts.Coverage, f.step, f.cycles.weekly, f.cycles.others
+	w.Period, w.Asked, w.Coverage, w.Step, w.Weekly, w.Others = periodOf(opts), opts.Model, opts.Coverage, f.step, f.cycles.weekly, f.cycles.others
 	w.Blend, w.Shares, w.Margins = brief(w.Blend), w.Shares.brief(), w.Margins.brief()
 	packed, _ := json.Marshal(w) // With a weight that is no number, the next forecast learns its own.
 	return packed

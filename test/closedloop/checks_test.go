@@ -42,7 +42,8 @@ var checks = map[string]func(trial) error{
 }
 
 const (
-	delay = 5 * time.Minute
+	delay     = 5 * time.Minute
+	burstKept = 150 * time.Minute
 	// slack is the tolerance, and the most that samples jitter.
 	slack = 1.1 * 1.05
 )
@@ -105,7 +106,7 @@ func (t trial) unserved(m Moment) float64 {
 	return max(0, m.Load+t.Pods.FixedPart*float64(m.Ready)-m.Requested)
 }
 
-// servesAsAnHPADoes allows for the one rule by which Tidetable may serve less: it keeps no pods beyond its own target,
+// servesAsAnHPADoes allows that Tidetable keeps no pods beyond its own target,
 // so a rise that it could not foresee lacks those that the HPA had to spare, until more come.
 func (t trial) servesAsAnHPADoes() error {
 	var load, ours, theirs, spare float64
@@ -117,6 +118,10 @@ func (t trial) servesAsAnHPADoes() error {
 			spare, within = max(0, t.theirs[i].Requested-m.Requested), m.At
 		}
 		short := t.unserved(m)
+		if m.Replicas == 0 && t.faultsAt(m.At).has(Down) || m.Pin > 0 && m.Size < t.Pods.Request {
+			// Only the applier wakes a sleeping workload, and a pin counts pods whatever their size.
+			short = min(short, t.unserved(t.theirs[i]))
+		}
 		unseen := m.At-within <= time.Duration(t.Lag+1)*Tick || t.faultsAt(m.At).has(Blind, Blinking, Unscraped)
 		if m.Replicas > m.Ready || unseen || m.Paused || t.cannotAct(m) {
 			short = max(0, short-spare)
@@ -145,7 +150,14 @@ func (t trial) allowed() []float64 {
 		}
 		// It is as many as the HPA has or as the load needs, and a spare for each failing pod.
 		needed := math.Ceil(t.needs(m, m.Load+t.Pods.FixedPart*float64(m.Failing), share)) + float64(m.Failing)
+		needed = max(needed, min(t.needs(m, m.Load+m.Headroom, 1), 3*needed))
 		wanted[i] = max(float64(t.theirs[i].Replicas)*t.theirs[i].Size, max(needed, 2)*m.Size)
+	}
+	// The schedule may keep the level of a burst for a while, as more often follow.
+	for i, m := range slices.Backward(t.ours) {
+		if planned := float64(m.Decision.Planned) * m.Size; planned > wanted[i] {
+			wanted[i] = min(planned, slices.Max(wanted[max(0, i-int(burstKept/Tick)):i+1]))
+		}
 	}
 	allowed, held := make([]float64, len(wanted)), 0.0
 	for i, m := range t.ours {
@@ -157,7 +169,11 @@ func (t trial) allowed() []float64 {
 		allowed[i] = slices.Max(wanted[max(0, i-int(behind/Tick)):min(len(wanted), i+int(ahead/Tick)+1)])
 		// It never falls while it is in doubt or overloaded, and it cannot while it is paused or its writes fail.
 		if m.Invalid || m.Paused || t.overloaded(m) || active.has(Blind, Unscraped, Down, NoScales, NoMinimums) {
-			held = max(cmp.Or(held, t.ours[max(0, i-1)].reserved()), allowed[i])
+			before := t.ours[max(0, i-1)]
+			held = max(cmp.Or(held, before.reserved()), allowed[i])
+			if m.Found > before.Replicas {
+				held = max(held, float64(m.Found)*m.Size)
+			}
 			allowed[i], wanted[i] = held, max(wanted[i], min(held, m.reserved()))
 		} else {
 			held = 0

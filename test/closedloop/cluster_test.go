@@ -34,7 +34,8 @@ type cluster struct {
 	saved         *decide.SavedMinimum
 	minimumWrites []decide.MinimumWrite
 
-	placeholders int32
+	// running counts the placeholders that had a node when the tick began.
+	placeholders, running int32
 }
 
 var (

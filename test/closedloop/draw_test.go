@@ -89,7 +89,7 @@ func draw(seed uint64) story {
 		s.Faults = append(s.Faults, d.fault(s.surge))
 	}
 	if d.oneIn(2) {
-		s.Faults = append(s.Faults, d.clusterFault())
+		s.Faults = append(s.Faults, d.clusterFault(&s))
 	}
 	// Each act has its own span, so that none undoes another.
 	for from := optIn + time.Hour; from < exit-2*time.Hour; from += 2 * time.Hour {
@@ -135,8 +135,11 @@ func (d dice) settings(s *story) {
 }
 
 // clusterFault strikes the writes and not the pods. One in three lasts through the way out.
-func (d dice) clusterFault() Fault {
+func (d dice) clusterFault(s *story) Fault {
 	f := Fault{Kind: oneOf(d, Quota, SlowBackend, Reverting, Echoing, Down, NoConfigMaps, NoScales, NoMinimums, NoMarks, NoResizes), From: d.time(optIn, exit), To: settled}
+	if f.Kind == Quota {
+		f.Size = 1.25*s.Load(f.From)/target + 2*s.Pods.Request
+	}
 	if !d.oneIn(3) {
 		f.To = min(f.From+d.time(time.Minute, 2*time.Hour), settled)
 	}

@@ -43,8 +43,8 @@ type deployment struct {
 	made int
 	// admitted is the request that the webhook gives new pods, or zero.
 	admitted float64
-	// quota is the most pods that may exist, or zero.
-	quota int
+	// quota is the most cores that new pods may bring the total to, or zero.
+	quota float64
 }
 
 // advance brings the pods to a tick.
@@ -52,11 +52,7 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 	if f := active.find(Evicted); at-f.From < Tick {
 		d.pods = d.pods[:len(d.pods)-f.strikes(len(d.pods))]
 	}
-	if !active.has(Quota) {
-		d.quota = 0
-	} else if d.quota == 0 {
-		d.quota = len(d.pods)*5/4 + 1
-	}
+	d.quota = active.find(Quota).Size
 	rollout := active.find(Stalled, Broken, Canary)
 	// A second rollout replaces the first one's pods.
 	d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return p.updated && p.size != rollout.Size })
@@ -64,12 +60,13 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 	d.scaleSet(now, false, old, 1)
 	d.scaleSet(now, true, updated, rollout.Size)
 
-	crashing := active.find(CrashLooping).strikes(old)
-	unready := active.find(Unready).strikes(old)
-	if at%flapEvery == 0 {
-		unready = max(unready, active.find(Flapping).strikes(old))
-	}
-	for i, p := range d.pods {
+	crashing, unready, flapping := active.find(CrashLooping), active.find(Unready), active.find(Flapping)
+	age := -1
+	for _, p := range d.pods {
+		if !p.updated {
+			age++
+		}
+		hits := func(f Fault) bool { return !p.updated && f.hits(age) }
 		if p.asked > 0 && (p.asked < cmp.Or(p.request, d.Request) || !active.has(Pending, Evicted)) {
 			// A node with no room for a new pod has none for a larger one.
 			p.request, p.asked = p.asked, 0
@@ -77,13 +74,13 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 		switch {
 		case p.Pending && (active.has(Pending, Evicted) || p.updated && rollout.Kind == Stalled):
 			p.struck = true
-		case i < crashing || p.updated && rollout.Kind == Broken:
+		case hits(crashing) || p.updated && rollout.Kind == Broken:
 			p.Pending, p.Restarted, p.Down, p.Started, p.struck = false, true, true, p.Created, true
 			p.setReady(now, false)
 		case p.Pending || p.Down:
 			d.start(now, p, active)
 		default:
-			p.struck = i < unready
+			p.struck = hits(unready) || at%flapEvery == 0 && hits(flapping)
 			p.setReady(now, !p.struck && !now.Before(p.startsAt))
 		}
 	}
@@ -113,7 +110,7 @@ func (d *deployment) scaleSet(now time.Time, updated bool, want int, size float6
 		}
 	}
 	for range want - len(set) {
-		if d.quota > 0 && len(d.pods) >= d.quota {
+		if d.quota > 0 && float64(len(d.pods)+1)*cmp.Or(d.admitted, d.Request) > d.quota {
 			break
 		}
 		d.made++

@@ -133,6 +133,10 @@ func (r *run) until(end time.Duration) {
 
 func (r *run) runTidetable(m *Moment) {
 	t := r.tidetable
+	t.running = t.placeholders
+	if t.active.has(Pending, Evicted) {
+		t.running = 0
+	}
 	if !r.released && (r.left == Release || r.left == Uninstall) {
 		r.released = t.release(r.left == Release)
 	}

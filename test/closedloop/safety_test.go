@@ -21,18 +21,34 @@ func TestASickCluster(t *testing.T) {
 		*stories = 4
 	}
 	for seed := range *stories {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			s := draw(seed)
-			trial := try(s.Scenario)
-			for _, name := range slices.Sorted(maps.Keys(checks)) {
-				if err := checks[name](trial); err != nil {
-					t.Errorf("%s: %v\n%s", name, err, s)
-				}
-			}
-			trial.print(t)
-		})
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkStory(t, seed) })
 	}
+}
+
+// These stories once showed a fault, and lie beyond those that are drawn by default.
+func TestStoriesThatOnceFailed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector makes each story take seconds")
+	}
+	for seed, fault := range map[uint64]string{
+		166: "an echo that stood became the owner's", 240: "start-up work beside throttled pods was learnt as load", 318: "it woke late without its ConfigMap",
+		376: "a refused count brought marks without end", 1377: "cpu=auto grew slowly when it was short", 1405: "an uninstall stored that it was owed",
+		1649: "pods kept their size while the ConfigMap was refused", 1696: "the time to start faded with no new start", 1950: "start-up work hid the fixed part",
+	} {
+		t.Run(fault, func(t *testing.T) { checkStory(t, seed) })
+	}
+}
+
+func checkStory(t *testing.T, seed uint64) {
+	t.Parallel()
+	s := draw(seed)
+	trial := try(s.Scenario)
+	for _, name := range slices.Sorted(maps.Keys(checks)) {
+		if err := checks[name](trial); err != nil {
+			t.Errorf("%s: %v\n%s", name, err, s)
+		}
+	}
+	trial.print(t)
 }
 
 func (t trial) print(log *testing.T) {
@@ -44,8 +60,8 @@ func (t trial) print(log *testing.T) {
 		if i := int((m.At - t.OptIn) / Tick); i >= 0 && i < len(t.theirs) {
 			rival = t.theirs[i]
 		}
-		log.Logf("%s load %.1f: %d to %d, %d Ready, %d failing, %s (planned %d, live %d) %s; the HPA has %d, %d Ready", m.At, m.Load, m.Found, m.Replicas,
-			m.Ready, m.Failing, m.Decision.Reason, m.Decision.Planned, m.Decision.Live, m.Decision.Hold, rival.Replicas, rival.Ready)
+		log.Logf("%s load %.1f: %d to %d, %d Ready, %d failing, %s (planned %d, live %d) %s; the HPA has %d, %d Ready; unserved %.1f and %.1f", m.At, m.Load, m.Found, m.Replicas,
+			m.Ready, m.Failing, m.Decision.Reason, m.Decision.Planned, m.Decision.Live, m.Decision.Hold, rival.Replicas, rival.Ready, t.unserved(m), t.unserved(rival))
 	}
 }
 

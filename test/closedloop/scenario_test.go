@@ -59,7 +59,7 @@ type Fault struct {
 	From, To time.Duration
 	// Share is the part of the pods that it strikes: at least one, and never all.
 	Share float64
-	// Size multiplies the request and the limit, in a rollout or a boost.
+	// Size multiplies the request and the limit, in a rollout or a boost. Of a quota, it is the cores.
 	Size float64
 }
 
@@ -140,6 +140,8 @@ type Moment struct {
 	// Decision is Tidetable's, if it made one. Fullest is the share of the request that its guard allows.
 	Decision decide.Decision
 	Fullest  float64
+	// Headroom is the cores that cpu=auto keeps free for its service level.
+	Headroom float64
 	// Restless is set where its writes kept bringing more.
 	Restless bool
 }
@@ -182,4 +184,9 @@ func (a Act) String() string {
 	return strings.Join(slices.DeleteFunc(strings.Fields(strings.Trim(fmt.Sprintf("%+v", plain(a)), "{}")), func(field string) bool {
 		return strings.HasSuffix(field, ":") || strings.HasSuffix(field, ":0") || strings.HasSuffix(field, ":false")
 	}), ",")
+}
+
+// hits spreads a fault over pods of all ages, so that adding a pod strikes none that was sound. The oldest is 0.
+func (f Fault) hits(age int) bool {
+	return f.Kind != "" && (age == 1 || int(float64(age+1)*f.Share) > int(float64(age)*f.Share))
 }

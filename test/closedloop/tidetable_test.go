@@ -48,7 +48,7 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 			LivePods: int32(len(t.pods)), TemplateRequest: func(_, _ string) float64 { return t.Request },
 		},
 		InForce:      tick.InForce{ConfigMap: t.configMap, Newest: t.schedule},
-		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders, Running: t.placeholders},
+		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders, Running: min(t.running, t.placeholders)},
 	}
 	s.Recall(memory, t.replicas, s.Workload.Marks)
 	if t.parsedAt != t.edits {
@@ -137,6 +137,9 @@ func (t *tidetable) apply(m *Moment) {
 		}
 		if err == nil && report.Decided && m.Decision.Reason == "" {
 			m.Decision, m.Fullest = report.Status.Decision, report.Status.Broke.Ceiling(now, report.Policy.Settings)
+			for _, u := range s.Measured.Usage {
+				m.Headroom = max(m.Headroom, report.Policy.Aim(now, decide.Break{}, u).Headroom)
+			}
 		}
 		if err == nil && !again {
 			return
@@ -211,6 +214,7 @@ func (t *tidetable) plan() {
 	step := plan.Step{
 		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, GuardCeiling: s.Status.Broke.Ceiling(t.now, set),
 	}
+	step.TemplateShare = t.Request / cmp.Or(t.admitted, t.Request)
 	if t.hpa != nil {
 		step.HPA = &s.HPAs[0].HPA
 	}

@@ -132,7 +132,7 @@ func (s *Snapshot) Parsed() *Parsed {
 // Settings returns those in force. A bad value gives way to the last valid one.
 func (s *Snapshot) Settings(install settings.Install) settings.Settings {
 	install.HPA, install.Drainable = s.HPAs.First().Settings(), s.Drainable
-	set := settings.Reparse(s.Workload.Annotations(), s.Status.Settings, s.NamespaceMeta.Beneath(install, s.Status.Settings))
+	set := settings.Reparse(s.Annotations(), s.Status.Settings, s.NamespaceMeta.Beneath(install, s.Status.Settings))
 	// Pods that Tidetable added before it left a workload out do not show that it can have them.
 	traits := s.Traits(install.Prometheus, s.OptInReplicas() <= 1 || s.Status.LeftOut)
 	if s.Status.Active {

@@ -42,7 +42,8 @@ func (p *Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
 	if u.Target != settings.CPU || !p.Settings.IsAuto() {
 		return u
 	}
-	if p.follows(now) {
+	// Pods that are past their request may hide more, so they grow as fast as at the fixed target.
+	if p.follows(now) && u.Total <= u.Request*u.Pods {
 		if target, _ := p.Schedule.Target(u.Target); target.Auto != nil {
 			slot, _ := p.Schedule.Slot(now)
 			u.Amount, u.Headroom = target.Auto.Utilization*u.Request, target.Auto.HeadroomAt(slot)

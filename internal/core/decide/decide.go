@@ -122,7 +122,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 	}
 
 	s = t.state
-	s.holds.report(now, t.current, d)
+	s.holds.report(now, d)
 	s.Parts = s.Parts.Learn(p.Schedule, t.aimed, o.Replicas, o.RollingOut)
 	if s.idle = !d.Write; s.idle {
 		d.Reason, s.count, s.contest = handsOff, 0, contest{}

@@ -25,9 +25,6 @@ type holds struct {
 	// trouble is failing pods or a rollout, from when it is seen until one delay after troubleAt.
 	trouble   Reason
 	troubleAt time.Time
-	// descending is set from a fall in trouble until a rise. Idle pods use something too, so a count comes down
-	// by several falls, and only the first waits for the long window.
-	descending bool
 	// held is the latest cause of an unbroken run of holds, which had causes from heldSince to heldAt.
 	held              Reason
 	heldSince, heldAt time.Time
@@ -52,8 +49,7 @@ func (h *holds) see(t *tick) {
 }
 
 // report takes in a tick's outcome.
-func (h *holds) report(now time.Time, from int32, d Decision) {
-	h.descending = h.trouble != "" && d.Write && (d.Replicas < from || h.descending && d.Replicas == from)
+func (h *holds) report(now time.Time, d Decision) {
 	switch {
 	case d.Hold == "":
 		h.held = ""
@@ -105,7 +101,7 @@ func (t *tick) settling() bool {
 }
 
 func (t *tick) scaleDownWindow() (time.Duration, Reason) {
-	if reason := t.state.holds.trouble; reason != "" && !t.state.holds.descending && t.Delay() < TroubleWindow {
+	if reason := t.state.holds.trouble; reason != "" && t.Delay() < TroubleWindow {
 		return TroubleWindow, reason
 	}
 	return t.Delay(), ScaleDownDelay

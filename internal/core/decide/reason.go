@@ -1,8 +1,8 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -112,16 +112,19 @@ var reasons = []reasonRow{
 	{HandedBack, writesNothing, "Tidetable no longer scales it"},
 }
 
-// row is also given another release's reason, which has no traits.
-func (r Reason) row() reasonRow {
-	if i := slices.IndexFunc(reasons, func(row reasonRow) bool { return row.reason == r }); i >= 0 {
-		return reasons[i]
+var rows = func() map[Reason]reasonRow {
+	rows := map[Reason]reasonRow{}
+	for _, row := range reasons {
+		rows[row.reason] = row
 	}
-	return reasonRow{meaning: string(r)}
-}
+	return rows
+}()
+
+// row has no traits for another release's reason.
+func (r Reason) row() reasonRow { return rows[r] }
 
 // Meaning explains the reason in a clause.
-func (r Reason) Meaning() string { return r.row().meaning }
+func (r Reason) Meaning() string { return cmp.Or(r.row().meaning, string(r)) }
 
 // Writes is false of a reason under which the count is only what would be done.
 func (r Reason) Writes() bool { return r.row().traits&writesNothing == 0 }

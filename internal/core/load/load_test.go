@@ -72,9 +72,11 @@ func TestWithoutStartUp(t *testing.T) {
 }
 
 func TestABurnBesideAnOverloadedPodIsNoLoad(t *testing.T) {
-	all, warm := []Point{{4, 1, true}, {14, 6, true}, {4, 6, true}}, []Point{{4, 1, true}, {4, 1, true}, {4, 6, true}}
-	if got := totals(WithoutStartUp(all, warm)); !slices.Equal(got, []float64{4, 4, 4}) {
-		t.Errorf("got %v", got)
+	for _, burning := range []float64{14, 24} {
+		all, warm := []Point{{4, 1, true}, {burning, 6, true}, {4, 6, true}}, []Point{{4, 1, true}, {4, 1, true}, {4, 6, true}}
+		if got := totals(WithoutStartUp(all, warm)); !slices.Equal(got, []float64{4, 4, 4}) {
+			t.Errorf("got %v", got)
+		}
 	}
 }
 
@@ -190,6 +192,19 @@ func TestPendingPodsFailOnlyInAStuckRollout(t *testing.T) {
 	} {
 		if got := new(Observer).Observe(noon, 8, c.pods, time.Minute, nil); got.Lost != c.lost || got.Failing != (c.lost > 0) {
 			t.Errorf("%s: got %+v, want %d lost", name, got, c.lost)
+		}
+	}
+}
+
+func TestAZeroFromBeforeAnOutageIsBelievedAfterIt(t *testing.T) {
+	for before, want := range map[float64]bool{0: true, 3: false} {
+		var o Observer
+		var seen Seen
+		for i, r := range []Reading{{Total: before}, {Failed: true}, {}} {
+			seen = o.Observe(noon.Add(time.Duration(i)*time.Minute), 1, nil, 0, []Measured{{Usage{Target: "queue"}, &r}})
+		}
+		if seen.Usage[0].Known != want {
+			t.Errorf("after %g: got %+v", before, seen.Usage[0])
 		}
 	}
 }

@@ -35,11 +35,18 @@ type Observer struct {
 	// Doubles is set where an update runs the pods of two templates side by side, either of which could serve alone.
 	Doubles    bool
 	departures Departures
-	// blindAt is when Prometheus last had nothing for pods that were serving.
-	blindAt time.Time
+	// zeros is by target.
+	zeros map[string]zeroDoubt
 	// replicas is the count that the pods were last seen to follow, when there were so many.
 	replicas int32
 	pods     int
+}
+
+// A zeroDoubt says whether a usage of exactly zero is to be believed.
+type zeroDoubt struct {
+	// blindAt is when Prometheus last lost sight of usage that was not zero already, as wasZero says.
+	blindAt time.Time
+	wasZero bool
 }
 
 // Seen is what pods and samples show at one tick.
@@ -70,8 +77,6 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 	case r == nil:
 		return u
 	case r.Failed:
-		o.blindAt = now
-		return u
 	case settings.IsBuiltIn(u.Target):
 		timing := Timing{WarmUp: o.WarmUp, Scrape: r.Scrape, Span: r.Span}
 		live := Sum(r.At, serving, r.Pods, timing)
@@ -85,11 +90,16 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 		// The total is not by pod, and only the Ready ones take it.
 		u.Total, u.Pods, u.Lapsed, u.Known = r.Total, float64(len(serving)), float64(len(serving))-float64(serving.ready()), true
 	}
-	if u.Missing > 0 {
-		o.blindAt = now
+	doubt := o.zeros[u.Target]
+	if !r.Failed && u.Missing == 0 {
+		doubt.wasZero = u.Total == 0
+	} else if !doubt.wasZero {
+		doubt.blindAt = now
 	}
-	if u.Total == 0 && now.Sub(o.blindAt) < doubtZerosFor {
-		u.Known = false
+	if o.zeros == nil {
+		o.zeros = map[string]zeroDoubt{}
 	}
+	o.zeros[u.Target] = doubt
+	u.Known = u.Known && (u.Total != 0 || now.Sub(doubt.blindAt) >= doubtZerosFor)
 	return u
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
@@ -20,7 +21,12 @@ func (s Step) peakReplicas(loads []Load) (count int32) {
 				peak = lasting
 			}
 		}
-		count = max(count, decide.RoundUp(peak/(l.Target.Amount-l.Target.FixedPart)))
+		amount := l.Target.Amount
+		if l.Target.Name == settings.CPU && s.TemplateShare > 0 && s.Settings.ShareOf(settings.CPU) > 0 {
+			// A hand-back also gives the pods their template's size.
+			amount *= s.TemplateShare
+		}
+		count = max(count, decide.RoundUp(peak/(amount-l.Target.FixedPart)))
 	}
 	return count
 }

@@ -26,6 +26,8 @@ type Step struct {
 	Last *schedule.Schedule
 	// PodsStartIn is how long the live pods took to start, or zero.
 	PodsStartIn time.Duration
+	// TemplateShare is the template's CPU request over the pods', or zero where they are not resized.
+	TemplateShare float64
 	// HPA is set where one bounds the count.
 	HPA *decide.HPA
 	// GuardCeiling is the utilisation that the guard allows, or zero.
@@ -186,6 +188,10 @@ func (s Step) timeToStart() time.Duration {
 	}
 	if s.Last != nil {
 		days := max(0, s.Now.Sub(s.Last.PlannedAt).Hours()/24)
+		if learnt == 0 {
+			// No pod shows a start, faster or not.
+			days = 0
+		}
 		learnt = max(learnt, time.Duration(float64(settings.LearntTimeToStart(s.Last))*math.Pow(0.5, days)))
 	}
 	return learnt.Truncate(time.Second)

@@ -100,5 +100,5 @@ func (t *tick) leave() bool {
 		t.store(false)
 	}
 	t.markSleep()
-	return len(t.problems) == 0
+	return len(t.problems) == 0 && len(t.Workload.Marks.Sizes) == 0
 }

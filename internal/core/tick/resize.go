@@ -99,13 +99,15 @@ func (t *tick) advice() *schedule.Requests {
 }
 
 // restoreSizes gives all pods the template's requests at once. Where the cluster cannot, they get them as they are replaced.
-// The mark stays until then, so it is tried again after the hand-back.
+// The mark stays until all have them and the webhook gives no others, so that this is tried again after the hand-back.
 func (t *tick) restoreSizes() {
-	owed := t.Status.Sizing
-	if restored := owed.Restored(); !slices.Equal(restored, owed.Sizes) {
+	owed, stored := t.Status.Sizing, t.ConfigMap.Status.Sizing
+	stamped := !slices.Equal(stored.Restored(), stored.Sizes)
+	if stamped && len(owed.Sizes) > 0 {
 		// The webhook must not size the pods that the hand-back adds.
-		t.next.Sizing.Sizes = restored
+		t.next.Sizing.Sizes = owed.Restored()
 		t.store(false)
+		stamped = t.memory.unstored
 	}
 	if len(owed.Sizes) == 0 {
 		owed.Sizes = t.Workload.Marks.Sizes
@@ -116,7 +118,7 @@ func (t *tick) restoreSizes() {
 	for i := 0; len(w.Sizes) > 0 && i < int(t.Workload.LivePods); i++ {
 		w.Pods = append(w.Pods, i)
 	}
-	if len(w.Pods) == 0 || t.write(w) {
+	if (len(w.Pods) == 0 || t.write(w)) && !stamped {
 		t.markSizes(nil)
 	}
 }

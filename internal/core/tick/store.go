@@ -26,7 +26,7 @@ func (t *tick) storeIfDue() {
 	urgent := was.Format == 0 || adopts || !sameFacts(was, is) || !slices.EqualFunc(was.Problems, problems, sameWords)
 	age := t.now.Sub(was.At)
 	switch {
-	case urgent || essence(was.Decision) != essence(d):
+	case urgent || was.Decision != d && essence(was.Decision) != essence(d):
 	case age >= 4*t.Install.Interval && (was.Decision.Reason != d.Reason || was.Decision.Replicas != d.Replicas):
 	case age >= 20*t.Install.Interval && (was.Decision.Terms != d.Terms || was.Lookahead != is.Lookahead || was.Delay != is.Delay):
 	default:
@@ -83,8 +83,9 @@ func (t *tick) noteUsage() {
 func (t *tick) store(canWait bool) {
 	t.next.At, t.next.Format = t.now.UTC().Truncate(time.Second), StatusFormat
 	t.next.Changes = t.next.withChange(t.now)
-	t.memory.unstored = !(t.ConfigMap.Exists || t.Policy.Settings.Enabled) ||
-		!t.write(Write{Kind: StoreStatus, Status: new(t.next), Annotations: t.ControlAnnotations, CanWait: canWait})
+	// No ConfigMap is made for a workload that has opted out.
+	storable := t.ConfigMap.Exists || t.Policy.Settings.Enabled
+	t.memory.unstored = !storable || !t.write(Write{Kind: StoreStatus, Status: new(t.next), Annotations: t.ControlAnnotations, CanWait: canWait})
 	t.announceChanges()
 	t.writes, t.news = append(t.writes, t.news...), nil
 	t.Status, t.memory.status = t.next, t.next

@@ -203,8 +203,8 @@ func TestProblemsAreFound(t *testing.T) {
 
 // A status that is always due is written without pause, and one that is never due is lost with a restart.
 func TestEveryFactIsStoredOnceItChanges(t *testing.T) {
-	// The real clock's times carry a zone and a monotonic reading, which are not stored.
-	now := time.Now()
+	// A time that is read back is in another zone.
+	now := nine.In(time.FixedZone("elsewhere", 3600))
 	full := Status{
 		Install: "a", Answered: "b", OptedIn: true, OptInReplicas: 1, LeftOut: true, Active: true, Unattended: decide.Unattended{DefaultReplicas: 2},
 		Settings: map[string]string{"mode": "active"}, Controls: control.Controls{Pin: &control.Pin{Written: control.Written{Text: "3", Since: now}}},

@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate"
 	"github.com/tidetable/tidetable/planner/forecast"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 // A prophetFit is Prophet's forecast of each target, or none while the paper's gate is shut.
@@ -27,13 +29,17 @@ type targetForecast struct {
 }
 
 // fitProphet fits Prophet at each time, on what Tidetable's planner is given.
-func (w *world) fitProphet(ctx context.Context, s settings.Settings, times []time.Time) ([]prophetFit, error) {
+func (w *world) fitProphet(ctx context.Context, s settings.Settings, times []time.Time, plans []schedule.Schedule) ([]prophetFit, error) {
 	fits := make([]prophetFit, len(times))
 	return fits, inParallel(ctx, len(times), func(i int) error {
 		fits[i].at = times[i]
 		in := w.input(s, times[i])
 		in.Forecast.Model, in.Forecast.ExpectedOnly = "prophet", s.Confidence == 0
 		in.Forecast.Horizon = min(s.Horizon, w.readUntil(times, i).Sub(times[i])+2*max(5*time.Minute, s.Step, 2*w.interval))
+		if in.Forecast.ExpectedOnly && len(in.Targets) == 1 {
+			// The plan of this time has found the step already.
+			in.Forecast.Step = cmp.Or(in.Forecast.Step, plans[i].Step.Duration)
+		}
 		var forecasts []targetForecast
 		for _, target := range in.Targets {
 			f, err := forecast.Fit(target.History, in.Forecast)

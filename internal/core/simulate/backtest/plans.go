@@ -114,20 +114,20 @@ func (w *world) newPlanning(s settings.Settings, under *simulate.Autoscaler) *pl
 }
 
 // plan runs the planner at each time, for plannings that differ only in how they size the first one's forecasts.
-// A forecast depends only on those of its own hour. So some hours are fitted side by side, and then each planning moves through them.
+// A forecast depends only on those that share its weights. So some such periods are fitted side by side, and then each planning moves through them.
 func (w *world) plan(ctx context.Context, times []time.Time, planned func(), plannings ...*planning) error {
-	var hours [][]int
+	var periods [][]int
 	for i, at := range times {
 		if i == 0 || !at.Truncate(forecast.Relearn).Equal(times[i-1].Truncate(forecast.Relearn)) {
-			hours = append(hours, nil)
+			periods = append(periods, nil)
 		}
-		hours[len(hours)-1] = append(hours[len(hours)-1], i)
+		periods[len(periods)-1] = append(periods[len(periods)-1], i)
 	}
 	forecasts := make([]planner.Forecasts, len(times))
-	for stretch := range slices.Chunk(hours, max(12, 2*runtime.GOMAXPROCS(0))) {
-		err := inParallel(ctx, len(stretch), func(hour int) (err error) {
+	for stretch := range slices.Chunk(periods, max(4, 2*runtime.GOMAXPROCS(0))) {
+		err := inParallel(ctx, len(stretch), func(period int) (err error) {
 			var last planner.Forecasts
-			for _, i := range stretch[hour] {
+			for _, i := range stretch[period] {
 				if last, err = w.forecast(plannings[0].settings, times[i], w.readUntil(times, i), last); cmp.Or(err, ctx.Err()) != nil {
 					return cmp.Or(err, ctx.Err())
 				}

@@ -125,7 +125,7 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	if sc.Brief {
 		return r, nil
 	}
-	fits, err := w.fitProphet(ctx, sc.Settings, times)
+	fits, err := w.fitProphet(ctx, sc.Settings, times, ours.plans)
 	if err != nil {
 		return nil, err
 	}
