@@ -21,16 +21,21 @@ type contest struct {
 	rounds    int
 	lastRound time.Time
 	asked     int32
+	// live is what usage needed before the rival's change. The pods that are left take a while to show that again.
+	live int32
 }
 
-func (c contest) see(count int32, writer Writer) contest {
+func (c contest) see(count, live int32, writer Writer) contest {
 	if c.begun && count != c.count {
 		if writer != c.rival {
-			c = contest{rival: writer}
+			c = contest{rival: writer, live: c.live}
 		}
 		c.undone = !writer.byHand()
 	}
 	c.count, c.begun = count, true
+	if !c.undone {
+		c.live = live
+	}
 	return c
 }
 
@@ -53,7 +58,7 @@ func (c contest) backsOff(t *tick, count int32) bool {
 		return false
 	}
 	wait := min(4*t.Interval<<min(c.rounds-roundsToBackOff, 10), longestBackOff)
-	if pinned || t.overloaded && count > t.found {
+	if pinned || (t.overloaded || c.live > t.found) && count > t.found {
 		// Waiting for the next tick only keeps the two from trading writes as fast as they can.
 		wait = t.Interval / 2
 	}

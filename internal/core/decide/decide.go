@@ -128,7 +128,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 		d.Reason, s.count, s.contest = handsOff, 0, contest{}
 		return d, s
 	}
-	s.count, s.contest = d.Replicas, s.contest.see(t.found, o.Writer)
+	s.count, s.contest = d.Replicas, s.contest.see(t.found, t.Live, o.Writer)
 	switch {
 	case d.Replicas == t.found:
 	case s.contest.backsOff(&t, d.Replicas):
