@@ -27,9 +27,7 @@ func TestASickCluster(t *testing.T) {
 
 // These stories once showed a fault, and lie beyond those that are drawn by default.
 func TestStoriesThatOnceFailed(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the race detector makes each story take seconds")
-	}
+	skipIfShort(t)
 	for seed, fault := range map[uint64]string{
 		166: "an echo that stood became the owner's", 240: "start-up work beside throttled pods was learnt as load", 318: "it woke late without its ConfigMap",
 		376: "a refused count brought marks without end", 1377: "cpu=auto grew slowly when it was short", 1405: "an uninstall stored that it was owed",
@@ -37,6 +35,12 @@ func TestStoriesThatOnceFailed(t *testing.T) {
 		1649: "pods kept their size while the ConfigMap was refused", 1696: "the time to start faded with no new start", 1950: "start-up work hid the fixed part",
 	} {
 		t.Run(fault, func(t *testing.T) { checkStory(t, seed) })
+	}
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector makes each story take seconds")
 	}
 }
 
@@ -67,6 +71,7 @@ func (t trial) print(log *testing.T) {
 }
 
 func TestEachCheckFailsAWrongPolicy(t *testing.T) {
+	skipIfShort(t)
 	const surge, exit = optIn + time.Hour, optIn + 5*time.Hour
 	night := func(sc *Scenario) { sc.Settings["windows"] = "daily 08:00 to 09:00, at most 0" }
 	cases := map[string]struct {

@@ -279,7 +279,7 @@ func TestChangedRequestsHoldUntilTheNextPlan(t *testing.T) {
 		app.Edit(withContainers(testbed.Container("app", "2", "1Gi")))
 	}
 	web.AwaitEvent("RequestsChanged", "the planner's next run")
-	rolledBack.AwaitEvent("RequestsChanged", "remove the rollback")
+	rolledBack.AwaitEvent("RollbackUnusable", "remove the rollback")
 	held := web.Replicas()
 	web.StaysAt(held, 4*time.Second)
 
