@@ -16,8 +16,13 @@ type mark struct {
 // rememberNeed returns the needs of the longest scale-down window, highest and oldest first.
 func rememberNeed(now time.Time, p *Policy, needs []mark, need int32) []mark {
 	from := now.Add(-max(p.Delay(), TroubleWindow))
-	needs = slices.DeleteFunc(slices.Clone(needs), func(m mark) bool { return !m.at.After(from) || m.replicas <= need })
-	return append(needs, mark{now, need})
+	kept := make([]mark, 0, len(needs)+1)
+	for _, m := range needs {
+		if m.replicas > need && m.at.After(from) {
+			kept = append(kept, m)
+		}
+	}
+	return append(kept, mark{now, need})
 }
 
 // highestNeed returns the highest after a time, or else the latest.

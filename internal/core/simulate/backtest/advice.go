@@ -155,7 +155,11 @@ func (w *world) onDelay(sc Scenario, r *Result) (Advice, bool) {
 	for _, delay := range []time.Duration{15 * time.Minute, 30 * time.Minute} {
 		s.ScaleDownDelay = delay
 		calm := w.score(w.replay(w.tidetable(s, r.Plans, nil)))
-		if 3*calm.Changes <= 2*ours.Changes && calm.PodHours <= 1.1*ours.PodHours {
+		if calm.PodHours > 1.1*ours.PodHours {
+			// A longer delay would cost more still.
+			break
+		}
+		if 3*calm.Changes <= 2*ours.Changes {
 			return Advice{"scale-down-delay=" + calendar.Brief(delay), fmt.Sprintf("It makes %d scale changes instead of %d, with %s.",
 				calm.Changes, ours.Changes, costAgainst(calm, ours.Figures))}, true
 		}
