@@ -54,23 +54,26 @@ func (s *Snapshot) Apply(ctx context.Context, c client.Client, uncached client.R
 
 func (s *Snapshot) storeStatus(ctx context.Context, c client.Client, uncached client.Reader, w tick.Write) (client.Object, error) {
 	if s.Record.Object == nil || len(s.Record.Object.OwnerReferences) == 0 {
-		controls := maps.Clone(w.Annotations)
-		maps.DeleteFunc(controls, func(key, _ string) bool { return !control.IsKey(key) })
+		controls := controlsOf(w.Annotations)
 		record, err := store.Ensure(ctx, uncached, c, s.Object, controls)
 		if errors.Is(err, store.ErrNotOurs) {
 			return nil, problem.ScheduleNotStored.From(err.Error())
 		} else if err != nil {
 			return nil, err
 		}
-		found := maps.Clone(record.Object.Annotations)
-		maps.DeleteFunc(found, func(key, _ string) bool { return !control.IsKey(key) })
-		if s.Record.Object == nil && !maps.Equal(found, controls) || record.StatusText() != s.Record.StatusText() {
+		if s.Record.Object == nil && !maps.Equal(controlsOf(record.Object.Annotations), controls) || record.StatusText() != s.Record.StatusText() {
 			return nil, apierrors.NewConflict(corev1.Resource("configmaps"), record.Object.Name, errors.New("it was only missing from the cache"))
 		}
 		s.Record = record
 	}
 	replaced := s.Record.Object
 	return replaced, s.Record.SetStatus(ctx, c, *w.Status)
+}
+
+func controlsOf(annotations map[string]string) map[string]string {
+	controls := maps.Clone(annotations)
+	maps.DeleteFunc(controls, func(key, _ string) bool { return !control.IsKey(key) })
+	return controls
 }
 
 // resize tells a pod that is not found from a subresource that is not.

@@ -43,8 +43,7 @@ func (s *Snapshot) Diagnose(now time.Time) (found problem.List) {
 }
 
 func (s *Snapshot) hasOwnPods() bool {
-	noWrite := s.Policy.ScaleRules.NoWrite
-	return s.Policy.Settings.Enabled && (noWrite == "" || !noWrite.ScalesAnother())
+	return s.Policy.Settings.Enabled && !s.Policy.ScaleRules.NoWrite.ScalesAnother()
 }
 
 func (s *Snapshot) command(verb string) string {

@@ -66,7 +66,7 @@ func essence(d decide.Decision) decide.Decision {
 
 func (t *tick) noteUsage() {
 	t.next.Usage = nil
-	if !t.Policy.Settings.Scaled() || t.Policy.ScaleRules.NoWrite.ScalesAnother() {
+	if !t.Policy.Settings.Scaled() || !t.hasOwnPods() {
 		return
 	}
 	for _, u := range t.seen.Usage {
