@@ -16,6 +16,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awssigner "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/prometheus/client_golang/api"
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
@@ -219,6 +221,18 @@ func TestTheWholeLoopOnVictoriaMetrics(t *testing.T) {
 	web.AwaitEvent("LiveUsage")
 	setCPU(web, 0.5)
 	web.AwaitReplicas(3)
+
+	// One failed scrape marks every series stale, and doctor must not take that for a store without them.
+	bed.FailScrapes()
+	client, err := api.NewClient(api.Config{Address: address})
+	bed.Must(err)
+	bed.Eventually(func() error {
+		left, _, _, err := promv1.NewAPI(client).Query(t.Context(), `container_cpu_usage_seconds_total{job="kubelet"}`, time.Time{})
+		if err == nil && left.String() != "" {
+			err = fmt.Errorf("these are not stale: %s", left)
+		}
+		return err
+	})
 	terminal{t, bed}.run("doctor --prometheus-url "+address).ends(2, "ok series", "history reaches back")
 }
 

@@ -53,7 +53,8 @@ func (c *Client) Probe(ctx context.Context, queries []Query, now time.Time) (Pro
 	}
 	// Live usage needs the series, and it is a long-term store that may hold other clusters' too.
 	for _, from := range []*endpoint{c.live, c.history} {
-		value, err := c.instant(ctx, from, fmt.Sprintf("count by (%s) (%s)", clusterLabels, from.series(metrics[settings.CPU], matchers...)))
+		// A bare selector would find nothing after one failed scrape.
+		value, err := c.instant(ctx, from, fmt.Sprintf("count by (%s) (last_over_time(%s[5m]))", clusterLabels, from.series(metrics[settings.CPU], matchers...)))
 		if err != nil {
 			return p, err
 		}

@@ -29,6 +29,8 @@ type node struct {
 	pods        corelisters.PodLister
 	replicaSets appslisters.ReplicaSetLister
 	scraped     atomic.Bool
+	// unscraped holds the namespaces whose own scrapes fail.
+	unscraped sync.Map
 
 	mu      sync.Mutex
 	models  map[workload.Ref]Model

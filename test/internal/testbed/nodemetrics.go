@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +24,10 @@ const metricsAPI = "metrics.k8s.io/v1beta1"
 // Prometheus does not mark such a series stale when it ends, which is true of the real cAdvisor's too.
 // The parameter namespace limits it to one.
 func (n *node) serveCadvisor(w http.ResponseWriter, request *http.Request) {
+	if _, fails := n.unscraped.Load(request.FormValue("namespace")); fails {
+		http.Error(w, "the kubelet is busy", http.StatusServiceUnavailable)
+		return
+	}
 	n.scraped.Store(true)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -33,8 +39,10 @@ func (n *node) serveCadvisor(w http.ResponseWriter, request *http.Request) {
 		}
 		for _, r := range pod.readings() {
 			fmt.Fprint(w, r.metric, "{")
-			for name, value := range pod.meter.labels(r) {
-				fmt.Fprintf(w, "%s=%q,", name, value)
+			// VictoriaMetrics marks a series stale when its labels come in another order.
+			own := pod.meter.labels(r)
+			for _, name := range slices.Sorted(maps.Keys(own)) {
+				fmt.Fprintf(w, "%s=%q,", name, own[name])
 			}
 			value, at := pod.scraped(r)
 			fmt.Fprintf(w, "} %g %d\n", value, at.UnixMilli())

@@ -24,3 +24,6 @@ func (b *Bed) StartReplica(externalLabels string) string {
 	b.StartProgram(Tool("prometheus"), "http://"+address+"/-/ready", nil, prometheusFlags(config, address, b.t.TempDir())...)
 	return "http://" + address
 }
+
+// FailScrapes makes every further scrape by the bed's own stores fail.
+func (b *Bed) FailScrapes() { shared.node.unscraped.Store(b.Namespace, true) }
