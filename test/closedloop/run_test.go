@@ -77,7 +77,7 @@ func (r *run) withTidetable() *run {
 		c.annotate(key, value)
 	}
 	c.annotate(settings.KeyEnabled, "true")
-	r.tidetable = &tidetable{cluster: c, monitor: &r.monitor, start: r.Start}
+	r.tidetable = &tidetable{cluster: c, monitor: &r.monitor, start: r.Start, wrong: r.WrongWrites}
 	r.tidetable.restart()
 	r.until(r.Length)
 	return r

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 var (
@@ -118,8 +120,18 @@ func TestEachCheckFailsAWrongPolicy(t *testing.T) {
 			}
 		})
 	}
-	// No policy on the count can make writes bring more, so this one is marked by hand.
-	if checks["writes"](trial{run: &run{moments: []Moment{{Restless: true}}}}) == nil {
-		t.Error("the check of writes passes")
-	}
+	t.Run("it stores its status at every tick", func(t *testing.T) {
+		t.Parallel()
+		sc := healthy(flat(6.8))
+		sc.Length = optIn + 2*time.Hour
+		if err := checks["writes"](try(sc)); err != nil {
+			t.Errorf("the right policy fails: %v", err)
+		}
+		sc.WrongWrites = func(writes []tick.Write, r tick.Report) []tick.Write {
+			return append(writes, tick.Write{Kind: tick.StoreStatus, Status: &r.Status})
+		}
+		if checks["writes"](try(sc)) == nil {
+			t.Error("the check of writes passes")
+		}
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/simulate"
+	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
 // Tick is the time between decisions.
@@ -38,6 +39,8 @@ type Scenario struct {
 	Acts   []Act
 	// Wrong, if set, spoils what Tidetable has done at a tick.
 	Wrong func(*cluster, Moment)
+	// WrongWrites, if set, spoils the writes before they are performed.
+	WrongWrites func([]tick.Write, tick.Report) []tick.Write
 }
 
 // A Nature is how pods behave when nothing is wrong. Amounts are in cores.

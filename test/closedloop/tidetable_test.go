@@ -23,6 +23,7 @@ type tidetable struct {
 	*cluster
 	monitor *monitor
 	start   time.Time
+	wrong   func([]tick.Write, tick.Report) []tick.Write
 
 	// These are the applier's, and go with a restart.
 	memory   tick.Memory
@@ -128,6 +129,9 @@ func (t *tidetable) apply(m *Moment) {
 		s := t.read(now, &t.memory)
 		t.observe(now, &s, m.Slow)
 		memory, writes, report := tick.Step(now, s, t.memory)
+		if t.wrong != nil {
+			writes = t.wrong(writes, report)
+		}
 		var again bool
 		var err error
 		t.memory, err = tick.Perform(now, memory, writes, func(w tick.Write) error { return t.performOrCrash(w, &again) })
