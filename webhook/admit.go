@@ -18,6 +18,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/internal/core/tick"
@@ -42,13 +43,13 @@ type manifest struct {
 type verdict struct {
 	replicas, defaultReplicas int32
 	patches                   []jsonpatch.Operation
-	warnings                  []string
+	warnings                  problem.List
 }
 
 // failOpen turns a review into a handler that admits every request, unchanged where the review fails.
 func failOpen(review func(context.Context, admission.Request) (verdict, error)) admission.HandlerFunc {
 	unchanged := func(cause error) admission.Response {
-		return verdict{warnings: []string{"Tidetable left this workload as it is: " + cause.Error()}}.response()
+		return verdict{warnings: problem.List{problem.NotReviewed.Because("Tidetable left this workload as it is: " + cause.Error())}}.response()
 	}
 	return func(ctx context.Context, request admission.Request) (response admission.Response) {
 		// The library would answer a panic with a denial, which no failure policy overrides.
@@ -120,25 +121,20 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	}
 	if active(is) && is.Scaled() && asked > 0 && asked < running {
 		v.replicas = max(v.replicas, running)
-		v.warnings = append(v.warnings, fmt.Sprintf(
-			"Tidetable kept %d replicas, not %d. Leave replicas out of manifests, and use kubectl scale to scale by hand.", v.replicas, asked))
+		v.warnings = append(v.warnings, problem.CountKept.Because(fmt.Sprintf("Tidetable kept %d replicas, not %d", v.replicas, asked)))
 	}
 	if !created && v.replicas > 0 && r.handsOff(ctx, ref, before.Metadata.UID, active(was) && was.Scaled()) {
 		v.replicas, v.warnings = 0, nil
 	}
 	if active(is) && active(was) && asked > running && r.keepsDown(ctx, ref, before.Metadata.UID, is) {
 		v.patches = append(v.patches, jsonpatch.NewOperation("add", "/spec/replicas", running))
-		v.warnings = append(v.warnings, fmt.Sprintf(
-			"Tidetable kept %d replicas, not %d, as it is asleep or at a ceiling. For more, run kubectl tidetable pin %s %[2]d", running, asked, ref.Arg()))
+		v.warnings = append(v.warnings, problem.CountKept.WithFix(fmt.Sprintf("Tidetable kept %d replicas, not %d, as it is asleep or at a ceiling", running, asked),
+			fmt.Sprintf("for more, run kubectl tidetable pin -n %s %s %d", ref.Namespace, ref.Arg(), asked)))
 	}
 	if !created {
 		v.warnings = append(v.warnings, undoWarnings(ref, before, after)...)
 	}
-	for _, problem := range is.Problems {
-		if !problem.Inherited {
-			v.warnings = append(v.warnings, problem.String())
-		}
-	}
+	v.warnings = append(v.warnings, slices.DeleteFunc(tick.DiagnoseSettings(is), func(p problem.Problem) bool { return p.Inherited })...)
 	return v, nil
 }
 
@@ -221,7 +217,7 @@ func (v verdict) response() admission.Response {
 	}
 	for _, warning := range v.warnings {
 		// A warning travels in a header, and is dropped whole if it holds a control character.
-		response.Warnings = append(response.Warnings, strings.Join(strings.FieldsFunc(warning, unicode.IsControl), " "))
+		response.Warnings = append(response.Warnings, string(warning.Code)+": "+strings.Join(strings.FieldsFunc(warning.Message, unicode.IsControl), " "))
 	}
 	return response
 }

@@ -129,7 +129,7 @@ func TestAdmission(t *testing.T) {
 
 func TestAPanicAdmitsUnchanged(t *testing.T) {
 	response := failOpen(func(context.Context, admission.Request) (verdict, error) { panic("two\nlines") }).Handle(t.Context(), admission.Request{})
-	want := []string{"Tidetable left this workload as it is: panic: two lines"}
+	want := []string{"NotReviewed: Tidetable left this workload as it is: panic: two lines; apply it again if its count is wrong"}
 	if !response.Allowed || len(response.Patches) > 0 || !cmp.Equal(response.Warnings, want) {
 		t.Errorf("got %+v", response)
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/problem"
 )
 
 // reviewHPA keeps a raised minimum through an apply, which would otherwise cost pods until the applier raised it again.
@@ -31,7 +32,7 @@ func (r reviewer) reviewHPA(ctx context.Context, request admission.Request) (ver
 			jsonpatch.NewOperation("add", "/metadata/annotations", kept.Annotations),
 			jsonpatch.NewOperation("add", "/metadata/managedFields", kept.ManagedFields),
 		},
-		warnings: []string{fmt.Sprintf("Tidetable keeps minReplicas at %d for now, and saved %d as yours. To have that at once, run kubectl tidetable release %s",
-			kept.Floor(), kept.OriginalMin(), kept.Target.Arg())},
+		warnings: problem.List{problem.CountKept.WithFix(fmt.Sprintf("Tidetable keeps minReplicas at %d for now, and saved %d as yours", kept.Floor(), kept.OriginalMin()),
+			fmt.Sprintf("to have that at once, run kubectl tidetable release -n %s %s", request.Namespace, kept.Target.Arg()))},
 	}, nil
 }

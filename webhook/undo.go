@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/shell"
 )
@@ -17,17 +18,17 @@ const maxCommandBytes = 2048
 
 // undoWarnings tells how to put back settings that changed along with the pod template.
 // `kubectl rollout undo` does that unasked, as it restores a Deployment's old annotations too.
-func undoWarnings(ref workload.Ref, before, after manifest) []string {
+func undoWarnings(ref workload.Ref, before, after manifest) problem.List {
 	edits := editsBack(before.Metadata.Annotations, after.Metadata.Annotations)
 	if ref.Kind != workload.Deployment || len(edits) == 0 || bytes.Equal(before.Spec.Template, after.Spec.Template) {
 		return nil
 	}
-	const cause = "Tidetable's settings changed along with the pod template, as they do in a rollout undo."
+	const cause = "Tidetable's settings changed along with the pod template, as they do in a rollout undo"
 	command := fmt.Sprintf("kubectl -n %s annotate deployment %s --overwrite %s", ref.Namespace, ref.Name, strings.Join(edits, " "))
 	if len(command) > maxCommandBytes {
-		return []string{cause + " The last ReplicaSet's annotations show what they were."}
+		return problem.List{problem.SettingsUndone.Because(cause)}
 	}
-	return []string{cause + " To put them back:", command}
+	return problem.List{problem.SettingsUndone.WithFix(cause, "to put them back, run "+command)}
 }
 
 // editsBack returns the arguments with which `kubectl annotate` turns our annotations back to what they were.

@@ -60,7 +60,8 @@ func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, setti
 func TestReasonsReference(t *testing.T) {
 	checkGenerated(t, reasonsPage, "\n## Reasons\n\nEvery count has one. [How the count is decided](decision.md) gives their order.\n\n"+decide.Reference()+
 		"\n## Problems\n\nEach is a Warning Event, a finding of `doctor`, and while it stands a `reason` of `tidetable_problem`. Its message gives the facts and the fix.\n"+
-		"`ForecastNotTrusted`, `PlanFailed` and `RequestsReverted` happen once, so they are only Events.\n\n"+problem.Reference())
+		"`ForecastNotTrusted`, `PlanFailed` and `RequestsReverted` happen once, so they are only Events.\n"+
+		"The webhook warns of the two kinds of setting, and it alone of `CountKept`, `SettingsUndone` and `NotReviewed`.\n\n"+problem.Reference())
 }
 
 func TestTheAlertsWatchTheProblemsThatNameThem(t *testing.T) {

@@ -136,10 +136,10 @@ func TestWebhookTellsHowToMendARolloutUndo(t *testing.T) {
 	web.Set("windows", windows)
 
 	undo := bed.Kubectl("rollout", "undo", "deployment/web")
-	wantWarning(t, undo, "To put them back")
+	wantWarning(t, undo, "to put them back")
 	wantStamp(t, web, 2, "")
 
-	_, command, _ := strings.Cut(undo.Stderr, "Warning: kubectl ")
+	_, command, _ := strings.Cut(undo.Stderr, "run kubectl ")
 	shell := exec.Command("bash", "-c", `"$0" `+command, testbed.Tool("kubectl"))
 	shell.Env = append(os.Environ(), "KUBECONFIG="+bed.Kubeconfig, "HOME="+t.TempDir())
 	testbed.Run(t, shell).OK()

@@ -1,4 +1,4 @@
-// Package problem names what can be wrong with a workload. Events, doctor, alerts and the docs all go by its table.
+// Package problem names what can be wrong with a workload. Events, doctor, the webhook, alerts and the docs all go by its table.
 package problem
 
 import (

@@ -47,6 +47,9 @@ const (
 	ScheduleNotStored     Code = "ScheduleNotStored"
 	HistoryNotStored      Code = "HistoryNotStored"
 	LedgerNotStored       Code = "LedgerNotStored"
+	CountKept             Code = "CountKept"
+	SettingsUndone        Code = "SettingsUndone"
+	NotReviewed           Code = "NotReviewed"
 )
 
 // A Kind is what all problems of one code have in common.
@@ -61,6 +64,9 @@ type Kind struct {
 
 // LiftRefusal is the fix for a ConfigMap that cannot be written.
 const LiftRefusal = "raise the quota on ConfigMaps, or lift what else refuses it"
+
+// AtAdmission is the Check of a problem that only the webhook can see.
+const AtAdmission = "admission"
 
 // Kinds is the table.
 var Kinds = []Kind{
@@ -142,6 +148,12 @@ var Kinds = []Kind{
 		"History cannot be cached, so forecasts reach back only as far as Prometheus does.", LiftRefusal},
 	{LedgerNotStored, Warning, "configmap", "TidetableWritesRefused",
 		"The ledger cannot be written, so `report` will lack this time.", LiftRefusal},
+	{CountKept, Warning, AtAdmission, "",
+		"An apply would have changed a count or a minimum that Tidetable sets, and the webhook kept it.", "leave replicas out of manifests, and use kubectl scale to scale by hand"},
+	{SettingsUndone, Warning, AtAdmission, "",
+		"The settings changed along with the pod template, as they do in a rollout undo.", "put back those in the last ReplicaSet's annotations"},
+	{NotReviewed, Warning, AtAdmission, "",
+		"The webhook could not review an object, and admitted it unchanged.", "apply it again if its count is wrong"},
 }
 
 // IsKnown is false of another release's code, and of text that was written by hand.

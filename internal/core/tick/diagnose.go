@@ -13,7 +13,7 @@ import (
 
 // Diagnose returns the problems that a snapshot alone shows. Every tick reports them, and doctor finds them with no applier running.
 func (s *Snapshot) Diagnose(now time.Time) (found problem.List) {
-	s.diagnoseSettings(&found)
+	found = DiagnoseSettings(s.Policy.Settings)
 	if !s.Managed() {
 		return found
 	}
@@ -57,8 +57,9 @@ func (s *Snapshot) raiseMaximum() string {
 	return "raise max-replicas"
 }
 
-func (s *Snapshot) diagnoseSettings(found *problem.List) {
-	for _, wrong := range s.Policy.Settings.Problems {
+// DiagnoseSettings returns what is wrong with the annotations.
+func DiagnoseSettings(s settings.Settings) (found problem.List) {
+	for _, wrong := range s.Problems {
 		code := problem.InvalidSetting
 		if wrong.Warning {
 			code = problem.DoubtfulSetting
@@ -67,6 +68,7 @@ func (s *Snapshot) diagnoseSettings(found *problem.List) {
 		p.Inherited = wrong.Inherited
 		found.Add(p)
 	}
+	return found
 }
 
 func (s *Snapshot) diagnoseControls(found *problem.List) {

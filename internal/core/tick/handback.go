@@ -89,7 +89,7 @@ func (t *tick) leave() bool {
 	t.holdPlaceholders()
 	t.resize()
 	// A mistyped opt-in would otherwise be silent.
-	t.diagnoseSettings(&t.problems)
+	t.problems.Add(DiagnoseSettings(t.Policy.Settings)...)
 	t.tellProblems()
 	was := &t.Status
 	t.next = Status{
