@@ -227,9 +227,9 @@ func TestTheWholeLoopOnVictoriaMetrics(t *testing.T) {
 	client, err := api.NewClient(api.Config{Address: address})
 	bed.Must(err)
 	bed.Eventually(func() error {
-		left, _, _, err := promv1.NewAPI(client).Query(t.Context(), `container_cpu_usage_seconds_total{job="kubelet"}`, time.Time{})
-		if err == nil && left.String() != "" {
-			err = fmt.Errorf("these are not stale: %s", left)
+		down, _, _, err := promv1.NewAPI(client).Query(t.Context(), "up == 0", time.Time{})
+		if err == nil && down.String() == "" {
+			err = errors.New("no scrape has failed yet")
 		}
 		return err
 	})
