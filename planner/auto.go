@@ -55,9 +55,6 @@ func (t trial) outcome() schedule.Outcome {
 func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *schedule.Auto {
 	// A guard must leave a pod some room for load.
 	utilization := min(1, max(f.Auto.Utilization, f.FixedPart/f.Request+0.1))
-	if s.Outrun {
-		utilization = min(utilization, f.Amount/f.Request)
-	}
 	t.Auto = &schedule.Auto{ServiceLevel: f.Auto.ServiceLevel, Utilization: utilization, Guarded: f.Auto.Guarded, Since: f.Auto.Since, ChosenAt: in.Now}
 	a := t.Auto
 	if last := f.stillChosen(in, a); last != nil {
@@ -79,7 +76,7 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
 	if !ok {
 		// The fixed target keeps room in proportion to live usage, which suits bursts that build up.
-		chosen = bestValue(append(trials, r.tryAll(min(utilization, f.Amount/f.Request), allowed)...), fixed)
+		chosen = bestValue(append(trials, r.tryAll(min(utilization, f.Amount/f.Request), allowed)...))
 	}
 	h := f.shrunk(in, chosen.headroom)
 	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
@@ -136,12 +133,10 @@ func cheapest(trials []trial, allowed float64) (best trial, ok bool) {
 	return best, ok
 }
 
-// bestValue is for a level that is out of reach. Where it can, it serves as much as the fixed target.
-func bestValue(trials []trial, fixed trial) trial {
-	return slices.MinFunc(trials, func(a, b trial) int {
-		price := func(t trial) float64 { return t.Replicas * math.Pow(t.Unserved, serviceElasticity) }
-		return cmp.Or(cmp.Compare(max(a.Unserved, fixed.Unserved), max(b.Unserved, fixed.Unserved)), cmp.Compare(price(a), price(b)))
-	})
+// bestValue is for a level that is out of reach.
+func bestValue(trials []trial) trial {
+	price := func(t trial) float64 { return t.Replicas * math.Pow(t.Unserved, serviceElasticity) }
+	return slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(price(a), price(b)) })
 }
 
 // shrunk lets the last schedule's headroom fall slowly to the one that is wanted now.

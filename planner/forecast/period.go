@@ -97,13 +97,12 @@ func tamed(values []float64) []float64 {
 		return nil
 	}
 	previous := present[0]
-	ceiling := quantile(present, 0.995)
 	out := make([]float64, len(values))
 	for i, v := range values {
 		if known(v) {
 			previous = v
 		}
-		out[i] = math.Sqrt(min(previous, ceiling))
+		out[i] = math.Sqrt(previous)
 	}
 	return out
 }

@@ -123,7 +123,7 @@ func Step(now time.Time, p Policy, s State, o Observation) (Decision, State) {
 
 	s = t.state
 	s.holds.report(now, d)
-	s.Parts = s.Parts.Learn(p.Schedule, t.aimed, o.Replicas, o.RollingOut)
+	s.Parts = s.Parts.Learn(p.Schedule, t.aimed, o.Replicas)
 	if s.idle = !d.Write; s.idle {
 		d.Reason, s.count, s.contest = handsOff, 0, contest{}
 		return d, s
@@ -221,9 +221,9 @@ func (t *tick) weigh() (int32, Reason) {
 func (t *tick) remember(need int32, writing bool) {
 	s := &t.state
 	// Nothing is known of what a count was set for while others had it.
-	fresh := s.holds.startedAt.IsZero() || s.idle && writing
+	fresh := !s.holds.started || s.idle && writing
 	if fresh {
-		s.holds = holds{startedAt: t.now}
+		s.holds = holds{started: true}
 	}
 	s.holds.see(t)
 	if fresh || t.Sleep.Asleep && t.Replicas == 0 || t.Settings.MayIdle && !t.idle() {

@@ -39,7 +39,7 @@ func using(replicas int32, cores float64) Observation {
 }
 
 // settled is the state of an applier that has long been running, and remembers no need.
-var settled = State{holds: holds{startedAt: nine.Add(-24 * time.Hour)}}
+var settled = State{holds: holds{started: true}}
 
 func TestOneTick(t *testing.T) {
 	edit := func(o Observation, change func(*Observation)) Observation {

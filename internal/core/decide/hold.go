@@ -19,7 +19,7 @@ const (
 
 // holds is what is remembered of them.
 type holds struct {
-	startedAt time.Time
+	started bool
 	// doubtSince is zero unless the last tick's need was not to be believed. The count may fall again from settledAt.
 	doubtSince, settledAt time.Time
 	// trouble is failing pods or a rollout, from when it is seen until one delay after troubleAt.
@@ -94,11 +94,8 @@ func (t *tick) findDoubt() Reason {
 	return ""
 }
 
-// settling follows a start or a doubt, as the needs before it are unknown.
-func (t *tick) settling() bool {
-	h := &t.state.holds
-	return t.now.Before(h.settledAt) || t.now.Equal(h.startedAt) || t.now.Sub(h.startedAt) < t.Delay()
-}
+// settling follows a doubt, as the needs during it are unknown.
+func (t *tick) settling() bool { return t.now.Before(t.state.holds.settledAt) }
 
 func (t *tick) scaleDownWindow() (time.Duration, Reason) {
 	if reason := t.state.holds.trouble; reason != "" && t.Delay() < TroubleWindow {

@@ -91,7 +91,7 @@ func TestPrecedenceHoldsForAnyInput(t *testing.T) {
 		}
 		bound := func(count int32) int32 { return min(max(count, set.MinReplicas), most) }
 		floor := p.Preview(now, nil).Wanted
-		held := set.Invalid() || p.Unreadable || p.BadControl || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || s.holds.startedAt.IsZero()
+		held := set.Invalid() || p.Unreadable || p.BadControl || !u.Known || math.IsNaN(u.Total) || u.Total < 0 || !s.holds.started
 		switch {
 		case d.Write != (set.Enabled && !set.Observe && !p.Paused && o.Replicas > 0):
 			t.Fatalf("wrong about writing: %+v", d)

@@ -98,7 +98,7 @@ var reasons = []reasonRow{
 	{UsageUnknown, holdsUp, "usage is missing, stale or partial, so the count does not fall"},
 	{RequestsChanged, holdsUp, "the schedule was sized for other requests or targets, so the count does not fall"},
 	{Overloaded, holdsUp, "the serving pods are throttled or over their target, so the count does not fall"},
-	{Settling, holdsUp | routine, "a hold ended or the applier started or resumed less than one scale-down delay ago"},
+	{Settling, holdsUp | routine, "a hold ended less than one scale-down delay ago"},
 	{ScaleDownDelay, holdsUp | routine, "this many were needed within the scale-down delay"},
 	{ScaleDownLimit, holdsUp, "scale-down-limit allows no further fall now"},
 	{Scheduled, routine, "the schedule asks for this many within the lookahead"},

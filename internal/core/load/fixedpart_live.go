@@ -15,9 +15,8 @@ const idleCores = 0.25
 // Live CPU goes by nothing else, so that no estimate from history takes it below what an HPA would run.
 type fixedPart struct {
 	target string
-	// recent is usage per pod over the last few ticks, so that one odd sample proves nothing.
-	// quietest is the lowest that it has been, which the fixed part cannot exceed.
-	recent, quietest float64
+	// quietest is the lowest usage per pod so far, which the fixed part cannot exceed.
+	quietest float64
 	// startPods and startPerPod date from when usage last went over its target, and are zero while it is under.
 	startPods, startPerPod float64
 	// learnt is set once added pods have each brought about a target's worth of usage with them.
@@ -124,7 +123,7 @@ func (parts FixedParts) find(target string) fixedPart {
 }
 
 // Learn returns the parts after a tick.
-func (parts FixedParts) Learn(s *schedule.Schedule, usage []Usage, replicas int32, rollingOut bool) (next FixedParts) {
+func (parts FixedParts) Learn(s *schedule.Schedule, usage []Usage, replicas int32) (next FixedParts) {
 	for _, u := range usage {
 		if u.Target != settings.CPU && u.Target != settings.Memory {
 			continue
@@ -132,10 +131,6 @@ func (parts FixedParts) Learn(s *schedule.Schedule, usage []Usage, replicas int3
 		part := parts.find(u.Target)
 		if !u.Unknown() && u.Pods >= 1 {
 			part = part.observe(s, u, float64(replicas))
-		}
-		if rollingOut && u.Target == settings.CPU {
-			// A new version may idle higher.
-			part.quietest, part.startPods = math.Inf(1), 0
 		}
 		next = append(next, part)
 	}
@@ -146,11 +141,7 @@ func (parts FixedParts) Learn(s *schedule.Schedule, usage []Usage, replicas int3
 // at the start and only measured pods at the end, so that pods on their way cannot fake a doubling.
 func (f fixedPart) observe(s *schedule.Schedule, u Usage, replicas float64) fixedPart {
 	perPod := u.Total / u.Pods
-	f.recent = 0.75*f.recent + 0.25*perPod
-	if math.IsInf(f.quietest, 1) {
-		f.recent = perPod
-	}
-	f.quietest, f.learnt = min(f.quietest, f.recent), min(f.learnt, f.recent)
+	f.quietest, f.learnt = min(f.quietest, perPod), min(f.learnt, perPod)
 	if !NearlyFills(f.learnt, u.Amount) {
 		f.learnt = 0
 	}

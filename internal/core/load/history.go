@@ -157,9 +157,6 @@ func WithoutStartUp(all, warm []Point) []Point {
 		// A rate shows only part of a burn that began, or ended, within its window.
 		if burns(i) || youngBurn(i-1) || youngBurn(i+1) {
 			point.Total = min(max(last, peers.Total), peers.Total+evenShare(i))
-		} else if burnRatio*(point.Total-peers.Total) < evenShare(i) {
-			// They take no even share yet, so they may burn less than overloaded peers use.
-			point.Total = min(point.Total, max(last, peers.Total))
 		} else if point.Pods > peers.Pods && i+1 < len(all) && all[i+1].Known {
 			// Beside throttled peers a burn looks like an even share, until it ends.
 			point.Total = min(point.Total, max(last, peers.Total, all[i+1].Total))
