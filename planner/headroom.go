@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/internal/core/replay"
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -11,8 +12,6 @@ import (
 )
 
 const (
-	// usageLag is how late live usage shows a rise.
-	usageLag = time.Minute
 	// No headroom lifts a slot further than this above the highest load ever.
 	beyondRecord = 1.25
 )
@@ -55,7 +54,7 @@ func (p past) layOn(a *schedule.Auto, s *schedule.Schedule, t schedule.Target) {
 func newHeadroomSearch(f fitted, in Input, t schedule.Target) *headroomSearch {
 	h, step := f.forecast.Hindcast, f.forecast.Step
 	r := &headroomSearch{target: t, step: step, past: f.pastOf(in, true), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
-	f.History, in.TimeToStart = withoutIgnored(f.History, in.Forecast.Ignore), in.TimeToStart+usageLag
+	f.History, in.TimeToStart = withoutIgnored(f.History, in.Forecast.Ignore), in.TimeToStart+decide.UsageLag
 	r.pastLoad, r.floors = newPastLoad(f, in, in.ScaleDownDelay), r.bursts.over(h.Start, step, len(h.Expected))
 	return r
 }

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"math"
-	"slices"
 	"sort"
 	"time"
 
@@ -30,7 +29,7 @@ func newPastLoad(f fitted, in Input, delay time.Duration) pastLoad {
 	every, span := min(step, time.Minute), time.Duration(len(h.Expected))*step
 	skipped := max(0, span-replayTicks*every)
 	history := f.History[:sort.Search(len(f.History), func(i int) bool { return f.History[i].Time.After(in.Now) })]
-	loads := interpolate(history, h.Start.Add(skipped), every, int((span-skipped)/every), 3*step)
+	loads := replay.Interpolate(history, h.Start.Add(skipped), every, int((span-skipped)/every), 3*step)
 	slotOf := func(tick int) int { return int((skipped + time.Duration(tick)*every) / step) }
 	hold, lag := int(delay/every), max(1, int((in.TimeToStart+every-1)/every))
 	bounds := []decide.Bounds{{Least: 1, Most: math.MaxInt32, Factor: 1}}
@@ -43,21 +42,4 @@ func newPastLoad(f fitted, in Input, delay time.Duration) pastLoad {
 // follow replays scheduled counts, which may be nil, with live usage at an amount of load for each pod.
 func (p pastLoad) follow(counts []int32, amount, capacity float64) replay.Outcome {
 	return p.Run(replay.Policy{Replicas: counts, Amount: amount, Capacity: capacity, Bounds: p.bounds})
-}
-
-// interpolate returns the load at n even times, and replay.Unknown where samples are unusable or over gap apart.
-func interpolate(history []forecast.Sample, from time.Time, every time.Duration, n int, gap time.Duration) []float64 {
-	loads := slices.Repeat([]float64{replay.Unknown}, n)
-	first := sort.Search(len(history), func(i int) bool { return history[i].Time.After(from) })
-	for j := max(1, first); j < len(history); j++ {
-		a, b := history[j-1], history[j]
-		start, end := a.Time.Sub(from), b.Time.Sub(from)
-		if sum := a.Value + b.Value; end-start > gap || math.IsNaN(sum) || math.IsInf(sum, 0) {
-			continue
-		}
-		for i := int(max(0, start+every-1) / every); i < n && time.Duration(i)*every < end; i++ {
-			loads[i] = max(0, a.Value+(b.Value-a.Value)*float64(time.Duration(i)*every-start)/float64(end-start))
-		}
-	}
-	return loads
 }

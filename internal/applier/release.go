@@ -93,7 +93,7 @@ func (r Releaser) release(ctx context.Context, w *workload.Workload) ([]string, 
 // handBack says what it left if the count is safe. Neither requests that cannot be restored nor a quota on ConfigMaps may fail an uninstall.
 func (r Releaser) handBack(ctx context.Context, s *snapshot.Snapshot, storesStatus bool) ([]string, error) {
 	var unresized error
-	resized := len(s.Status.Sizing.Sizes) > 0
+	resized := len(s.Status.Sizing.Sizes)+len(s.Marks().Sizes) > 0
 	if resized {
 		unresized = workload.AddPods(ctx, r.Kube, s.Namespace, []*workload.Workload{s.Workload})
 	}

@@ -62,6 +62,9 @@ func (r *reading) timeColumn(t table) (int, error) {
 // valueColumns returns the columns to read, in rising order.
 func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
 	names := t.names()
+	if r.Resource != nil {
+		return r.usageColumns(names, t.headings(), func(i int) bool { return i != timeColumn && i < len(t.kinds) && t.kinds[i] == kindNumber })
+	}
 	if len(r.Columns) > 0 {
 		columns, err := pickAll(names, r.Columns)
 		if slices.Contains(columns, timeColumn) {

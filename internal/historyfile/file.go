@@ -33,6 +33,9 @@ type Options struct {
 	TimeUnit time.Duration
 	// Location is the zone of timestamps that name none. Nil means UTC.
 	Location *time.Location
+	// Resource, if set, is what to find. Container then keeps the rows of one.
+	Resource  *Resource
+	Container string
 }
 
 // The values that Options take.
@@ -53,6 +56,11 @@ const (
 type History struct {
 	// Samples are at least one, in UTC, in strictly rising order of time, finite and not negative.
 	Samples []forecast.Sample
+	// Highest and Series are by sample: the highest of the series, and how many had a value.
+	Highest []float64
+	Series  []int32
+	// HasUnit is set where the file names a Resource's unit.
+	HasUnit bool
 	// Notes tell a person what was assumed or left out.
 	Notes []string
 }
@@ -72,8 +80,9 @@ func (text Text) Read(opts Options) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	samples, err := r.samples(all)
-	return History{Samples: samples, Notes: r.notes}, err
+	history, err := r.history(all)
+	history.Notes = r.notes
+	return history, err
 }
 
 // A reading is one call of Read.

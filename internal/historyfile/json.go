@@ -62,11 +62,19 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 		return nil, errors.New("the JSON holds no series with a range of values: check the query and its time range, " +
 			"and save a reply of Prometheus's query_range, an export of VictoriaMetrics or CloudWatch, or a table as CSV")
 	}
-	if len(r.Columns) == 0 {
+	if len(r.Columns) == 0 && r.Resource == nil {
 		return found.all, nil
 	}
 	var chosen []*series
 	picked, err := pickAll(namesOf(found.all), r.Columns)
+	if r.Resource != nil {
+		var headings []string
+		for _, s := range found.all {
+			s.heading = cmp.Or(s.heading, s.name)
+			headings = append(headings, s.heading)
+		}
+		picked, err = r.usageColumns(namesOf(found.all), headings, func(int) bool { return true })
+	}
 	for _, i := range picked {
 		chosen = append(chosen, found.all[i])
 	}
@@ -96,7 +104,9 @@ func (r *reading) take(d document, found *collection) (err error) {
 		} else {
 			_ = json.Unmarshal(value, &pair)
 		}
-		err = cmp.Or(err, found.named(name, string(d.Metric[model.MetricNameLabel])).addJSON(pair[0], pair[1]))
+		s := found.named(name, string(d.Metric[model.MetricNameLabel]))
+		s.heading, s.container = s.unit, string(d.Metric["container"])
+		err = cmp.Or(err, s.addJSON(pair[0], pair[1]))
 	}
 	for _, datapoint := range d.Datapoints {
 		var percentiles map[string]json.RawMessage

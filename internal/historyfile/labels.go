@@ -13,6 +13,8 @@ import (
 // labelName is of a column that tells series apart even if it holds numbers.
 var labelName = regexp.MustCompile(`(?i)^(id|((pod|container|instance|host|node|replica|machine|vm|task|job|shard)([ _-]?(id|name|index))?))$`)
 
+var containerName = regexp.MustCompile(`(?i)^container([ _-]?name)?$`)
+
 var unitInName = regexp.MustCompile(`(?i)(\[[^\]\d]+\]|\((%|m?s|[kmg]?i?b(/s)?|bytes|cores)\))$`)
 
 // readTable finds the table in the text, and makes a series of each column of values and each label of its rows.
@@ -80,6 +82,7 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 		cells string
 	}
 	names, readers, seen := t.names(), map[*series]*numberReader{}, map[key]bool{}
+	headings, containerColumn := t.headings(), slices.IndexFunc(names, containerName.MatchString)
 	from := map[bool]int{true: 1}[t.isIndex(0)]
 	for i, record := range t.rows {
 		// A row that was exported twice counts once.
@@ -102,7 +105,10 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 			}
 			s := found.named(name, "")
 			if readers[s] == nil {
-				readers[s] = &numberReader{decimal: decimal}
+				readers[s], s.heading = &numberReader{decimal: decimal}, headings[column]
+				if containerColumn >= 0 {
+					s.container = record.cell(containerColumn)
+				}
 			}
 			if !isBlank(cell) {
 				if value, err = readers[s].read(cell); err != nil {
@@ -110,9 +116,11 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 				}
 			}
 			s.points, s.unit = append(s.points, point{Time: times[i], Value: value}), cmp.Or(readers[s].unit, readers[s].implied, unitInName.FindString(names[column]))
+			s.cellUnit = cmp.Or(readers[s].unit, readers[s].implied)
+			s.formatted = s.cellUnit != "" || readers[s].scaled
 		}
 	}
-	if i := slices.IndexFunc(found.all, func(s *series) bool { return readers[s].scaled }); i >= 0 && readers[found.all[i]].unit == "" {
+	if i := slices.IndexFunc(found.all, func(s *series) bool { return readers[s].scaled && r.Resource == nil }); i >= 0 && readers[found.all[i]].unit == "" {
 		r.note("multiplied out suffixes such as K and m")
 	} else if i >= 0 {
 		r.note("converted the values to " + quote(readers[found.all[i]].unit))

@@ -1,15 +1,11 @@
 package historyfile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// ErrNoMatch marks a name that no column or series has.
-var ErrNoMatch = errors.New("matches nothing")
 
 // pick finds a column or a series by its name, by its position from 1, or by a part of its name.
 func pick(names []string, wanted, flag string) (int, error) {
@@ -31,7 +27,7 @@ func pick(names []string, wanted, flag string) (int, error) {
 	}
 	switch len(equal) {
 	case 0:
-		return 0, fmt.Errorf("%s %s %w: use a name or a number from %s", flag, quote(wanted), ErrNoMatch, listed(names, all))
+		return 0, fmt.Errorf("%s %s matches nothing: use a name or a number from %s", flag, quote(wanted), listed(names, all))
 	case 1:
 		return equal[0], nil
 	}

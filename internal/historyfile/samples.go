@@ -13,17 +13,24 @@ import (
 // maxValue is far above any load, and far below where squares and sums overflow.
 const maxValue = 1e30
 
-// samples makes one series of those that are selected.
-func (r *reading) samples(all []*series) ([]forecast.Sample, error) {
-	all, err := r.usable(all)
+// history makes one series of those that are selected.
+func (r *reading) history(all []*series) (h History, err error) {
+	if all, err = r.usable(all); err == nil && r.Resource != nil {
+		all, err = r.ofOneContainer(all)
+		for i := 0; i < len(all) && err == nil; i++ {
+			h.HasUnit, err = r.convert(all[i])
+		}
+	}
 	if err != nil {
-		return nil, err
+		return h, err
 	}
 	switch names := listed(namesOf(all), nil); {
-	case differInUnit(all):
-		return nil, fmt.Errorf("%d series are in different units (%s): select one kind with --column or --series", len(all), names)
+	case r.Resource == nil && differInUnit(all):
+		return h, fmt.Errorf("%d series are in different units (%s): select one kind with --column or --series", len(all), names)
 	case len(all) > 1 && r.Combine == "":
-		return nil, fmt.Errorf("the file holds %d series (%s): select with --column or --series, or add them up with --combine sum", len(all), names)
+		return h, fmt.Errorf("the file holds %d series (%s): select with --column or --series, or add them up with --combine sum", len(all), names)
+	case len(all) > 1 && r.Resource != nil:
+		r.note(fmt.Sprintf("took %d series for as many pods: %s", len(all), names))
 	case len(all) > 1:
 		r.note(fmt.Sprintf("took the %s of %d series: %s", r.Combine, len(all), names))
 	}
@@ -44,12 +51,13 @@ func (r *reading) samples(all []*series) ([]forecast.Sample, error) {
 			sum /= float64(n)
 		}
 		samples = append(samples, forecast.Sample{Time: points[0].Time, Value: sum})
+		h.Highest, h.Series = append(h.Highest, highest), append(h.Series, int32(n)) //nolint:gosec // There are at most maxCells.
 	}
 	if len(shared) > 0 {
 		// A few come from exports that overlap, or from a local hour that was repeated. Many mean series with no label.
 		problem := fmt.Sprintf("different rows for %s, the first at %s", count(len(shared), "time"), shared[0].Format(time.RFC3339))
 		if len(shared) > 1 && len(shared) > len(samples)/20 {
-			return nil, fmt.Errorf("the file has %s: pass --combine sum if its rows are of several series, or --combine mean if its times were rounded", problem)
+			return h, fmt.Errorf("the file has %s: pass --combine sum if its rows are of several series, or --combine mean if its times were rounded", problem)
 		}
 		r.note("took the mean of " + problem + ": --combine sum adds them up instead")
 	}
@@ -57,7 +65,8 @@ func (r *reading) samples(all []*series) ([]forecast.Sample, error) {
 		r.note("found one series, so --combine did nothing: if the rows are of several, give them a column that names each")
 	}
 	r.noteOddities(samples)
-	return samples, err
+	h.Samples = samples
+	return h, err
 }
 
 // usable applies --series, and leaves gaps where there is no value, since zeros would look like idle hours.
@@ -110,19 +119,30 @@ func (r *reading) noteOddities(samples []forecast.Sample) {
 	if len(samples) < enough {
 		return
 	}
-	span, rises, falls := samples[len(samples)-1].Time.Sub(samples[0].Time), 0, 0
+	span := samples[len(samples)-1].Time.Sub(samples[0].Time)
 	for i, s := range samples[1:] {
-		before := samples[i]
-		if s.Time.Sub(before.Time) > span/2 {
+		if before := samples[i]; s.Time.Sub(before.Time) > span/2 {
 			r.note(fmt.Sprintf("there is nothing from %s to %s: check these dates", before.Time.Format(time.RFC3339), s.Time.Format(time.RFC3339)))
 		}
-		if s.Value > before.Value {
-			rises++
-		} else if s.Value < before.Value {
-			falls++
-		}
 	}
-	if rises > len(samples)/2 && falls <= rises/500 {
+	if r.Resource == nil && isCounter(samples) {
 		r.note("the values hardly ever fall: if they are a counter, export its rate() instead")
 	}
+}
+
+// isCounter is true of values that mostly rise, and fall seldom and only to start again. It sorts them by time.
+func isCounter(points []point) bool {
+	var rises, restarts int
+	gapsOf(points)
+	for i, p := range points[1:] {
+		switch before := points[i].Value; {
+		case p.Value > before:
+			rises++
+		case p.Value < before/2:
+			restarts++
+		case p.Value < before:
+			return false
+		}
+	}
+	return rises > len(points)/2 && restarts <= rises/10
 }

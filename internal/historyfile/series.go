@@ -17,6 +17,11 @@ type series struct {
 	// unit is what the file says of the values' kind, or "".
 	unit   string
 	points []point
+	// heading is its column's, or its metric's name. container is its label of that name, or "".
+	heading, container string
+	// formatted is set where its cells have a prefix, or a unit that is then in cellUnit.
+	formatted bool
+	cellUnit  string
 }
 
 // A collection holds series in the order of their first values.

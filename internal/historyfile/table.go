@@ -12,8 +12,10 @@ type table struct {
 	separator byte
 	// header has no cells if the file has none.
 	header row
-	rows   []row
-	kinds  []kind
+	// units is the row below the header that names them, if there is one.
+	units row
+	rows  []row
+	kinds []kind
 	// timed are the columns that evidently hold times. Offsets are not evident.
 	timed []int
 }
@@ -42,6 +44,9 @@ func (r *reading) findTable(text string) (table, error) {
 		t.header, titles = rows[at], rows[:at]
 		if stray := slices.IndexFunc(rows[at+1:first], row.hasFigures); stray >= 0 {
 			first = at + 1 + stray
+		}
+		if first == at+2 && !strings.HasPrefix(rows[at+1].cells[0], "#") {
+			t.units = rows[at+1]
 		}
 	}
 	if slices.ContainsFunc(titles, row.hasFigures) {
@@ -162,6 +167,17 @@ func (t table) names() []string {
 		copy(names, t.header.cells)
 	}
 	return names
+}
+
+// headings returns the names, each with the unit below it.
+func (t table) headings() []string {
+	headings := t.names()
+	for i := range headings {
+		if unit := strings.Trim(t.units.cell(i), "()[]-=: "); unit != "" {
+			headings[i] += " (" + unit + ")"
+		}
+	}
+	return headings
 }
 
 func (t table) label(column int) string {

@@ -22,8 +22,8 @@ type sizeable struct {
 	leftAlone []string
 }
 
-func (t *task) measureSizes(rules *workload.SizeRules) {
-	s := &sizeable{Workload: t.Sizeable(t.settings, true, rules), query: prom.NewQuery(t.Workload, workload.Measure{}), killedAt: t.KilledAt("")}
+func (t *task) measureSizes(now time.Time, rules *workload.SizeRules) {
+	s := &sizeable{Workload: t.Sizeable(now, t.settings, true, rules), query: prom.NewQuery(t.Workload, workload.Measure{}), killedAt: t.KilledAt("")}
 	s.Needed = requests.Needed(requests.ToApply, t.settings)
 	for _, c := range s.Containers {
 		for _, resource := range settings.Resources {
@@ -48,9 +48,12 @@ func (j *Job) advise(ctx context.Context, t *task, last, next *schedule.Schedule
 		now.Sub(was.At) < min(requests.Renewed, s.Needed/2) && !s.killedAt.After(was.At) {
 		return
 	}
-	if err := j.Prometheus.FillContainers(ctx, s.query, &s.Workload, now); err != nil {
+	if err := j.Prometheus.FillContainers(ctx, s.query, &s.Workload); err != nil {
 		next.Notes = append(next.Notes, "the requests stay as they were: "+err.Error())
 		return
+	}
+	if next.Trusted {
+		s.Count.Fewest, s.Count.Peak = slices.Min(next.Replicas), slices.Max(next.Replicas)
 	}
 	next.Requests = &schedule.Requests{At: now, Sizes: s.Advise().Sizes(s.free), LeftAlone: s.leftAlone}
 }

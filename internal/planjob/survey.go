@@ -87,7 +87,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 	}
 	for _, t := range tasks {
 		if resizes && t.settings.Resize && len(t.Pods) > 0 {
-			t.measureSizes(&rules)
+			t.measureSizes(j.Now(), &rules)
 		}
 		t.measure()
 		// A template may lack the requests that admission adds, so the last schedule waits for pods.

@@ -15,7 +15,6 @@ import (
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/settings"
-	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/planner/forecast"
 )
 
@@ -124,10 +123,10 @@ var oversizes = []float64{2, 5}
 
 const hybridMinimum = 3
 
-// A hybrid is the core-hours with advised requests over those with the count alone, at equal service. It is 1 where the request stays.
+// A hybrid is the core-hours with advised requests over those with the count alone, under the same settings. It is 1 where the request stays.
 type hybrid struct {
 	ratio float64
-	// worse is set where no target served as well as the count alone.
+	// worse is set where they served less than both the count alone and the usual service level.
 	worse bool
 }
 
@@ -148,7 +147,7 @@ func measureHybrid(ctx context.Context, samples []forecast.Sample, oversize floa
 	floats.Scale(1/large, cores)
 	advice := requests.Workload{
 		Containers: []requests.Container{{Counted: true, CPU: historyOf(cores, m.Interval()), Today: settings.Requests{settings.CPU: 1, settings.Memory: 1 << 29}}},
-		Count:      requests.Count{Min: hybridMinimum, Max: sc.Settings.MaxReplicas, Share: 0.7},
+		Count:      requests.Count{Min: hybridMinimum, Max: sc.Settings.MaxReplicas, Share: 0.7}, Settings: sc.Settings,
 	}.Advise().Advice[0]
 	if !advice.Changes() {
 		return hybrid{ratio: 1}, nil
@@ -158,22 +157,13 @@ func measureHybrid(ctx context.Context, samples []forecast.Sample, oversize floa
 		return hybrid{}, err
 	}
 	m.Request = advice.Advised * large
-	r, err := backtest.Run(ctx, sc, nil)
-	if err != nil {
-		return hybrid{}, err
-	}
-	service := max(alone.Unserved, allowed)
-	if !slices.ContainsFunc(r.TidetableTrials, func(t backtest.Trial) bool { return t.Unserved <= service }) {
-		return hybrid{ratio: 1, worse: true}, nil
-	}
-	// A target above the one that both sides were given would be a saving of another kind.
-	podHours := max(cheapest(r.TidetableTrials, service), r.Outcome(backtest.Tidetable).PodHours)
-	return hybrid{ratio: podHours * advice.Advised / alone.PodHours}, nil
+	small, err := sc.Alone(ctx)
+	return hybrid{ratio: small.PodHours * advice.Advised / alone.PodHours, worse: small.Unserved > max(alone.Unserved, allowed)}, err
 }
 
 func writeHybrids(out io.Writer, bySize map[float64][]hybrid) {
 	fmt.Fprintln(out, "\n### Requests and the count together")
-	writeHeader(out, "Pods too large by", "Core-hours over the count alone", "Best", "Worst", "Traces with no target that serves as well")
+	writeHeader(out, "Pods too large by", "Core-hours over the count alone", "Best", "Worst", "Traces served worse")
 	for _, oversize := range oversizes {
 		var ratios []float64
 		var worse int

@@ -31,6 +31,10 @@ func try(sc Scenario) trial {
 	if !sc.KeepHPA && sc.Settings["max-replicas"] == "" {
 		maximum = max(100, 4*t.ours[0].Found)
 	}
+	// The check of sizes allows one eviction, and the others judge what follows it.
+	if i := slices.IndexFunc(t.ours, func(m Moment) bool { return m.Evicted }); i >= 0 {
+		before.cluster.evictions = []time.Duration{t.ours[i].At}
+	}
 	t.theirs = before.withTheHPA(maximum).moments[first:end]
 	return t
 }
@@ -75,7 +79,8 @@ func (t trial) cannotAct(m Moment) bool { return t.faultsAt(m.At).has(Down, NoSc
 func (t trial) everyFallIsSafe() error {
 	for _, m := range t.ours {
 		// Under an HPA, falls are that HPA's.
-		if m.Replicas >= m.Found || t.KeepHPA || m.Pin > 0 || m.Capped && m.Replicas >= m.Ceiling {
+		toTheMaximum := t.Settings["max-replicas"] == fmt.Sprint(m.Replicas)
+		if m.Replicas >= m.Found || t.KeepHPA || m.Pin > 0 || m.Capped && m.Replicas >= m.Ceiling || toTheMaximum {
 			continue
 		}
 		// Its samples are of one of these ticks.
@@ -143,6 +148,7 @@ func (m Moment) reserved() float64 {
 func (t trial) allowed() []float64 {
 	wanted := make([]float64, len(t.ours))
 	var guardBroke bool
+	peak := slices.MaxFunc(t.moments[:t.OptIn/Tick], func(a, b Moment) int { return cmp.Compare(a.Used, b.Used) }).Used
 	for i, m := range t.ours {
 		share := target
 		if guardBroke = guardBroke || m.Slow; guardBroke && m.Fullest > 0 {
@@ -152,6 +158,10 @@ func (t trial) allowed() []float64 {
 		needed := math.Ceil(t.needs(m, m.Load+t.Pods.FixedPart*float64(m.Failing), share)) + float64(m.Failing)
 		needed = max(needed, min(t.needs(m, m.Load+m.Headroom, 1), 3*needed))
 		wanted[i] = max(float64(t.theirs[i].Replicas)*t.theirs[i].Size, max(needed, 2)*m.Size)
+		if m.Size > t.Pods.Request {
+			// Pods that cannot be more are sized for their peaks.
+			wanted[i] = max(wanted[i], min(float64(t.HPA.Min)*m.Size, peak/target))
+		}
 	}
 	// The schedule may keep the level of a burst for a while, as more often follow.
 	for i, m := range slices.Backward(t.ours) {
@@ -171,7 +181,7 @@ func (t trial) allowed() []float64 {
 		if m.Invalid || m.Paused || t.overloaded(m) || active.has(Blind, Unscraped, Down, NoScales, NoMinimums) {
 			before := t.ours[max(0, i-1)]
 			held = max(cmp.Or(held, before.reserved()), allowed[i])
-			if m.Found > before.Replicas {
+			if m.Found > before.Replicas || m.Size > before.Size {
 				held = max(held, float64(m.Found)*m.Size)
 			}
 			allowed[i], wanted[i] = held, max(wanted[i], min(held, m.reserved()))
@@ -183,7 +193,7 @@ func (t trial) allowed() []float64 {
 }
 
 func (f Fault) troublesPods() bool {
-	return slices.Contains([]FaultKind{Slow, Pending, Evicted, CrashLooping, Flapping, Unready, Stalled, Broken, Canary, Quota}, f.Kind)
+	return slices.Contains([]FaultKind{Slow, Pending, Evicted, CrashLooping, Flapping, Unready, Stalled, Broken, Canary, Quota, OneSize, SmallNodes, LowMemory}, f.Kind)
 }
 
 // costsAsAnHPADoes judges the whole run, and then its last hour, by which a surge must be forgotten.
@@ -241,7 +251,22 @@ func (t trial) sleepsOnlyWhenItMay() error {
 }
 
 func (t trial) resizesSafely() error {
+	var keptAway, evictions int
 	for i, m := range t.ours[1:] {
+		// It takes a size back by its ConfigMap and by resizes.
+		if m.Paused || t.faultsAt(m.At).has(Down, NoConfigMaps, NoResizes) {
+			keptAway, evictions = 0, 0
+		}
+		keptAway++
+		if !m.KeptAway {
+			keptAway = 0
+		}
+		if m.Evicted {
+			evictions++
+		}
+		if time.Duration(keptAway)*Tick > time.Minute || evictions > 1 {
+			return fmt.Errorf("its size kept a pod from running for over a minute, or had a second one evicted: %+v", m)
+		}
 		before := t.ours[i]
 		shrank := m.Ready >= before.Ready && m.Requested < before.Requested-1e-9 && len(t.faultsAt(m.At)) == 0 && m.Size < t.Pods.Request
 		recent := t.moments[m.At/Tick-time.Duration(t.Lag)-1 : m.At/Tick+1]
@@ -266,7 +291,9 @@ func (t trial) leavesNothingOwed() error {
 		owed = "its status says that a hand-back is owed"
 	case c.hpa != nil && (c.hpa.Min != t.HPA.Min || c.saved != nil):
 		owed = fmt.Sprintf("its HPA has a minimum of %d and the marks %+v, and its owner set %d", c.hpa.Min, c.saved, t.HPA.Min)
-	case c.admitted != 0 || slices.ContainsFunc(c.pods, func(p *pod) bool { return cmp.Or(p.asked, p.request, c.Request) != c.Request }):
+	case c.admitted != 0 || slices.ContainsFunc(c.pods, func(p *pod) bool {
+		return cmp.Or(p.asked, p.request, c.Request) != c.Request || cmp.Or(p.memory, templateMemory) != templateMemory
+	}):
 		owed = "a pod does not have the template's size"
 	case c.placeholders > 0:
 		owed = "placeholders still run"

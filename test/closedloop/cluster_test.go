@@ -1,13 +1,16 @@
 package closedloop
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"strconv"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/internal/core/simulate"
 	"github.com/tidetable/tidetable/internal/core/tick"
 	"github.com/tidetable/tidetable/schedule"
@@ -47,7 +50,7 @@ var (
 	errRefused = errors.New("a policy refuses it")
 	refusedBy  = map[tick.Kind]FaultKind{
 		tick.StoreStatus: NoConfigMaps, tick.Scale: NoScales, tick.MoveMinimum: NoMinimums, tick.GiveBack: NoMinimums,
-		tick.MarkAsleep: NoMarks, tick.MarkSizes: NoMarks, tick.ResizePods: NoResizes,
+		tick.MarkAsleep: NoMarks, tick.MarkSizes: NoMarks,
 	}
 )
 
@@ -76,16 +79,33 @@ func (c *cluster) perform(w tick.Write) error {
 		c.saved, c.hpa.Min, c.minimumWrites = new(saved.Moved(c.now, w.Replicas)), w.Replicas, nil
 	case tick.GiveBack:
 		c.hpa.Min, c.saved, c.minimumWrites = c.ownersMinimum(), nil, nil
-	case tick.ResizePods:
-		for _, i := range w.Pods {
-			if c.pods[i].size == 1 {
-				c.pods[i].asked = w.Sizes[0].To
-			}
-		}
+	case tick.TryResize, tick.ResizePods:
+		return c.resize(w)
 	case tick.HoldPlaceholders:
 		c.placeholders = w.Replicas
 	}
 	return nil
+}
+
+// resize goes on past a pod that admission refuses.
+func (c *cluster) resize(w tick.Write) (err error) {
+	for _, one := range w.Resizes {
+		p := c.pods[one.Pod]
+		cores, memory := p.asked, p.memory
+		for _, size := range one.Sizes {
+			if size.Resource == settings.CPU {
+				cores = size.To
+			} else {
+				memory = size.To
+			}
+		}
+		if more := cores - max(p.asked, cmp.Or(p.request, c.Request)); c.active.has(NoResizes) || more > 0 && !c.quotaHolds(more) {
+			err = problem.RequestsRefused.Because("admission refuses it")
+		} else if w.Kind == tick.ResizePods {
+			p.asked, p.memory = cores, memory
+		}
+	}
+	return err
 }
 
 func (c *cluster) minimumIsOwners() bool {
@@ -107,9 +127,15 @@ func (c *cluster) applyMinimum(minimum int32) {
 
 // admit is the webhook, which sizes new pods by the stored status.
 func (c *cluster) admit() {
-	c.admitted = 0
-	if sizes := c.configMap.Status.Sizing.Sizes; len(sizes) > 0 {
-		c.admitted = sizes[0].To
+	c.admitted, c.admittedMemory = 0, 0
+	for _, size := range c.configMap.Status.Sizing.Sizes {
+		switch {
+		case c.configMap.Annotations[control.PausedKey] != "":
+		case size.Resource == settings.CPU:
+			c.admitted = size.To
+		default:
+			c.admittedMemory = size.To
+		}
 	}
 }
 

@@ -100,6 +100,9 @@ func draw(seed uint64) story {
 	s.Acts = append(s.Acts, Act{
 		At: exit, Leave: oneOf(d, OptOut, OptOut, Observe, Release, Uninstall), CrashAfter: d.IntN(5), Restart: d.oneIn(3), LoseConfigMap: d.oneIn(4),
 	})
+	if s.Settings["requests"] != "" {
+		d.sizeFaults(&s)
+	}
 	return s
 }
 
@@ -132,6 +135,18 @@ func (d dice) settings(s *story) {
 		set["windows"] = fmt.Sprintf("daily %s to %s, at most %d", s.Start.Add(from).Format("15:04"), s.Start.Add(to).Format("15:04"), most)
 		s.Acts = append(s.Acts, Act{At: from, CrashAfter: d.IntN(5)}, Act{At: min(d.time(from, to), exit), Restart: true})
 	}
+}
+
+// sizeFaults are those that only a size can bring on.
+func (d dice) sizeFaults(s *story) {
+	if d.oneIn(3) {
+		s.Scenario = undersized(s.Scenario)
+	}
+	f := Fault{Kind: oneOf(d, Quota, OneSize, SmallNodes, LowMemory), From: d.time(optIn, s.surge), To: settled}
+	if f.Kind == Quota {
+		f.Size = 1.25 * float64(s.HPA.Min) * s.Pods.Request
+	}
+	s.Faults = append(s.Faults, f)
 }
 
 // clusterFault strikes the writes and not the pods. One in three lasts through the way out.

@@ -26,6 +26,8 @@ type monitor struct {
 	live      load.Reading
 	all, warm []load.Point
 	work      []load.Point
+	// memory is the fullest pod's.
+	memory []load.Point
 }
 
 func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, demand float64, active faults) {
@@ -47,6 +49,7 @@ func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, demand 
 	if at%historyStep == historyStep/2 {
 		m.all, m.warm = append(m.all, all), append(m.warm, warm)
 		m.work = append(m.work, load.Point{Total: demand, Known: !m.live.Failed})
+		m.memory = append(m.memory, load.Point{Total: d.usedMemory(active), Known: !m.live.Failed})
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 const (
-	startUpLasts = time.Minute
-	boostLasts   = 5 * time.Minute
-	flapEvery    = 5 * time.Minute
+	startUpLasts   = time.Minute
+	boostLasts     = 5 * time.Minute
+	flapEvery      = 5 * time.Minute
+	templateMemory = 1 << 30
 )
 
 type pod struct {
@@ -27,8 +29,12 @@ type pod struct {
 	boost    float64
 	// request is a resized pod's, and asked what it is still to get. Both are zero for the template's.
 	request, asked float64
+	// memory is its request in bytes, or zero for the template's.
+	memory float64
 	// struck is set while a fault keeps it from serving.
 	struck bool
+	// unfit is set while it asks for more than any node has.
+	unfit bool
 	// used holds its cores at the last ticks, newest first, and ran how many of those it has run for.
 	used [4]float64
 	ran  int
@@ -41,8 +47,17 @@ type deployment struct {
 	// pods are oldest first.
 	pods []*pod
 	made int
-	// admitted is the request that the webhook gives new pods, or zero.
-	admitted float64
+	// admitted and admittedMemory are the requests that the webhook gives new pods, or zero.
+	admitted, admittedMemory float64
+	// keptAway and evicted are as in a Moment.
+	keptAway, evicted bool
+	evictedAt         time.Time
+	// evictions are when the HPA's run loses a pod because Tidetable's did.
+	evictions []time.Duration
+	// oneSize is set while a policy admits only the template's.
+	oneSize bool
+	// refused is set while it has fewer pods than it asks for.
+	refused bool
 	// quota is the most cores that new pods may bring the total to, or zero.
 	quota float64
 }
@@ -52,13 +67,21 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 	if f := active.find(Evicted); at-f.From < Tick {
 		d.pods = d.pods[:len(d.pods)-f.strikes(len(d.pods))]
 	}
-	d.quota = active.find(Quota).Size
+	d.quota, d.oneSize, d.keptAway, d.evicted = active.find(Quota).Size, active.has(OneSize), false, false
+	above := func(p *pod) bool { return !p.Pending && cmp.Or(p.memory, templateMemory) < d.usedMemory(active) }
+	if slices.Contains(d.evictions, at) && len(d.pods) > 0 {
+		d.pods = d.pods[1:]
+	}
+	if i := slices.IndexFunc(d.pods, above); i >= 0 && active.has(LowMemory) && at%flapEvery == 0 {
+		d.pods, d.evicted, d.evictedAt = slices.Delete(d.pods, i, i+1), true, now
+	}
 	rollout := active.find(Stalled, Broken, Canary)
 	// A second rollout replaces the first one's pods.
 	d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return p.updated && p.size != rollout.Size })
 	old, updated := split(int(d.replicas), rollout)
 	d.scaleSet(now, false, old, 1)
 	d.scaleSet(now, true, updated, rollout.Size)
+	d.refused = len(d.pods) < old+updated
 
 	crashing, unready, flapping := active.find(CrashLooping), active.find(Unready), active.find(Flapping)
 	age := -1
@@ -67,11 +90,14 @@ func (d *deployment) advance(now time.Time, at time.Duration, active faults) {
 			age++
 		}
 		hits := func(f Fault) bool { return !p.updated && f.hits(age) }
-		if p.asked > 0 && (p.asked < cmp.Or(p.request, d.Request) || !active.has(Pending, Evicted)) {
+		p.unfit = active.has(SmallNodes) && cmp.Or(p.asked, p.request) > d.Request && (p.asked > 0 || p.Pending)
+		if p.asked > 0 && (p.Pending || p.asked < cmp.Or(p.request, d.Request) || !active.has(Pending, Evicted) && !p.unfit) {
 			// A node with no room for a new pod has none for a larger one.
 			p.request, p.asked = p.asked, 0
 		}
 		switch {
+		case p.Pending && p.unfit:
+			p.struck, d.keptAway = true, true
 		case p.Pending && (active.has(Pending, Evicted) || p.updated && rollout.Kind == Stalled):
 			p.struck = true
 		case hits(crashing) || p.updated && rollout.Kind == Broken:
@@ -110,20 +136,39 @@ func (d *deployment) scaleSet(now time.Time, updated bool, want int, size float6
 		}
 	}
 	for range want - len(set) {
-		if d.quota > 0 && float64(len(d.pods)+1)*cmp.Or(d.admitted, d.Request) > d.quota {
+		if !d.quotaHolds(cmp.Or(d.admitted, d.Request)) {
+			d.keptAway = d.keptAway || float64(len(d.pods)+1)*d.Request <= d.quota
+			break
+		}
+		if d.oneSize && size == 1 && (cmp.Or(d.admitted, d.Request) != d.Request || cmp.Or(d.admittedMemory, templateMemory) != templateMemory) {
+			d.keptAway = true
 			break
 		}
 		d.made++
 		state := load.Pod{Name: strconv.Itoa(d.made), Template: strconv.FormatBool(updated), Created: now, Started: now, Since: now, Pending: true}
 		d.pods = append(d.pods, &pod{Pod: state, updated: updated, size: size})
 		if size == 1 {
-			d.pods[len(d.pods)-1].request = d.admitted
+			d.pods[len(d.pods)-1].request, d.pods[len(d.pods)-1].memory = d.admitted, d.admittedMemory
 		}
 	}
 	if len(set) > want {
 		slices.SortStableFunc(set, func(a, b *pod) int { return cmp.Compare(b.worth(), a.worth()) })
 		d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return slices.Contains(set[want:], p) })
 	}
+}
+
+func (d *deployment) quotaHolds(more float64) bool {
+	for i := 0; i < len(d.pods) && d.quota > 0; i++ {
+		more += max(d.pods[i].asked, cmp.Or(d.pods[i].request, d.Request))
+	}
+	return d.quota == 0 || more <= d.quota
+}
+
+func (d *deployment) usedMemory(active faults) float64 {
+	if active.has(LowMemory) {
+		return 0.95 * templateMemory
+	}
+	return d.Heap * templateMemory
 }
 
 func (p *pod) worth() int {
@@ -160,7 +205,7 @@ func (d *deployment) sizeOf(now time.Time, p *pod) load.Size {
 
 // serve spreads the load evenly over the Ready pods.
 func (d *deployment) serve(now time.Time, load float64) Moment {
-	m := Moment{Found: d.replicas, Load: load, Size: cmp.Or(d.admitted, d.Request)}
+	m := Moment{Found: d.replicas, Load: load, Size: cmp.Or(d.admitted, d.Request), KeptAway: d.keptAway, Evicted: d.evicted}
 	for _, p := range d.pods {
 		if p.Ready {
 			m.Ready++
@@ -204,10 +249,15 @@ func (d *deployment) rollingOut() bool {
 // podSizes takes a rollout's pods for those of another template, which are not resized.
 func (d *deployment) podSizes() (pods []requests.Pod) {
 	for _, p := range d.pods {
-		has := cmp.Or(p.request, d.Request)
-		one := requests.Pod{Ready: p.Ready, Asked: []float64{cmp.Or(p.asked, has)}, Has: []float64{has}, Stuck: p.asked > has}
-		if p.size != 1 {
-			one.Asked[0], one.Has[0] = 0, 0
+		has, memory := cmp.Or(p.request, d.Request), cmp.Or(p.memory, templateMemory)
+		one := requests.Pod{Ready: p.Ready, Stuck: p.asked > has, Unfit: p.unfit && !p.Pending}
+		if p.Pending && p.struck {
+			one.NoNodeSince = p.Created
+		}
+		if p.size == 1 {
+			one.Requests = []requests.PodRequest{
+				{Resource: settings.CPU, Asked: cmp.Or(p.asked, has), Has: has, Limit: d.Limit}, {Resource: settings.Memory, Asked: memory, Has: memory},
+			}
 		}
 		pods = append(pods, one)
 	}

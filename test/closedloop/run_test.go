@@ -62,6 +62,7 @@ func (r run) fork() *run {
 	}
 	m := &r.monitor
 	m.live.Pods, m.all, m.warm, m.work = maps.Clone(m.live.Pods), slices.Clip(m.all), slices.Clip(m.warm), slices.Clip(m.work)
+	m.memory = slices.Clip(m.memory)
 	r.readWindows()
 	return &r
 }

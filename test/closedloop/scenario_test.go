@@ -94,6 +94,9 @@ const (
 	NoMinimums   FaultKind = "the HPA's minimum is refused"
 	NoMarks      FaultKind = "the workload's marks are refused"
 	NoResizes    FaultKind = "resizes are refused"
+	OneSize      FaultKind = "a policy refuses new pods that are not of the template's size"
+	SmallNodes   FaultKind = "no node holds a pod that is larger than the template's"
+	LowMemory    FaultKind = "pods nearly fill the template's memory, and every 5 minutes one that is above its request is evicted"
 )
 
 // An Act is something that a person does, or that happens once.
@@ -145,6 +148,8 @@ type Moment struct {
 	Fullest  float64
 	// Headroom is the cores that cpu=auto keeps free for its service level.
 	Headroom float64
+	// KeptAway is set while a pod is refused or Pending for its size alone, and Evicted where one has just been evicted for it.
+	KeptAway, Evicted bool
 	// Restless is set where its writes kept bringing more.
 	Restless bool
 }

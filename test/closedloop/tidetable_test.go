@@ -46,7 +46,8 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 		Install: tick.Install{Interval: Tick, Resize: true, Placeholders: true},
 		Workload: tick.Workload{
 			Replicas: t.replicas, Marks: t.marks, Writer: t.writer, RollingOut: t.rollingOut(),
-			LivePods: int32(len(t.pods)), TemplateRequest: func(_, _ string) float64 { return t.Request },
+			LivePods: int32(len(t.pods)), KilledAt: t.evictedAt,
+			TemplateRequest: t.templateRequest,
 		},
 		InForce:      tick.InForce{ConfigMap: t.configMap, Newest: t.schedule},
 		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders, Running: min(t.running, t.placeholders)},
@@ -61,8 +62,11 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 			s.Workload.Placed++
 		}
 	}
-	if len(s.Status.Sizing.Sizes) > 0 {
+	if s.Policy.Settings.Resize || len(s.Status.Sizing.Sizes)+len(s.Status.Sizing.Before)+len(t.marks.Sizes) > 0 {
 		s.Workload.Pods = t.podSizes()
+	}
+	if t.refused {
+		s.Workload.Refusal, s.Workload.OverQuota = "pods are refused", !t.oneSize || !t.keptAway
 	}
 	if t.hpa != nil {
 		hpa := tick.HPA{Name: "web", HPA: decide.HPA{Min: t.ownersMinimum(), Floor: t.hpa.Min, Max: t.hpa.Max}, ByUtilization: []string{settings.CPU}}
@@ -76,6 +80,13 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 		s.HPAs = []tick.HPA{hpa}
 	}
 	return s
+}
+
+func (t *tidetable) templateRequest(_, resource string) float64 {
+	if resource == settings.CPU {
+		return t.Request
+	}
+	return templateMemory
 }
 
 // measures sizes each target by the pods.
@@ -114,7 +125,7 @@ func (t *tidetable) performOrCrash(w tick.Write, watched *bool) error {
 	if err := t.perform(w); err != nil {
 		return err
 	}
-	*watched = *watched || w.Kind != tick.HoldPlaceholders && w.Kind != tick.ResizePods
+	*watched = *watched || w.Kind != tick.HoldPlaceholders && w.Kind != tick.ResizePods && w.Kind != tick.TryResize
 	t.crashAfter--
 	if t.crashAfter == 0 {
 		return errCrashed
@@ -232,15 +243,17 @@ func (t *tidetable) advise(s settings.Settings) *schedule.Requests {
 	if !s.Resize {
 		return nil
 	}
-	if last := t.schedule; last != nil && last.Requests != nil && t.now.Sub(last.Requests.At) < requests.Renewed {
+	if last := t.schedule; last != nil && last.Requests != nil && t.now.Sub(last.Requests.At) < requests.Renewed && !t.evictedAt.After(last.Requests.At) {
 		return last.Requests
 	}
 	w := requests.Workload{
-		Settings: s, Needed: requests.Needed(requests.ToApply, s), Count: requests.Count{Min: s.MinReplicas, Max: s.MaxReplicas, Share: s.ShareOf(settings.CPU)},
+		Now: t.now, Settings: s, Needed: requests.Needed(requests.ToApply, s), Count: requests.Count{Min: s.MinReplicas, Max: s.MaxReplicas, Share: s.ShareOf(settings.CPU)},
 		Containers: []requests.Container{{
 			Counted: true, CPU: t.monitor.history(t.start, settings.CPU, 0), StartUp: t.StartUpCPU,
-			Today: settings.Requests{settings.CPU: cmp.Or(t.admitted, t.Request)}, Limits: settings.Requests{settings.CPU: t.Limit},
+			Memory: load.History{Start: t.start, Step: historyStep, Points: t.monitor.memory}, KilledAt: t.evictedAt,
+			Today:  settings.Requests{settings.CPU: cmp.Or(t.admitted, t.Request), settings.Memory: cmp.Or(t.admittedMemory, templateMemory)},
+			Limits: settings.Requests{settings.CPU: t.Limit},
 		}},
 	}
-	return &schedule.Requests{At: t.now, Sizes: w.Advise().Sizes([]schedule.Request{{Resource: settings.CPU, From: t.Request}})}
+	return &schedule.Requests{At: t.now, Sizes: w.Advise().Sizes([]schedule.Request{{Resource: settings.CPU, From: t.Request}, {Resource: settings.Memory, From: templateMemory}})}
 }

@@ -22,7 +22,7 @@ func deployOversized(bed *testbed.Bed, spec testbed.Spec) *testbed.App {
 }
 
 func podsOf(bed *testbed.Bed, app *testbed.App, field string) []string {
-	return strings.Fields(bed.Kubectl("get", "pods", "-l", "app="+app.Get().Spec.Template.Labels["app"], "-o", "jsonpath={.items[*]"+field+"}").OK().Stdout)
+	return strings.Fields(bed.Kubectl("get", "pods", "-l", "app="+app.Workload().PodLabels["app"], "--field-selector=status.phase!=Failed", "-o", "jsonpath={.items[*]"+field+"}").OK().Stdout)
 }
 
 func awaitRequests(bed *testbed.Bed, app *testbed.App, resource, want string) {
@@ -56,12 +56,23 @@ func TestRightsizeAdvisesAndItsPatchApplies(t *testing.T) {
 	term.run("rightsize --core-hour-price 0.03"+config).says("web app cpu 1000m 143m 8 432 core-h", "web proxy cpu 500m 50m", "LimitRange",
 		"proxy memory 256Mi 52Mi", "too little history", "TOTAL", "That saves")
 	term.run("rightsize web"+config).says("━ advice", "─ today")
-	term.run("rightsize strict -o patch" + config).says("limits: cpu: 143m")
+	term.run("rightsize strict"+config).says("- app: CPU: its limit needs twice", "Memory: a limit is never cut")
+	if patch := term.run("rightsize strict -o patch" + config).says("limits: cpu: 286m").Stdout; strings.Contains(patch, "memory") {
+		t.Errorf("the patch cuts a memory limit:\n%s", patch)
+	}
 
 	bed.Kubectl("patch", "deployment", "web", "--patch-file", bed.WriteFile("patch.yaml", term.run("rightsize web -o patch"+config).Stdout)).OK()
 	web.AwaitRollout()
 	awaitRequests(bed, web, "memory", "208Mi")
 	term.run("rightsize web -o patch" + config).says("nothing to change")
+}
+
+func newResizingBed(t *testing.T) *testbed.Bed {
+	bed := testbed.New(t)
+	if !bed.Since(33) {
+		t.Skip("this cluster cannot resize a running pod")
+	}
+	return bed
 }
 
 func startResizing(bed *testbed.Bed) {
@@ -127,10 +138,7 @@ func TestRequestsAreAppliedAndGivenBack(t *testing.T) {
 }
 
 func TestEveryWayOutRestoresTheRequests(t *testing.T) {
-	bed := testbed.New(t)
-	if !bed.Since(33) {
-		t.Skip("this cluster cannot resize a running pod")
-	}
+	bed := newResizingBed(t)
 	ways := map[string]func(*testbed.App){
 		"keep":    func(app *testbed.App) { app.Set("requests", "") },
 		"observe": func(app *testbed.App) { app.Set("mode", "observe") },
@@ -150,8 +158,17 @@ func TestEveryWayOutRestoresTheRequests(t *testing.T) {
 	}
 }
 
-func TestWhatOthersSizeIsLeftAlone(t *testing.T) {
-	bed := testbed.New(t)
+func vpaManifest(name, resource string) string {
+	return fmt.Sprintf(`
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: %s}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}
+  resourcePolicy: {containerPolicies: [{containerName: "*", controlledResources: [%s]}]}`, name, resource)
+}
+
+func installVPAs(bed *testbed.Bed) {
 	bed.InstallCRDs("-f", bed.WriteFile("vpa.yaml", `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -161,16 +178,15 @@ spec:
   scope: Namespaced
   names: {kind: VerticalPodAutoscaler, plural: verticalpodautoscalers}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`))
+}
+
+func TestWhatOthersSizeIsLeftAlone(t *testing.T) {
+	bed := testbed.New(t)
+	installVPAs(bed)
 	settings := brisk("requests", "auto", "min-replicas", "3")
 	web, api := deployOversized(bed, testbed.Spec{Name: "web", Settings: settings}), deployOversized(bed, testbed.Spec{Name: "api", Settings: settings})
 	bed.Apply(hpaManifest(3, 20, 70)).OK()
-	bed.Apply(`
-apiVersion: autoscaling.k8s.io/v1
-kind: VerticalPodAutoscaler
-metadata: {name: api}
-spec:
-  targetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
-  resourcePolicy: {containerPolicies: [{containerName: "*", controlledResources: [memory]}]}`).OK()
+	bed.Apply(vpaManifest("api", "memory")).OK()
 	startResizing(bed)
 	planSizes(t, bed, web, api)
 	web.AwaitEvent("RequestsLeftAlone", "cpu is left alone, as HPA web")
@@ -192,10 +208,7 @@ func TestRequestsStayWithoutTheChartsLeave(t *testing.T) {
 }
 
 func TestRequestsComeBackAfterTheConfigMapWasLost(t *testing.T) {
-	bed := testbed.New(t)
-	if !bed.Since(33) {
-		t.Skip("this cluster cannot resize a running pod")
-	}
+	bed := newResizingBed(t)
 	web := deployOversized(bed, testbed.Spec{Name: "web", Settings: brisk("requests", "auto", "min-replicas", "3")})
 	bed.WithChart("requests.enabled=true")
 	bed.Configure("resize: true")

@@ -49,6 +49,11 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 	if err != nil {
 		return nil, err
 	}
+	for _, key := range []string{"container", "requests", "min-requests", "max-requests", "node-time-to-start"} {
+		if s.SourceOf(key) != "" {
+			return nil, fmt.Errorf("--set %s has no use for the backtest of a file; remove it", key)
+		}
+	}
 	if len(s.Targets) > 1 {
 		return nil, fmt.Errorf("--set targets: a file holds one measure, and this names %d; keep one", len(s.Targets))
 	}

@@ -3,6 +3,8 @@ package offline
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +38,8 @@ func (f *fileFlags) read(env term.Env, path string, zone *time.Location) ([]fore
 	}
 	options := f.options
 	options.Location = zone
-	return file.read(env, options)
+	history, err := file.read(env, options)
+	return history.Samples, err
 }
 
 // A historyText can be read more than once, even from standard input.
@@ -63,10 +66,10 @@ func openHistory(env term.Env, path string) (file historyText, err error) {
 	return file, nil
 }
 
-func (file historyText) read(env term.Env, options historyfile.Options) ([]forecast.Sample, error) {
+func (file historyText) read(env term.Env, options historyfile.Options) (historyfile.History, error) {
 	history, err := file.text.Read(options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.name, err)
+		return history, fmt.Errorf("%s: %w", file.name, err)
 	}
 	for _, note := range history.Notes {
 		if !file.told[note] {
@@ -74,7 +77,7 @@ func (file historyText) read(env term.Env, options historyfile.Options) ([]forec
 		}
 		file.told[note] = true
 	}
-	return history.Samples, nil
+	return history, nil
 }
 
 // setFlag gives a command the settings that annotations give a workload.
@@ -82,6 +85,16 @@ type setFlag struct{ pairs []string }
 
 func (f *setFlag) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.pairs, "set", nil, "a setting as `key=value`, with the key of its annotation; repeat it for more")
+}
+
+// only refuses a setting that would make no difference. A key that is unknown is left for its own error.
+func (f *setFlag) only(what string, usable ...string) error {
+	for _, pair := range f.pairs {
+		if key, _, _ := strings.Cut(settings.KeyOfPair(pair), "."); settings.IsKey(key) && !slices.Contains(usable, key) {
+			return fmt.Errorf("--set %s has no use for %s; remove it, or use one of %s", key, what, strings.Join(usable, ", "))
+		}
+	}
+	return nil
 }
 
 // settings gives the warnings that the same annotations would get.

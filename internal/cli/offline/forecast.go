@@ -2,6 +2,7 @@ package offline
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -46,7 +47,7 @@ Timestamps with no zone are read in the time-zone setting.`,
 				return fmt.Errorf("--output is %q: use table, csv or json", output)
 			}
 			s, err := set.settings(env)
-			if err != nil {
+			if err = cmp.Or(err, set.only("a forecast", forecastKeys...)); err != nil {
 				return err
 			}
 			history, err := files.read(env, args[0], s.Zone)
@@ -71,6 +72,8 @@ Timestamps with no zone are read in the time-zone setting.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "table", "the format: `table|csv|json`")
 	return cmd
 }
+
+var forecastKeys = []string{"time-zone", "history", "horizon", "step", "seasonalities", "model", "coverage", "holidays", "windows", "ignore"}
 
 var forecastWriters = map[string]func(forecastReport, io.Writer) error{
 	"table": forecastReport.writeTable,

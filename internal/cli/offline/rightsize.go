@@ -18,15 +18,17 @@ import (
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 type rightsizeFlags struct {
-	files   fileFlags
-	set     setFlag
-	cluster kube.Flags
-	output  term.OutputFlag
-	prices  score.Prices
-	today   string
+	files                   fileFlags
+	set                     setFlag
+	cluster                 kube.Flags
+	output                  term.OutputFlag
+	prices                  score.Prices
+	today                   string
+	cpuColumn, memoryColumn string
 }
 
 // Rightsize returns the command rightsize.
@@ -35,7 +37,7 @@ func Rightsize(env term.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rightsize [FILE | NAME... | -A]",
 		Short: "Recommend CPU and memory requests for each container",
-		Long: `Recommend CPU and memory requests for each container, from two weeks of usage.
+		Long: `Recommend CPU and memory requests for each container, from past usage.
 Nothing need be installed, and nothing is changed. -o patch prints what to commit.
 
 Where Tidetable or an HPA scales a workload, the CPU request is chosen together
@@ -43,16 +45,19 @@ with the count. Any other keeps its count, and is sized for its peaks. To see wh
 scaling would add, give --set min-replicas=N.
 
 FILE has a column cpu in cores, of all pods together, and a column memory in bytes,
-of one pod. It is taken for a single pod, unless --set bounds the count.`,
+of one pod. A heading or a cell may name another unit. It is taken for a single pod,
+unless --set bounds the count, or it has a series for each pod and --combine is given.`,
 		Example: term.Examples(env, "What would smaller pods save?", "rightsize -A --core-hour-price 0.035 --gib-hour-price 0.004",
 			"Write a patch for one workload", "rightsize web -n shop -o patch > requests.yaml",
 			"From an export", "rightsize usage.csv --requests cpu=1,memory=2Gi"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var all fittings
-			var err error
-			if slices.ContainsFunc(args, isUsageFile) {
+			err := f.set.only("sizing requests", rightsizeKeys...)
+			switch {
+			case err != nil:
+			case slices.ContainsFunc(args, isUsageFile):
 				all, err = f.fitFile(env, args)
-			} else {
+			default:
 				all, err = f.fitWorkloads(cmd.Context(), env, args)
 			}
 			if len(all.Items) == 0 {
@@ -70,13 +75,20 @@ of one pod. It is taken for a single pod, unless --set bounds the count.`,
 	f.output.Register(cmd, "patch", "csv")
 	money.Register(cmd, &f.prices)
 	cmd.Flags().StringVar(&f.today, "requests", "", "a file's `requests` today, as cpu=500m,memory=1Gi")
+	cmd.Flags().StringVar(&f.cpuColumn, "cpu-column", "", "the file's column of CPU usage, by `name` or number; with --combine, all that contain the name")
+	cmd.Flags().StringVar(&f.memoryColumn, "memory-column", "", "the file's column of memory usage, by `name` or number, likewise")
 	return cmd
+}
+
+var rightsizeKeys = []string{
+	"min-replicas", "max-replicas", "default-replicas", "targets", "container", "min-requests", "max-requests",
+	"application-time-to-start", "scale-down-delay", "history", "time-zone", "windows", "ignore",
 }
 
 // fitWorkloads goes on past one that fails.
 func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names []string) (all fittings, err error) {
-	if f.today != "" {
-		return all, errors.New("--requests is for a file; a workload's are read from its pods")
+	if f.today+f.cpuColumn+f.memoryColumn != "" {
+		return all, errors.New("--requests, --cpu-column and --memory-column are for a file; remove them, as a workload is read from the cluster")
 	}
 	c, err := f.cluster.Connect()
 	if err != nil {
@@ -93,7 +105,7 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	var rules workload.SizeRules
 	if err := c.InScope(workloads, func(namespace string, own []*workload.Workload) error {
 		if err := rules.Read(ctx, c.Client, namespace); err != nil {
-			term.Warn(env, "LimitRanges are not checked: "+err.Error())
+			term.Warn(env, "LimitRanges and quotas are not all checked: "+err.Error())
 		}
 		return workload.AddPods(ctx, c.Client, namespace, own)
 	}); err != nil {
@@ -108,9 +120,11 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
 			if err = cmp.Or(err, w.Indistinct); err == nil {
 				s = s.OptedInWith(read.OptInReplicas())
-				sizeable := w.Sizeable(s, s.Enabled || s.SetsBounds(), &rules)
-				err = prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable, env.Now())
-				items[i] = fit(w.String(), sizeable, len(workloads) == 1)
+				sizeable := w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), &rules)
+				err = prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable)
+				items[i] = fit(w.String(), sizeable, len(workloads) == 1, func(advice []requests.Advice) error {
+					return w.TryAdvice(ctx, c.Client, advice, sizeable.Guaranteed)
+				})
 				items[i].workload = w
 			}
 			if err != nil {
@@ -152,11 +166,17 @@ type weekly struct {
 
 const weekHours = 7 * 24
 
-func fit(name string, w requests.Workload, charted bool) *fitting {
+// fit advises today's requests where try refuses the others.
+func fit(name string, w requests.Workload, charted bool, try func([]requests.Advice) error) *fitting {
 	w.Needed = requests.Needed(requests.ToAdvise, w.Settings)
 	f := &fitting{Name: name, Result: w.Advise(), Guaranteed: w.Guaranteed}
 	if charted {
-		f.charted = w
+		f.charted = w.Cleaned()
+	}
+	if slices.ContainsFunc(f.Advice, requests.Advice.Changes) {
+		if refusal := try(f.Advice); refusal != nil {
+			f.keepToday(refusal)
+		}
 	}
 	for _, a := range f.Advice {
 		today, saving := f.weekOf(a)
@@ -164,6 +184,17 @@ func fit(name string, w requests.Workload, charted bool) *fitting {
 	}
 	f.Today.PodHours, f.Saving.PodHours = f.ReplicasToday*weekHours, (f.ReplicasToday-f.Replicas)*weekHours
 	return f
+}
+
+func (f *fitting) keepToday(refusal error) {
+	f.Replicas = f.ReplicasToday
+	cause := fmt.Sprintf(" (%v)", refusal)
+	for i, a := range f.Advice {
+		if a.Changes() {
+			f.Advice[i].Advised, f.Advice[i].Reason = a.Today, "the API server would refuse a pod with "+schedule.FormatRequest(a.Resource, a.Advised)+cause
+			cause = ""
+		}
+	}
 }
 
 func (f *fitting) weekOf(a requests.Advice) (today, saving score.Reserved) {

@@ -45,9 +45,9 @@ func (all fittings) text() string {
 			}
 			rows = append(rows, []string{f.Name, a.Container, a.Resource, requestCell(a.Resource, a.Today), requestCell(a.Resource, a.Advised), fmt.Sprint(a.Days), saves})
 			charts += f.chart(i, a)
-			if len(all.Items) == 1 || a.Changes() || a.Advised == 0 {
-				reasons += term.Fill("- ", f.subject(a, len(all.Items) > 1)+": "+a.Reason+".")
-			}
+		}
+		for advice := range slices.Chunk(f.Advice, len(settings.Resources)) {
+			reasons += f.why(advice, len(all.Items) > 1)
 		}
 		if math.Abs(f.Replicas-f.ReplicasToday) >= 0.1 && f.Today.CoreHours > 0 {
 			reasons += term.Fill("- ", fmt.Sprintf("%s would then run %.1f pods on average, for %.1f today.", f.Name, f.Replicas, f.ReplicasToday))
@@ -60,7 +60,27 @@ func (all fittings) text() string {
 			rows[i] = rows[i][1:]
 		}
 	}
-	return charts + term.Table(rows) + term.Fill("", all.Total.sentence()) + "\n" + reasons
+	return charts + term.Table(rows) + all.Total.sentence() + "\n" + reasons
+}
+
+// why gives one container's reasons in one line. A file need not have both resources.
+func (f *fitting) why(advice []requests.Advice, named bool) string {
+	var line string
+	if named {
+		line += " " + f.Name + ","
+	}
+	if f.workload != nil {
+		line += " " + advice[0].Container + ":"
+	}
+	if advice[0].Reason == advice[1].Reason {
+		return term.Fill("- ", line+" "+advice[0].Reason+".")
+	}
+	for _, a := range advice {
+		if f.workload != nil || a.Days > 0 {
+			line += fmt.Sprintf(" %s: %s.", map[string]string{settings.CPU: "CPU", settings.Memory: "Memory"}[a.Resource], a.Reason)
+		}
+	}
+	return term.Fill("- ", line)
 }
 
 // sentence leaves out a resource that has no request today.
@@ -80,13 +100,14 @@ func (total weekly) sentence() string {
 	text := "TOTAL: each week, the advice " + strings.Join(changes, " and ") + "."
 	switch saved := total.SavedCost; {
 	case len(changes) == 0:
-		return "There is no saving to count without today's requests, which a file takes from --requests."
+		return ""
 	case saved == nil:
-		return text
 	case *saved < 0:
-		return text + " That costs " + money.Cost(-*saved) + "."
+		text += " That costs " + money.Cost(-*saved) + "."
+	default:
+		text += " That saves " + money.Cost(*saved) + "."
 	}
-	return text + " That saves " + money.Cost(*total.SavedCost) + "."
+	return term.Fill("", text)
 }
 
 func (f *fitting) subject(a requests.Advice, named bool) string {
@@ -186,14 +207,12 @@ func (all fittings) writePatches(env term.Env) error {
 	for _, f := range all.Items {
 		w, lists := f.workload, map[string][]corev1.Container{}
 		for advice := range slices.Chunk(f.Advice, len(settings.Resources)) {
-			c, name := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{}}}, advice[0].Container
+			c, name := corev1.Container{}, advice[0].Container
 			for _, a := range advice {
 				if a.Advised > 0 && a.Advised != workload.RequestOf(w.Template, name, a.Resource) {
-					c.Name, c.Resources.Requests[corev1.ResourceName(a.Resource)] = name, *workload.Quantity(a.Resource, a.Advised)
+					c.Name = name
+					workload.SetRequest(&c, a.Resource, a.Advised, f.Guaranteed)
 				}
-			}
-			if f.Guaranteed {
-				c.Resources.Limits = c.Resources.Requests
 			}
 			switch _, path := workload.ContainerOf(w.Template, name); {
 			case c.Name == "":

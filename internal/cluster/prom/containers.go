@@ -17,33 +17,41 @@ import (
 // containerSteps makes two weeks into steps of 5 minutes.
 const containerSteps = 4032
 
-// FillContainers reads what each of a workload's containers has used up to a time.
-func (c *Client) FillContainers(ctx context.Context, query Query, w *requests.Workload, now time.Time) error {
-	scrape, span := c.scrapeInterval(ctx, []Query{query}), min(requests.Remembered, w.Settings.History)
-	shortest := max(scrapesPerWindow*scrape, 10*time.Second)
-	step := max((span / containerSteps).Truncate(time.Second), shortest)
-	cpu, memory := metrics[settings.CPU], metrics[settings.Memory]
-	cores, bytes := c.history.selector(cpu, []Query{query}), c.history.selector(memory, []Query{query})
-	rate := func(window time.Duration, operator string) string {
-		return cpu.once(fmt.Sprintf("rate(%s[%s]) %s %[1]s offset %[4]s", cores, seconds(window), operator, seconds(c.config.WarmUp+window)))
+// resident is the part of the working set that is no page cache.
+var resident = metric{name: "container_memory_rss", part: "container"}
+
+// FillContainers reads what each of a workload's containers has used.
+func (c *Client) FillContainers(ctx context.Context, query Query, w *requests.Workload) (err error) {
+	shortest := max(scrapesPerWindow*c.scrapeInterval(ctx, []Query{query}), 10*time.Second)
+	stepOf := func(resource string) time.Duration {
+		return max((requests.Span(resource, w.Settings) / containerSteps).Truncate(time.Second), shortest)
 	}
-	read := func(text string, step time.Duration, unit float64) (map[string]load.History, error) {
-		return c.byContainer(ctx, text, promv1.Range{Start: now.Add(step - span).Truncate(step), End: now.Truncate(step), Step: step}, unit)
+	read := func(resource, text string, step time.Duration, unit float64) (histories map[string]load.History) {
+		if err == nil {
+			grid := promv1.Range{Start: w.Now.Add(step - requests.Span(resource, w.Settings)).Truncate(step), End: w.Now.Truncate(step), Step: step}
+			histories, err = c.byContainer(ctx, text, grid, unit)
+		}
+		return histories
+	}
+	cpu := metrics[settings.CPU]
+	rate := func(window time.Duration, operator string) string {
+		// A counter that jumps shows more cores than any node has.
+		return cpu.once(fmt.Sprintf("(rate(%s[%s]) < 1024) %s %[1]s offset %[4]s", c.history.selector(cpu, []Query{query}), seconds(window), operator, seconds(c.config.WarmUp+window)))
+	}
+	peak := func(m metric) map[string]load.History {
+		step := stepOf(settings.Memory)
+		return read(settings.Memory, fmt.Sprintf("max by (container) (max_over_time(%s[%s]))", c.history.selector(m, []Query{query}), seconds(step)), step, 0)
 	}
 	// Young containers are left out of the load, and give the start-up's CPU instead.
-	totals, err := read(fmt.Sprintf("sum by (container) (%s + %.0f)", rate(step, "and"), podUnit[settings.CPU]), step, podUnit[settings.CPU])
-	if err != nil {
-		return err
-	}
+	step := stepOf(settings.CPU)
 	burst := min(step, max(shortest, time.Minute))
-	starts, err := read("max by (container) ("+rate(burst, "unless")+")", burst, 0)
-	if err != nil {
-		return err
-	}
-	peaks, err := read(fmt.Sprintf("max by (container) (max_over_time(%s[%s]))", bytes, seconds(step)), step, 0)
+	totals := read(settings.CPU, fmt.Sprintf("sum by (container) (%s + %.0f)", rate(step, "and"), podUnit[settings.CPU]), step, podUnit[settings.CPU])
+	busiest := read(settings.CPU, "max by (container) ("+rate(step, "and")+")", step, 0)
+	starts := read(settings.CPU, "max by (container) ("+rate(burst, "unless")+")", burst, 0)
+	peaks, residents := peak(metrics[settings.Memory]), peak(resident)
 	for i := range w.Containers {
 		one := &w.Containers[i]
-		one.CPU, one.Memory = totals[one.Name], peaks[one.Name]
+		one.CPU, one.Busiest, one.Memory, one.Resident = totals[one.Name], busiest[one.Name], peaks[one.Name], residents[one.Name]
 		for _, point := range starts[one.Name].Points {
 			one.StartUp = math.Max(one.StartUp, point.Total)
 		}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -44,9 +45,14 @@ func (s *Snapshot) Apply(ctx context.Context, c client.Client, uncached client.R
 		return hpa, hpa.GiveBack(ctx, c)
 	case tick.Disown:
 		return hpa, hpa.Disown(ctx, c)
+	case tick.TryResize:
+		// Where no pod can be resized, there is no way to ask.
+		if err = resize(ctx, client.NewDryRunClient(c), &s.Pods[w.Resizes[0].Pod], w.Resizes[0].Sizes); errors.Is(err, errNoResize) {
+			err = nil
+		}
 	case tick.ResizePods:
-		for _, i := range w.Pods {
-			err = errors.Join(err, resize(ctx, c, &s.Pods[i], w.Sizes))
+		for _, one := range w.Resizes {
+			err = errors.Join(err, resize(ctx, c, &s.Pods[one.Pod], one.Sizes))
 		}
 	}
 	return nil, err
@@ -76,15 +82,19 @@ func controlsOf(annotations map[string]string) map[string]string {
 	return controls
 }
 
+var errNoResize = problem.ResizePending.WithFix("this cluster cannot resize a running pod, so only new pods get the new requests", "restart the workload to have them all")
+
 // resize tells a pod that is not found from a subresource that is not.
 func resize(ctx context.Context, c client.Client, pod *corev1.Pod, sizes []schedule.Request) error {
 	err := workload.Resize(ctx, c, pod, sizes)
 	failure, ok := errors.AsType[*apierrors.StatusError](err)
 	switch {
+	case workload.IsRefusal(err):
+		return problem.RequestsRefused.Because(fmt.Sprintf("the API server refuses %s (%v)", sizes[0], err))
 	case !ok || !apierrors.IsNotFound(err):
 		return err
 	case failure.ErrStatus.Details != nil && failure.ErrStatus.Details.Name != "":
 		return nil
 	}
-	return problem.ResizePending.WithFix("this cluster cannot resize a running pod, so only new pods get the new requests", "restart the workload to have them all")
+	return errNoResize
 }

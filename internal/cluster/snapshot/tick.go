@@ -11,14 +11,14 @@ import (
 func (s *Snapshot) ForTick() tick.Snapshot {
 	in := tick.Snapshot{InForce: s.InForce, Workload: tick.Workload{
 		Namespace: s.Namespace, Arg: s.Arg(), Replicas: s.Replicas, Marks: s.Marks(), Writer: workload.LastWriter(s.Object.GetManagedFields()),
-		RollingOut: s.RollingOut, Refusal: s.Refusal, NamespaceUnread: s.NamespaceMeta.Unread, LivePods: int32(len(s.Pods)), Placed: s.Placed(),
+		RollingOut: s.RollingOut, Unobserved: s.Unobserved, Refusal: s.Refusal, OverQuota: s.OverQuota(), NamespaceUnread: s.NamespaceMeta.Unread, LivePods: int32(len(s.Pods)), Placed: s.Placed(),
 		TemplateRequest: func(container, resource string) float64 { return workload.RequestOf(s.Template, container, resource) },
 	}}
 	if s.Claimant.Kind != nil {
 		in.Workload.Claimant = s.Claimant.Arg()
 	}
-	if sizes := s.Status.Sizing.Sizes; len(sizes) > 0 {
-		in.Workload.Pods = s.PodSizes(sizes)
+	if s.Policy.Settings.Resize || len(s.Status.Sizing.Sizes)+len(s.Status.Sizing.Before)+len(in.Workload.Marks.Sizes) > 0 {
+		in.Workload.Pods, in.Workload.KilledAt, in.Workload.Terminating = s.PodSizes(), s.KilledAt(""), s.Terminating
 	}
 	for _, h := range s.HPAs {
 		hpa := tick.HPA{

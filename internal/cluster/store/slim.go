@@ -14,7 +14,8 @@ func Slim(object *corev1.ConfigMap) {
 	if _, ok := object.Data[textKey]; ok {
 		object.Data[textKey] = ""
 	}
-	if s, _ := (Record{object}).Schedule(); s != nil {
+	// Pods that are being resized are counted from the forecast.
+	if s, _ := (Record{object}).Schedule(); s != nil && (s.Requests == nil || len(s.Requests.Sizes) == 0) {
 		if data, err := withoutForecasts(*s); err == nil {
 			object.Data[scheduleKey] = string(data)
 		}

@@ -1,8 +1,10 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -75,6 +77,11 @@ var quotaResources = map[corev1.ResourceName]score.Resource{
 	corev1.ResourceMemory: score.Memory, corev1.ResourceRequestsMemory: score.Memory, corev1.ResourceLimitsMemory: score.MemoryLimit,
 }
 
+var overQuota = regexp.MustCompile(`exceeded quota: \S+ requested: ((requests\.)?(cpu|memory)=[^, ]+,)+ used`)
+
+// OverQuota reports whether a quota refuses its pods for their requests alone, and not for their number or their limits.
+func (w *Workload) OverQuota() bool { return overQuota.MatchString(w.Refusal) }
+
 // Quotas are ResourceQuotas, with the room that other pods leave to some workloads.
 type Quotas struct {
 	Capacities []score.Capacity
@@ -94,13 +101,12 @@ func (all *Quotas) Read(ctx context.Context, c client.Reader, namespace string, 
 				free[resource] = min(free[resource], left)
 			}
 		}
+		all.quotas, all.Capacities = append(all.quotas, quota), append(all.Capacities, score.Capacity{Name: quota.Name, Free: free})
 		for _, w := range workloads {
-			// Nothing is used until the quota's controller has counted.
-			for i := 0; i < len(w.Pods) && len(quota.Status.Used) > 0 && counts(quota, w); i++ {
-				free.Add(1, Takes(&w.Pods[i]))
+			if last := len(all.quotas) - 1; counts(quota, w) {
+				all.Capacities[last].Free = all.withoutPodsOf(last, w)
 			}
 		}
-		all.quotas, all.Capacities = append(all.quotas, quota), append(all.Capacities, score.Capacity{Name: quota.Name, Free: free})
 	}, client.InNamespace(namespace))
 	if err != nil {
 		return fmt.Errorf("list quotas: %w", err)
@@ -116,6 +122,27 @@ func (all *Quotas) For(w *Workload) (indexes []int) {
 		}
 	}
 	return indexes
+}
+
+// leftTo returns what all the quotas leave to a workload whose pods Read was not given, or nil if none counts them.
+func (all *Quotas) leftTo(w *Workload) (left *score.Amounts) {
+	for _, i := range all.For(w) {
+		free := all.withoutPodsOf(i, w)
+		left = cmp.Or(left, &free)
+		for r := range free {
+			left[r] = min(left[r], free[r])
+		}
+	}
+	return left
+}
+
+func (all *Quotas) withoutPodsOf(quota int, w *Workload) score.Amounts {
+	free := all.Capacities[quota].Free
+	// Nothing is used until the quota's controller has counted.
+	for i := 0; i < len(w.Pods) && len(all.quotas[quota].Status.Used) > 0; i++ {
+		free.Add(1, Takes(&w.Pods[i]))
+	}
+	return free
 }
 
 // counts takes a workload's pods to have requests and no deadline.

@@ -19,6 +19,7 @@ var Deployment = &Kind{
 		d := object.(*appsv1.Deployment)
 		w.Replicas, w.Ready, w.Selector, w.Template = ptr.Deref(d.Spec.Replicas, 1), d.Status.ReadyReplicas, d.Spec.Selector, &d.Spec.Template.Spec
 		w.RollingOut, w.Refusal = d.Status.UpdatedReplicas < d.Status.Replicas, refusal(d.Status.Conditions)
+		w.Unobserved = d.Status.ObservedGeneration < d.Generation
 		w.PodLabels, w.Recreates = d.Spec.Template.Labels, d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	},
 	slim: func(object client.Object) {

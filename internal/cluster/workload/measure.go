@@ -76,7 +76,7 @@ func (w *Workload) Measures(s settings.Settings) []Measure {
 	measures, pods, spec := make([]Measure, len(s.Targets)), w.States(), w.modelSpec()
 	var resized map[string]float64
 	if len(w.Sizing.Sizes) > 0 {
-		resized = w.Sizing.CPUOf(w.PodSizes(w.Sizing.Sizes))
+		resized = w.Sizing.CPUOf(w.PodSizes())
 	}
 	for i, target := range s.Targets {
 		m := Measure{Target: target.Name}

@@ -31,8 +31,15 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.Selector, &metav1.LabelSelector{}))
 	for i := range pods {
 		pod := &pods[i]
-		ended := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if err == nil && !ended && Owner(pod) == w.PodsKey() && selector.Matches(labels.Set(pod.Labels)) {
+		if err != nil || Owner(pod) != w.PodsKey() || !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		switch e, evicted := evictionOf(pod); {
+		case evicted:
+			w.evictions = append(w.evictions, e)
+		case pod.DeletionTimestamp != nil:
+			w.Terminating++
+		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
 			w.Pods = append(w.Pods, *pod)
 		}
 	}

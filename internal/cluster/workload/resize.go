@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -79,50 +79,29 @@ func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// killedAt returns when a container last ran out of memory, or the zero time.
-func killedAt(status corev1.ContainerStatus) time.Time {
-	for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
-		if ended != nil && ended.Reason == "OOMKilled" {
-			return ended.FinishedAt.Time
-		}
-	}
-	return time.Time{}
-}
-
-// KilledAt returns when a container, or for "" any, last ran out of memory in a live pod.
-func (w *Workload) KilledAt(container string) (last time.Time) {
-	for i := range w.Pods {
-		for _, status := range slices.Concat(w.Pods[i].Status.ContainerStatuses, w.Pods[i].Status.InitContainerStatuses) {
-			if at := killedAt(status); at.After(last) && (container == "" || status.Name == container) {
-				last = at
-			}
-		}
-	}
-	return last
-}
-
-// PodSizes returns what each pod has of some sizes.
-func (w *Workload) PodSizes(sizes []schedule.Request) []requests.Pod {
+// PodSizes returns the requests of each pod.
+func (w *Workload) PodSizes() []requests.Pod {
 	pods := make([]requests.Pod, len(w.Pods))
 	for i := range w.Pods {
 		pod := &w.Pods[i]
-		p := requests.Pod{Ready: stateOf(pod).Ready, Asked: make([]float64, len(sizes)), Has: make([]float64, len(sizes))}
-		for n, size := range sizes {
-			status := statusOf(pod, size.Container)
-			if at := killedAt(status); at.After(p.KilledAt) {
-				p.KilledAt = at
+		p, fixed := requests.Pod{Ready: stateOf(pod).Ready}, pod.Spec.Resources != nil || guaranteed(&pod.Spec)
+		for _, c := range longRunning(&pod.Spec) {
+			asked, limits := requestsOf(c.Resources.Requests), requestsOf(c.Resources.Limits)
+			has := asked
+			if inForce := statusOf(pod, c.Name).Resources; inForce != nil {
+				has = requestsOf(inForce.Requests)
 			}
-			p.Has[n] = RequestOf(&pod.Spec, size.Container, size.Resource)
-			if status.Resources != nil {
-				p.Has[n] = amount(status.Resources.Requests, corev1.ResourceName(size.Resource))
-			}
-			if c, _ := ContainerOf(&pod.Spec, size.Container); Fits(&pod.Spec, size) && !restartsOn(c, size.Resource) {
-				p.Asked[n] = RequestOf(&pod.Spec, size.Container, size.Resource)
+			for _, r := range settings.Resources {
+				if asked[r] > 0 {
+					p.Requests = append(p.Requests, requests.PodRequest{Container: c.Name, Resource: r, Asked: asked[r], Has: has[r], Limit: limits[r], Fixed: fixed || restartsOn(c, r)})
+				}
 			}
 		}
 		for _, condition := range pod.Status.Conditions {
 			if condition.Type == corev1.PodResizePending {
 				p.Stuck, p.Unfit = true, condition.Reason == corev1.PodReasonInfeasible
+			} else if isUnschedulable(condition) {
+				p.NoNodeSince = condition.LastTransitionTime.Time
 			}
 		}
 		pods[i] = p
@@ -130,7 +109,16 @@ func (w *Workload) PodSizes(sizes []schedule.Request) []requests.Pod {
 	return pods
 }
 
-// Resize gives a running pod those of some sizes that it can take in place. It fails with NotFound on a cluster that cannot do that.
+func isUnschedulable(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+}
+
+// IsRefusal is true of an answer by admission or validation, which the same request would get again.
+func IsRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
+// Resize gives a pod sizes in place. It fails with NotFound on a cluster that cannot do that.
 func Resize(ctx context.Context, c client.Client, pod *corev1.Pod, sizes []schedule.Request) error {
 	type operation struct {
 		Op    string             `json:"op"`
@@ -139,13 +127,11 @@ func Resize(ctx context.Context, c client.Client, pod *corev1.Pod, sizes []sched
 	}
 	var patch []operation
 	for _, size := range sizes {
-		container, path := ContainerOf(&pod.Spec, size.Container)
-		if has := RequestOf(&pod.Spec, size.Container, size.Resource); has > 0 && has != size.To && Fits(&pod.Spec, size) && !restartsOn(container, size.Resource) {
-			patch = append(patch, operation{"replace", path + "/resources/requests/" + size.Resource, Quantity(size.Resource, size.To)})
-		}
+		_, path := ContainerOf(&pod.Spec, size.Container)
+		patch = append(patch, operation{"replace", path + "/resources/requests/" + size.Resource, Quantity(size.Resource, size.To)})
 	}
 	data, err := json.Marshal(patch)
-	if len(patch) == 0 || err != nil {
+	if err != nil {
 		return err
 	}
 	return c.SubResource("resize").Patch(ctx, pod.DeepCopy(), client.RawPatch(types.JSONPatchType, data))

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,6 +23,7 @@ var Rollout = &Kind{
 		spec, status := &object.(*rollout).Spec, object.(*rollout).Status
 		w.Replicas, w.Ready, w.Selector, w.Template = ptr.Deref(spec.Replicas, 1), status.ReadyReplicas, spec.Selector, &spec.Template.Spec
 		w.RollingOut = status.StableRS != "" && status.CurrentPodHash != status.StableRS && !status.Abort
+		w.Unobserved = status.ObservedGeneration != "" && status.ObservedGeneration != fmt.Sprint(object.GetGeneration())
 		w.Refusal, w.Doubles, w.PodLabels = refusal(status.Conditions), spec.doubles(), spec.Template.Labels
 	},
 	slim: func(object client.Object) {
@@ -55,11 +57,12 @@ type canaryStep struct {
 }
 
 type rolloutStatus struct {
-	ReadyReplicas  int32                        `json:"readyReplicas"`
-	CurrentPodHash string                       `json:"currentPodHash"`
-	StableRS       string                       `json:"stableRS"`
-	Abort          bool                         `json:"abort"`
-	Conditions     []appsv1.DeploymentCondition `json:"conditions"`
+	ObservedGeneration string                       `json:"observedGeneration"`
+	ReadyReplicas      int32                        `json:"readyReplicas"`
+	CurrentPodHash     string                       `json:"currentPodHash"`
+	StableRS           string                       `json:"stableRS"`
+	Abort              bool                         `json:"abort"`
+	Conditions         []appsv1.DeploymentCondition `json:"conditions"`
 }
 
 // doubles is true where the old pods all stay, and the new ones are as many as their traffic needs.

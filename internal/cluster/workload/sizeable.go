@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -48,10 +50,11 @@ func (spec vpaSpec) sets(container, resource string) bool {
 	return spec.UpdatePolicy.UpdateMode != "Off" && policy.Mode != "Off" && (policy.ControlledResources == nil || slices.Contains(*policy.ControlledResources, resource))
 }
 
-// SizeRules are the LimitRanges and the VPAs that bear on requests.
+// SizeRules are the LimitRanges, quotas and VPAs that bear on requests.
 type SizeRules struct {
 	ranges []*corev1.LimitRange
 	vpas   []*vpa
+	quotas Quotas
 }
 
 // Read adds those of a namespace, or of all for "". A cluster need have no VPAs.
@@ -62,13 +65,16 @@ func (r *SizeRules) Read(ctx context.Context, c client.Reader, namespace string)
 	if err := Each(ctx, c, verticalAutoscaler.list, func(one *vpa) { r.vpas = append(r.vpas, one) }, client.InNamespace(namespace)); err != nil && !Unserved(err) {
 		return fmt.Errorf("list VPAs: %w", err)
 	}
-	return nil
+	return r.quotas.Read(ctx, c, namespace, nil)
 }
 
 // Sizeable returns the workload as advice takes it, but for its usage. With scaled set, the settings' count follows the load.
-func (w *Workload) Sizeable(s settings.Settings, scaled bool, rules *SizeRules) requests.Workload {
+func (w *Workload) Sizeable(now time.Time, s settings.Settings, scaled bool, rules *SizeRules) requests.Workload {
 	spec := w.modelSpec()
-	sizeable := requests.Workload{Guaranteed: guaranteed(spec), Settings: s, Count: requests.Count{Min: max(1, w.Replicas), Max: max(1, w.Replicas)}}
+	sizeable := requests.Workload{
+		Now: now, Guaranteed: guaranteed(spec), Settings: s, Count: requests.Count{Min: max(1, w.Replicas), Max: max(1, w.Replicas)},
+		TimeToStart: w.States().TimeToStart(), Quota: rules.quotas.leftTo(w), Pod: w.PodTakes(),
+	}
 	if hpa := w.HPAs.First(); hpa != nil {
 		sizeable.Count = requests.Count{Min: max(1, hpa.OriginalMin(), s.ChosenMin()), Max: hpa.Spec.MaxReplicas, Share: hpa.shareOf(settings.CPU)}
 		if s.Enabled {
@@ -82,18 +88,49 @@ func (w *Workload) Sizeable(s settings.Settings, scaled bool, rules *SizeRules) 
 	for _, c := range longRunning(spec) {
 		one := requests.Container{
 			Name: c.Name, Today: requestsOf(c.Resources.Requests), Limits: requestsOf(c.Resources.Limits),
-			Counted: counted.Counts(c.Name), Killed: !w.KilledAt(c.Name).IsZero(), Answered: w.Sizing.ChangedAt.After(w.KilledAt(c.Name)),
+			Template: requestsOf(c.Resources.Requests), Shares: w.sharesOf(c.Name),
+			Counted: counted.Counts(c.Name), KilledAt: w.KilledAt(c.Name), Answered: w.Sizing.ChangedAt.After(w.KilledAt(c.Name)),
+		}
+		inTemplate, _ := ContainerOf(w.Template, c.Name)
+		one.Heap = heapOf(inTemplate)
+		for _, target := range s.Targets {
+			if scaled && (s.Container == "" || s.Container == c.Name) {
+				lowerShare(one.Shares, target)
+			}
 		}
 		// Pods may be on their way to another size, which is then today's.
 		for _, size := range w.Sizing.Sizes {
 			if size.Container == c.Name {
-				one.Today[size.Resource] = size.To
+				sizeable.Pod.Add(size.To-one.Today[size.Resource], unitOf[size.Resource])
+				one.Today[size.Resource], one.Template[size.Resource] = size.To, size.From
 			}
 		}
 		one.Least, one.Most = rules.bounds(w.Namespace, spec, c, sizeable.Guaranteed)
 		sizeable.Containers = append(sizeable.Containers, one)
 	}
 	return sizeable
+}
+
+// unitOf is what a core or a byte of a request takes.
+var unitOf = map[string]score.Amounts{settings.CPU: {score.CPU: 1}, settings.Memory: {score.Memory: 1.0 / score.GiB}}
+
+// sharesOf returns the lowest utilisation of each of a container's requests that an HPA aims at.
+func (w *Workload) sharesOf(container string) settings.Requests {
+	shares := settings.Requests{}
+	for _, hpa := range w.HPAs {
+		for _, metric := range hpa.Spec.Metrics {
+			if target, only, ok := ResourceTarget(metric); ok && (only == "" || only == container) {
+				lowerShare(shares, target)
+			}
+		}
+	}
+	return shares
+}
+
+func lowerShare(shares settings.Requests, target settings.Target) {
+	if target.Share > 0 {
+		shares[target.Name] = min(cmp.Or(shares[target.Name], target.Share), target.Share)
+	}
 }
 
 func requestsOf(list corev1.ResourceList) settings.Requests {
@@ -115,7 +152,9 @@ func (r *SizeRules) bounds(namespace string, spec *corev1.PodSpec, c *corev1.Con
 				}
 				least[resource] = max(least[resource], share*amount(item.Min, name))
 				if ratio := amount(item.MaxLimitRequestRatio, name); ratio > 0 && !limitsMove {
-					least[resource] = max(least[resource], amount(c.Resources.Limits, name)/ratio)
+					// The API server may refuse even an exact ratio, by a rounding error. It has taken the present request.
+					exact, present := amount(c.Resources.Limits, name)/ratio, amount(c.Resources.Requests, name)
+					least[resource] = max(least[resource], min(exact*(1+1e-5), max(exact, present)))
 				}
 				if own := share * amount(item.Max, name); own > 0 {
 					most[resource] = min(cmp.Or(most[resource], own), own)

@@ -29,6 +29,9 @@ func Slim(object client.Object) {
 
 func slimTemplate(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 	slim := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}, Spec: slimSpec(template.Spec)}
+	for i := range slim.Spec.Containers {
+		slim.Spec.Containers[i].Args = jvmWords(&template.Spec.Containers[i])
+	}
 	for _, volume := range template.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
@@ -45,9 +48,13 @@ func SlimPod(pod *corev1.Pod) {
 		slim.CreationTimestamp, slim.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase
 		slim.Spec.NodeName = pod.Spec.NodeName
+		_, evicted := evictionOf(pod)
+		if evicted {
+			slim.Status.Reason, slim.Status.Message = pod.Status.Reason, pod.Status.Message
+		}
 		for _, condition := range pod.Status.Conditions {
 			condition.Message = ""
-			if condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending {
+			if condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending || isUnschedulable(condition) || evicted {
 				slim.Status.Conditions = append(slim.Status.Conditions, condition)
 			}
 		}
@@ -79,7 +86,7 @@ func slimStatuses(spec *corev1.PodSpec, statuses []corev1.ContainerStatus) (slim
 func slimSpec(spec corev1.PodSpec) corev1.PodSpec {
 	return corev1.PodSpec{
 		Containers: slimContainers(spec.Containers), InitContainers: slimContainers(spec.InitContainers),
-		Resources: spec.Resources, Overhead: spec.Overhead, HostNetwork: spec.HostNetwork,
+		Resources: spec.Resources, Overhead: spec.Overhead, HostNetwork: spec.HostNetwork, PriorityClassName: spec.PriorityClassName,
 	}
 }
 

@@ -25,7 +25,7 @@ var StatefulSet = &Kind{
 	read: func(object client.Object, w *Workload) {
 		s := object.(*appsv1.StatefulSet)
 		w.Replicas, w.Ready, w.Selector, w.Template = ptr.Deref(s.Spec.Replicas, 1), s.Status.ReadyReplicas, s.Spec.Selector, &s.Spec.Template.Spec
-		w.PodLabels = s.Spec.Template.Labels
+		w.PodLabels, w.Unobserved = s.Spec.Template.Labels, s.Status.ObservedGeneration < s.Generation
 		w.RollingOut, w.ScaleRules = replacesPods(s), decide.ScaleRules{
 			InTurn: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement, Pause: time.Duration(s.Spec.MinReadySeconds) * time.Second, Numbered: true,
 		}

@@ -30,8 +30,8 @@ type Workload struct {
 	PodLabels map[string]string
 	// Recreates is set where an update ends all pods before it starts any.
 	Recreates bool
-	// RollingOut is set while pods of an earlier template are being replaced.
-	RollingOut bool
+	// RollingOut is set while pods of an earlier template are being replaced. Unobserved is set until its controller has seen its last edit.
+	RollingOut, Unobserved bool
 	// Refusal says why the API server will not create its pods, with the fix.
 	Refusal    string
 	ScaleRules decide.ScaleRules
@@ -43,6 +43,9 @@ type Workload struct {
 	Indistinct    error
 	NamespaceMeta Namespace
 	Sizing        requests.Sizing
+	// Terminating counts the pods that are being deleted.
+	Terminating int32
+	evictions   []eviction
 	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
 	Claimant Ref
 	// Drainable is the least count at which its PodDisruptionBudgets let one pod be evicted, or zero.

@@ -61,7 +61,7 @@ type peak struct {
 
 // watchGuard lowers the ceiling while the guard is broken, and gives each step the time to show.
 func (t *tick) watchGuard() {
-	s, patience := &t.state, t.Lookahead()+2*usageLag
+	s, patience := &t.state, t.Lookahead()+2*UsageLag
 	for _, u := range t.Usage {
 		if u.Target != settings.CPU || u.Unknown() || u.Pods == 0 {
 			continue

@@ -8,8 +8,8 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// usageLag is how long usage may go on showing a load that has fallen.
-const usageLag = time.Minute
+// UsageLag is how late live usage shows a change of load.
+const UsageLag = time.Minute
 
 // live returns the count that live usage needs, after tolerance and the up limit, and the target that needs it.
 func (t *tick) live() (int32, Reason, string) {
@@ -39,7 +39,7 @@ func (t *tick) live() (int32, Reason, string) {
 		return math.Abs(excess) <= tolerance*float64(pods) && least <= float64(pods) && (!tight || excess > 0)
 	}
 	// Usage is late, so it must not put off a scheduled fall for an excess that would not undo that fall.
-	justFell := t.PlannedBy == Scheduled && t.now.Sub(t.state.plannedFellAt) < usageLag
+	justFell := t.PlannedBy == Scheduled && t.now.Sub(t.state.plannedFellAt) < UsageLag
 	if justFell && count > t.Planned && tolerates(t.Planned) {
 		return t.Planned, WithinTolerance, target
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -23,9 +24,20 @@ func (p Policy) ForOwnResize(usage []load.Usage) Policy {
 	resized.Targets, resized.Replicas = slices.Clone(resized.Targets), slices.Clone(resized.Replicas)
 	target := &resized.Targets[n]
 	fixed := min(target.FixedPart, u.Amount/2)
-	for slot, count := range resized.Replicas {
-		resized.Replicas[slot] = max(count, RoundUp(float64(count)*(target.Amount-fixed)/(u.Amount-fixed)))
+	more := (target.Amount - fixed) / (u.Amount - fixed)
+	target.Amount, target.Request, target.FixedPart = u.Amount, u.Request, fixed
+	// A count was rounded up, so multiplying it overshoots. That is left for the slots whose forecast is not stored.
+	afresh := schedule.Schedule{Step: resized.Step, Targets: []schedule.Target{*target}}
+	if len(target.Upper) == len(target.Expected) {
+		sizing.Size(&afresh, nil)
 	}
-	target.Amount, target.Request, p.Schedule = u.Amount, u.Request, &resized
+	for slot, count := range resized.Replicas {
+		needed := RoundUp(float64(count) * more)
+		if slot < len(afresh.Replicas) {
+			needed = min(needed, afresh.Replicas[slot])
+		}
+		resized.Replicas[slot] = max(count, needed)
+	}
+	p.Schedule = &resized
 	return p
 }

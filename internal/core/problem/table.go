@@ -36,6 +36,7 @@ const (
 	PodsFailing           Code = "PodsFailing"
 	PodsRefused           Code = "PodsRefused"
 	RequestsLeftAlone     Code = "RequestsLeftAlone"
+	RequestsRefused       Code = "RequestsRefused"
 	RequestsReverted      Code = "RequestsReverted"
 	ResizePending         Code = "ResizePending"
 	PlaceholdersCapped    Code = "PlaceholdersCapped"
@@ -126,8 +127,10 @@ var Kinds = []Kind{
 		"The API server will not create its pods.", "raise the quota, or lift what else refuses them"},
 	{RequestsLeftAlone, Warning, "requests", "",
 		"`requests: auto` may not change one of the requests.", "commit what rightsize advises"},
+	{RequestsRefused, Warning, "requests", "",
+		"The API server refuses a size, so it is not used.", "raise the quota, or keep within the policy with min-requests and max-requests"},
 	{RequestsReverted, Warning, "requests", "",
-		"The last change of requests did harm, and was taken back.", "set min-requests if it recurs"},
+		"A size did harm or kept pods from running, and was taken back.", "set min-requests or max-requests if it recurs"},
 	{ResizePending, Warning, "requests", "",
 		"A running pod cannot take its new size, for lack of room or of in-place resizing.", "delete that pod, or restart the workload"},
 	{PlaceholdersCapped, Warning, "pods", "",

@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
+	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/planner/forecast"
 )
 
 // Unknown marks a gap in the load. Unlike NaN, it gives way to any load in a maximum.
@@ -96,4 +99,21 @@ func (p *Policy) slot(i int) slot {
 		s.headroom, s.earlierHeadroom = p.Headroom[i], p.Headroom[max(0, i-p.Lead)]
 	}
 	return s
+}
+
+// Interpolate returns the load at n even times, and Unknown where samples are unusable or over gap apart.
+func Interpolate(history []forecast.Sample, from time.Time, every time.Duration, n int, gap time.Duration) []float64 {
+	loads := slices.Repeat([]float64{Unknown}, n)
+	first := sort.Search(len(history), func(i int) bool { return history[i].Time.After(from) })
+	for j := max(1, first); j < len(history); j++ {
+		a, b := history[j-1], history[j]
+		start, end := a.Time.Sub(from), b.Time.Sub(from)
+		if sum := a.Value + b.Value; end-start > gap || math.IsNaN(sum) || math.IsInf(sum, 0) {
+			continue
+		}
+		for i := int(max(0, start+every-1) / every); i < n && time.Duration(i)*every < end; i++ {
+			loads[i] = max(0, a.Value+(b.Value-a.Value)*float64(time.Duration(i)*every-start)/float64(end-start))
+		}
+	}
+	return loads
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/schedule"
@@ -21,38 +22,45 @@ const (
 	ToAdvise = 3 * day
 	// ToApply is the least history for applying advice, so that a weekly peak has been seen.
 	ToApply = 7 * day
-	// A request stays unless the advice is this much lower, so that it does not wobble.
-	worthAFall = 0.9
-	// A rise that would only restore a part of the margin is not made either.
-	worthARise = 1.02
 )
-
-// smallest is what any container gets.
-var smallest = settings.Requests{settings.CPU: 0.01, settings.Memory: 16 << 20}
 
 // A Container is what one requests and has used.
 type Container struct {
-	Name          string
-	Today, Limits settings.Requests
+	Name string
+	// Template differs from Today where Tidetable has resized it.
+	Today, Template, Limits settings.Requests
 	// Least and Most are from LimitRanges.
 	Least, Most settings.Requests
-	// CPU is the total of all pods. Memory is the fullest pod's peak in each step.
-	CPU, Memory load.History
+	// Shares holds the lowest utilisation of each request that an autoscaler aims at.
+	Shares settings.Requests
+	// CPU is the total of all pods, and Busiest the busiest pod's. Memory is the fullest pod's peak in each step.
+	CPU, Busiest, Memory load.History
+	// Resident is Memory without its page cache, where that is known.
+	Resident load.History
+	// Heap is the most that a JVM's heap may grow to, or zero.
+	Heap float64
 	// StartUp is the most CPU that it has used while it started.
 	StartUp float64
-	// Killed is set if it has run out of memory, and Answered if its request has changed since.
-	Killed, Answered bool
+	// KilledAt is when it last ran out of memory or was evicted for it. Answered is set if its request has changed since.
+	KilledAt time.Time
+	Answered bool
 	// Counted is set if its CPU is part of what the count goes by.
 	Counted bool
 }
 
 // A Workload is all that advice depends on.
 type Workload struct {
+	Now        time.Time
 	Containers []Container
 	// Guaranteed pods stay so, and their limits move with their requests.
 	Guaranteed bool
 	Settings   settings.Settings
 	Count      Count
+	// TimeToStart is how long its pods take, or zero.
+	TimeToStart time.Duration
+	// Quota is what the quotas leave to it, or nil. Pod is what each pod takes of that today.
+	Quota *score.Amounts
+	Pod   score.Amounts
 	// Needed is the least history to go by.
 	Needed time.Duration
 }
@@ -81,36 +89,35 @@ type Result struct {
 // Needed shortens a span of history for a workload whose history setting says that less is enough.
 func Needed(span time.Duration, s settings.Settings) time.Duration { return min(span, s.History/2) }
 
-// Advise sizes every container.
+// Span returns how far back a resource's usage is read. Memory goes back five weeks, to see a monthly peak.
+func Span(resource string, s settings.Settings) time.Duration {
+	span := Remembered
+	if resource == settings.Memory {
+		span = 35 * day
+	}
+	if s.SourceOf(settings.KeyHistory) != "" {
+		return min(span, s.History)
+	}
+	return span
+}
+
+// Advise sizes every container. Its advice for each is in the order of settings.Resources.
 func (w Workload) Advise() Result {
-	var r Result
+	w = w.Cleaned()
 	pod := w.pod()
 	scale, why := pod.choose(w)
-	var advised float64
-	for _, c := range w.Containers {
-		cpu := w.begin(c, settings.CPU, c.CPU)
-		switch {
-		case cpu.Reason != "":
-		case c.Counted && w.Count.Follows() && scale == 0:
-			cpu.Advised, cpu.Reason = c.Today[settings.CPU], why
-		case c.Counted && w.Count.Follows():
-			cpu.Advised, cpu.Reason = scale*cpuPeak(c.CPU, w.Count), why
-		default:
-			cpu.Advised, cpu.Reason = cpuPeak(c.CPU, w.Count), "sized for its peaks"
-		}
-		memory := w.begin(c, settings.Memory, c.Memory)
-		if memory.Reason == "" {
-			memory.Advised, memory.Reason = memoryPeak(c.Memory)
-		}
-		cpu, memory = w.settle(c, cpu), w.settle(c, memory)
-		r.Advice = append(r.Advice, cpu, memory)
-		if c.Counted && cpu.Advised > 0 {
-			advised += cpu.Advised
-		} else if c.Counted {
-			advised += cpu.Today
+	cpu, size := make([]Advice, len(w.Containers)), 0.0
+	for i, c := range w.Containers {
+		cpu[i] = w.withinBounds(c, w.adviseCPU(c, scale, why))
+		if c.Counted {
+			size += cmp.Or(cpu[i].Advised, cpu[i].Today)
 		}
 	}
-	r.ReplicasToday, r.Replicas = pod.meanCount(w.Count, pod.today), pod.meanCount(w.Count, advised)
+	r := Result{ReplicasToday: pod.meanCount(w.Count, pod.today), Replicas: pod.meanCount(w.Count, size)}
+	for i, c := range w.Containers {
+		r.Advice = append(r.Advice, cpu[i], w.withinBounds(c, w.adviseMemory(c, pod.crowding(w.Count, size))))
+	}
+	w.fitToQuota(r.Advice, pod.peakCount(w, size))
 	return r
 }
 
@@ -134,73 +141,7 @@ func spanText(span time.Duration) string {
 	return fmt.Sprintf("%.3g days", math.Round(10*span.Hours()/24)/10)
 }
 
-// settle puts floors, ceilings and rounding on what usage asks for.
-func (w Workload) settle(c Container, a Advice) Advice {
-	atLeast := func(least float64, why string) {
-		if a.Advised < least {
-			a.Advised, a.Reason = least, why
-		}
-	}
-	atMost := func(most float64, why string) {
-		if most > 0 && a.Advised > most {
-			a.Advised, a.Reason = most, why
-		}
-	}
-	if a.Resource == settings.Memory && c.Killed {
-		// A pod shows its last kill for as long as it lives, which must not raise the request again each day.
-		raised := afterAKill * a.Today
-		if c.Answered {
-			raised = a.Today
-		}
-		atLeast(max(raised, afterAKill*max(c.Limits[a.Resource], highest(c.Memory))), "it ran out of memory")
-	}
-	if a.Advised == 0 {
-		return a
-	}
-	if a.Advised != a.Today {
-		atLeast(smallest[a.Resource], "the least that any container gets")
-	}
-	if a.Resource == settings.CPU {
-		atLeast(w.startUpFloor(c), "any less would starve its start-up")
-	}
-	if a.Advised != a.Today && a.Advised > worthAFall*a.Today && a.Advised < worthARise*a.Today {
-		a.Advised, a.Reason = a.Today, "it fits"
-	}
-	if a.Advised != a.Today {
-		a.Advised = roundUp(a.Resource, a.Advised)
-	}
-	atLeast(w.Settings.MinRequests[a.Resource], "min-requests")
-	atMost(w.Settings.MaxRequests[a.Resource], "max-requests")
-	atLeast(c.Least[a.Resource], "the least that a LimitRange allows")
-	atMost(c.Most[a.Resource], "the most that a LimitRange allows")
-	if limit := c.Limits[a.Resource]; limit > 0 && !w.Guaranteed {
-		// Requests that all reached their limits would change the QoS class.
-		atMost(max(a.Today, limit-unit(a.Resource)), fmt.Sprintf("%s, and its limit allows no more; raise that to %s", a.Reason, schedule.FormatRequest(a.Resource, a.Advised)))
-	}
-	return a
-}
-
-// startUpFloor is never above today's request. A request slows a start only on a full node, but a limit always does.
-func (w Workload) startUpFloor(c Container) float64 {
-	if w.Guaranteed {
-		return min(c.Today[settings.CPU], c.StartUp)
-	}
-	return min(c.Today[settings.CPU], c.StartUp/2)
-}
-
-func unit(resource string) float64 {
-	if resource == settings.CPU {
-		return 0.001
-	}
-	return 1 << 20
-}
-
-func roundUp(resource string, amount float64) float64 {
-	if resource == settings.CPU {
-		return math.Ceil(1000*amount-1e-6) / 1000
-	}
-	return math.Ceil(amount/unit(resource)) * unit(resource)
-}
+func (a *Advice) format(amount float64) string { return schedule.FormatRequest(a.Resource, amount) }
 
 // Sizes returns those of the template's sizes that the advice replaces. Where there is no advice, today's stands.
 func (r Result) Sizes(template []schedule.Request) (sizes []schedule.Request) {

@@ -2,7 +2,9 @@ package requests
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
@@ -22,6 +24,8 @@ const (
 	asGood = 0.05
 	// A pod's quietest usage may all be its fixed part, so it must stay clearly under the target.
 	quietShare = 0.8
+	// Smaller pods may leave this much more of the demand unserved than today's.
+	asMuchServed = 1e-4
 )
 
 // A Count is how a workload's replicas are set.
@@ -29,13 +33,22 @@ type Count struct {
 	Min, Max int32
 	// Share is the part of the CPU request that is aimed at, or zero where the count does not go by that.
 	Share float64
+	// Fewest and Peak are the lowest and the highest of a schedule, or zero.
+	Fewest, Peak int32
 }
 
 // Follows is true where smaller pods would mean more of them.
 func (c Count) Follows() bool { return c.Share > 0 && c.Min < c.Max }
 
-// podsAt takes a history with no counts, as a file's, to be of the fewest pods.
-func (c Count) podsAt(p load.Point) float64 { return float64(cmp.Or(p.Pods, c.Min, 1)) }
+// podsAt takes a history with no counts, as a file's, to be of the fewest pods. More than the maximum will not run again.
+func (c Count) podsAt(p load.Point) float64 {
+	return float64(max(1, min(cmp.Or(p.Pods, c.Min), c.Max)))
+}
+
+// podsFor returns the count that a load will have, in pods of a size.
+func (c Count) podsFor(cores, size float64) float64 {
+	return min(max(math.Ceil(cores/(c.Share*size)), float64(c.Min)), float64(c.Max))
+}
 
 // A pod is the containers that the count goes by, taken together.
 type pod struct {
@@ -66,11 +79,12 @@ func (w Workload) pod() (p pod) {
 		}
 	}
 	p.fixed = p.cpu.WithFixedPart(schedule.Target{Name: settings.CPU, Amount: w.Count.Share * p.today}, 0).FixedPart
-	var loads []float64
-	for _, sample := range p.cpu.Load(p.fixed) {
-		loads = append(loads, sample.Value)
+	if len(p.cpu.Points) > 0 && w.Count.Follows() {
+		every := min(p.cpu.Step, time.Minute)
+		loads := replay.Interpolate(p.cpu.Load(p.fixed), p.cpu.Start, every, int(p.cpu.End().Sub(p.cpu.Start)/every), 3*p.cpu.Step)
+		lag := w.Settings.Lookahead(w.TimeToStart) + decide.UsageLag
+		p.load = replay.New(loads, func(int) int { return 0 }, int(w.Settings.Delay(0)/every), int((lag+every-1)/every))
 	}
-	p.load = replay.New(loads, func(int) int { return 0 }, 0, 0)
 	return p
 }
 
@@ -83,7 +97,7 @@ func (p pod) choose(w Workload) (float64, string) {
 	case slices.ContainsFunc(w.Containers, func(c Container) bool { return c.Counted && !w.enough(c.CPU) }):
 		return 0, "another container has too little history"
 	}
-	peak := recentPeak(p.cpu, func(point load.Point) float64 { return point.Total })
+	peak := recentPeak(p.cpu, total)
 	atMost := float64(count.Max)
 	switch {
 	case p.today > 0 && peak > atMost*p.today:
@@ -95,16 +109,24 @@ func (p pod) choose(w Workload) (float64, string) {
 	}
 	// A surge must be able to double the count.
 	largest := cmp.Or(p.today, peak/float64(count.Min)/count.Share/quietShare)
-	least := max(p.quietest(count)/count.Share/quietShare, 2*peak/atMost/count.Share, smallest[settings.CPU])
+	quietest := lowest(p.cpu, func(point load.Point) float64 { return point.Total / count.podsAt(point) })
+	least := max(quietest/count.Share/quietShare, 2*peak/atMost/count.Share, smallest[settings.CPU])
 	sizes, costs := []float64{largest}, []float64{p.cost(count, largest)}
-	for size := largest; size > least; {
-		size = max(0.95*size, least)
-		sizes, costs = append(sizes, size), append(costs, p.cost(count, size))
+	var stop string
+	for size, unserved := largest, p.run(count, largest).Unserved; size > least && stop == ""; {
+		switch size = max(0.95*size, least); {
+		case p.run(count, size).Unserved > unserved+asMuchServed:
+			stop = "smaller pods would serve less of its bursts"
+		case !p.fitsQuota(w, size):
+			stop = "the quota does not hold more, smaller pods"
+		default:
+			sizes, costs = append(sizes, size), append(costs, p.cost(count, size))
+		}
 	}
 	cheapest := slices.Min(costs)
 	if p.today > 0 && cheapest > (1-worthSmallerPods)*costs[0] {
 		if p.meanCount(count, p.today) < 1.1*float64(count.Min) {
-			return 0, "it fits"
+			return 0, cmp.Or(stop, "it fits")
 		}
 		return 0, "its count already follows the load"
 	}
@@ -115,16 +137,65 @@ func (p pod) choose(w Workload) (float64, string) {
 	return best / p.peaks, "it idles at its fewest replicas, so smaller pods reserve less"
 }
 
-// quietest is a pod's lowest usage, but for outliers.
-func (p pod) quietest(count Count) float64 {
-	var each []float64
-	for _, point := range p.cpu.Points {
-		if point.Known {
-			each = append(each, point.Total/count.podsAt(point))
+// run replays live usage alone, as a burst that no forecast knows of would meet it.
+func (p pod) run(count Count, size float64) replay.Outcome {
+	return p.load.Run(replay.Policy{Amount: count.Share*size - p.fixed, Capacity: max(1, count.Share)*size - p.fixed, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}})
+}
+
+// peakCount returns the most pods of a size that will run, with the surge of a rollout.
+func (p pod) peakCount(w Workload, size float64) float64 {
+	count := w.Count
+	most := float64(max(count.Min, count.Peak))
+	if count.Follows() && size > 0 {
+		if count.Peak > count.Min {
+			most *= cmp.Or(p.today, size) / size
+		}
+		most = max(most, count.podsFor(recentPeak(p.cpu, total), size))
+	} else {
+		for _, point := range p.cpu.Points {
+			most = max(most, float64(point.Pods))
 		}
 	}
-	slices.Sort(each)
-	return each[len(each)/50]
+	for _, window := range w.Settings.Windows {
+		most = max(most, float64(window.AtLeast))
+	}
+	return math.Ceil(1.25 * min(math.Ceil(most), float64(count.Max)))
+}
+
+// fitsQuota is false where the pods of a size would take more than the quota has, and more than today's do.
+func (p pod) fitsQuota(w Workload, size float64) bool {
+	if w.Quota == nil {
+		return true
+	}
+	each, pods, today := w.Pod, p.peakCount(w, size), p.peakCount(w, p.today)
+	each[score.CPU] += size - p.today
+	if w.Guaranteed {
+		each[score.CPULimit] += size - p.today
+	}
+	for r, room := range w.Quota {
+		if pods*each[r] > max(room, today*w.Pod[r]) {
+			return false
+		}
+	}
+	return true
+}
+
+// crowding returns how many times as much a pod of a size may have to hold as any has, since fewer will run than did.
+func (p pod) crowding(count Count, size float64) float64 {
+	if observed(p.cpu) == 0 {
+		return 1
+	}
+	ran := func(point load.Point) float64 { return float64(cmp.Or(point.Pods, count.Min, 1)) }
+	fewest, busier := min(lowest(p.cpu, ran), float64(count.Max)), 1.0
+	if count.Follows() && size > 0 {
+		fewest = count.podsFor(lowest(p.cpu, total), size)
+		// Each pod takes more of the peak, too.
+		busier = recentPeak(p.cpu, func(point load.Point) float64 { return point.Total / count.podsFor(point.Total, size) }) /
+			recentPeak(p.cpu, func(point load.Point) float64 { return point.Total / ran(point) })
+	} else if count.Fewest > 0 {
+		fewest = min(fewest, float64(max(count.Fewest, count.Min)))
+	}
+	return max(1, busier, lowest(p.cpu, ran)/max(1, fewest))
 }
 
 func (p pod) cost(count Count, size float64) float64 {
@@ -133,8 +204,8 @@ func (p pod) cost(count Count, size float64) float64 {
 
 // meanCount replays the count for pods of a size, or takes the real one where that does not go by the size.
 func (p pod) meanCount(count Count, size float64) float64 {
-	if amount := count.Share*size - p.fixed; count.Follows() && amount > 0 && len(p.load.Ticks) > 0 {
-		return p.load.Run(replay.Policy{Amount: amount, Capacity: amount, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}}).Replicas
+	if count.Share*size > p.fixed && len(p.load.Ticks) > 0 {
+		return p.run(count, size).Replicas
 	}
 	var pods, points float64
 	for _, point := range p.cpu.Points {

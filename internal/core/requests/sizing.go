@@ -22,31 +22,20 @@ const (
 // A Sizing is the requests in force, which new pods get and running ones are brought to.
 type Sizing struct {
 	Sizes []schedule.Request `json:"sizes,omitempty"`
-	// Before is what trouble goes back to, until one day after ChangedAt.
+	// Before begins with what harm goes back to, until one day after ChangedAt. It also holds any older size that a pod still has.
 	Before    []schedule.Request `json:"before,omitempty"`
 	ChangedAt time.Time          `json:"changedAt,omitzero"`
 	// Nothing is lowered before HeldUntil. Each of the Reverts doubles that wait.
 	HeldUntil time.Time `json:"heldUntil,omitzero"`
 	Reverts   int       `json:"reverts,omitempty"`
-	// Unfit is the advice that no node could hold, by its time.
-	Unfit time.Time `json:"unfit,omitzero"`
+	// RefusedAt is set where the cluster would not take a size. Nothing is then raised before HeldUntil either.
+	RefusedAt time.Time `json:"unfit,omitzero"`
 }
 
 // Equal compares the times as instants.
 func (s Sizing) Equal(other Sizing) bool {
 	return slices.Equal(s.Sizes, other.Sizes) && slices.Equal(s.Before, other.Before) && s.Reverts == other.Reverts &&
-		s.ChangedAt.Equal(other.ChangedAt) && s.HeldUntil.Equal(other.HeldUntil) && s.Unfit.Equal(other.Unfit)
-}
-
-// A Pod is a running one's requests.
-type Pod struct {
-	Ready bool
-	// Asked and Has are by index in Sizes. They differ until a resize is done. Asked is zero for what cannot be resized in place.
-	Asked, Has []float64
-	// Stuck is set where the kubelet has put a resize off, and Unfit where it never will make it.
-	Stuck, Unfit bool
-	// KilledAt is when it last ran out of memory.
-	KilledAt time.Time
+		s.ChangedAt.Equal(other.ChangedAt) && s.HeldUntil.Equal(other.HeldUntil) && s.RefusedAt.Equal(other.RefusedAt)
 }
 
 // Signs are what one tick knows.
@@ -55,9 +44,17 @@ type Signs struct {
 	// Advice is that of the schedule in force. Nil asks for the template's sizes.
 	Advice *schedule.Requests
 	// Template returns its request, or zero where there is none.
-	Template func(container, resource string) float64
-	// Pods are by the Sizes in force.
-	Pods []Pod
+	Template   func(container, resource string) float64
+	Pods       []Pod
+	RollingOut bool
+	// KilledAt is when a container last ran out of memory, or a pod was evicted for it.
+	KilledAt time.Time
+	// PodsRefused is set while pods cannot be created, and ResizeRefused just after the API server refused a resize.
+	PodsRefused, ResizeRefused bool
+	// OverQuota is set where pods are refused only for what they request.
+	OverQuota bool
+	// Patience is how long a pod may go without a node.
+	Patience time.Duration
 	// Calm is set while a trusted schedule is followed, and nothing is in doubt.
 	Calm        bool
 	Usage       []load.Usage
@@ -81,40 +78,48 @@ func find(sizes []schedule.Request, like schedule.Request) (schedule.Request, bo
 	return sizes[i], true
 }
 
+// Recall returns the Sizing whose Given was a list.
+func Recall(given []schedule.Request) Sizing {
+	s := Sizing{Before: given}
+	for _, size := range given {
+		if !slices.ContainsFunc(s.Sizes, func(r schedule.Request) bool { return r.Container == size.Container && r.Resource == size.Resource }) {
+			s.Sizes = append(s.Sizes, size)
+		}
+	}
+	return s
+}
+
+// Given returns the sizes in force, and then the earlier ones that pods still have.
+func (s Sizing) Given(in Signs) []schedule.Request { return joined(s.Sizes, in.stillHad(s.Before)) }
+
+func joined(first, rest []schedule.Request) []schedule.Request {
+	all := slices.Clone(first)
+	for _, size := range rest {
+		if !slices.Contains(all, size) {
+			all = append(all, size)
+		}
+	}
+	return all
+}
+
 // Next returns the Sizing after a tick, and why it went back if it did.
 func (s Sizing) Next(in Signs) (Sizing, string) {
-	if why := s.trouble(in); why != "" {
-		return s.revert(in), why
+	if why := s.keepsPodsAway(in); why != "" {
+		return s.changed(in, s.Restored()).Refused(in.Now), why
 	}
-	var advised []schedule.Request
-	if in.Advice != nil {
-		advised = in.Advice.Sizes
-	}
-	listed := slices.Clone(s.Sizes)
-	for _, size := range advised {
-		if own, known := find(listed, size); !known && in.Template(size.Container, size.Resource) == size.From {
-			listed = append(listed, own)
+	if why := s.harm(in); why != "" {
+		sizes := slices.Clone(s.Sizes)
+		for i, size := range sizes {
+			before, _ := find(s.Before, size)
+			sizes[i].To = max(size.To, before.To)
 		}
+		return s.changed(in, sizes).backedOff(in.Now), why
 	}
-	var sizes []schedule.Request
-	var lowered bool
-	for _, size := range listed {
-		wanted, advises := find(advised, size)
-		switch template := in.Template(size.Container, size.Resource); {
-		case template != size.From:
-			// The owner's new value stands, and its rollout replaces the pods.
-			continue
-		case !advises || wanted.To > size.To && !in.Advice.At.Equal(s.Unfit):
-			size = wanted
-		case wanted.To < size.To && in.Calm && !in.Now.Before(s.HeldUntil):
-			size, lowered = wanted, true
-		}
-		if before, was := find(s.Sizes, size); size.To != size.From || was && (before != size || !s.isRestored(in)) {
-			sizes = append(sizes, size)
-		}
-	}
+	sizes, lowered := s.advised(in)
 	if slices.ContainsFunc(sizes, func(size schedule.Request) bool { return !slices.Contains(s.Sizes, size) }) {
-		s.Before, s.ChangedAt = s.Sizes, in.Now.UTC().Truncate(time.Second)
+		s = s.changed(in, sizes)
+	} else if s.Before = joined(s.Before, in.stillHad(without(s.Sizes, sizes))); in.Now.Sub(s.ChangedAt) > Renewed {
+		s.Before = in.stillHad(s.Before)
 	}
 	s.Sizes = sizes
 	if lowered {
@@ -122,28 +127,103 @@ func (s Sizing) Next(in Signs) (Sizing, string) {
 			s.Reverts = 0
 		}
 		// The planner's runs are not a whole day apart to the second.
-		s.HeldUntil = s.ChangedAt.Add(Renewed - time.Hour)
+		s.HeldUntil, s.RefusedAt = s.ChangedAt.Add(Renewed-time.Hour), time.Time{}
 	}
 	return s, ""
 }
 
-func (s Sizing) isRestored(in Signs) bool {
-	return in.Now.Sub(s.ChangedAt) > settled && !slices.ContainsFunc(in.Pods, func(p Pod) bool { return s.differs(p) || p.busy() })
+func without(all, some []schedule.Request) []schedule.Request {
+	return slices.DeleteFunc(slices.Clone(all), func(size schedule.Request) bool { return slices.Contains(some, size) })
 }
 
-// trouble returns what speaks against the last change.
-func (s Sizing) trouble(in Signs) string {
-	var lowered, raised bool
-	for _, size := range s.Sizes {
-		before, _ := find(s.Before, size)
-		lowered, raised = lowered || size.To < before.To && size.To != size.From, raised || size.To > max(before.To, size.From)
+// advised returns as much of the advice as may be followed now.
+func (s Sizing) advised(in Signs) (sizes []schedule.Request, lowered bool) {
+	var advised []schedule.Request
+	if in.Advice != nil {
+		advised = in.Advice.Sizes
 	}
+	listed := slices.Clone(s.Sizes)
+	for _, size := range advised {
+		if own, known := find(listed, size); !known {
+			listed = append(listed, own)
+		}
+	}
+	held := in.Now.Before(s.HeldUntil)
+	for _, size := range listed {
+		wanted, advises := find(advised, size)
+		switch {
+		case in.Template(size.Container, size.Resource) != size.From:
+			// The owner's new value stands, and its rollout replaces the pods.
+			continue
+		case !advises:
+			size = wanted
+		case in.PodsRefused:
+		case wanted.To > size.To && (s.RefusedAt.IsZero() || !held):
+			size = wanted
+		case wanted.To < size.To && in.Calm && !held:
+			size, lowered = wanted, true
+		}
+		if before, was := find(s.Sizes, size); size.To != size.From || was && (before != size || !s.isRestored(in)) {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes, lowered
+}
+
+func (s Sizing) changed(in Signs, sizes []schedule.Request) Sizing {
+	var before []schedule.Request
+	for _, size := range sizes {
+		last, _ := find(s.Sizes, size)
+		before = append(before, last)
+	}
+	s.Sizes, s.Before, s.ChangedAt = sizes, joined(before, in.stillHad(slices.Concat(s.Sizes, s.Before))), in.Now.UTC().Truncate(time.Second)
+	return s
+}
+
+func (s Sizing) backedOff(now time.Time) Sizing {
+	s.Reverts++
+	s.HeldUntil = now.UTC().Truncate(time.Second).Add(min(Renewed<<min(s.Reverts, 6), longestBackOff))
+	return s
+}
+
+// Refused returns the Sizing after the cluster would not take a size. It puts off every further one.
+func (s Sizing) Refused(now time.Time) Sizing {
+	s.RefusedAt = now.UTC().Truncate(time.Second)
+	return s.backedOff(now)
+}
+
+func (s Sizing) isRestored(in Signs) bool {
+	return in.Now.Sub(s.ChangedAt) > settled && !slices.ContainsFunc(in.Pods, func(p Pod) bool { return len(s.changesOf(in, p)) > 0 || p.busy() })
+}
+
+// keepsPodsAway says why the sizes in force may be the cause that a pod does not run.
+func (s Sizing) keepsPodsAway(in Signs) string {
+	raised := slices.ContainsFunc(s.Sizes, func(size schedule.Request) bool { return size.To > size.From })
 	switch {
-	case raised && slices.ContainsFunc(in.Pods, func(p Pod) bool { return p.Unfit }):
+	case slices.Equal(s.Sizes, s.Restored()):
+	case in.PodsRefused && (raised || !in.OverQuota):
+		return "pods could not be created"
+	case in.ResizeRefused:
+		return "the API server refused a resize"
+	case !raised:
+		// A pod of the template's size would fit no better.
+	case slices.ContainsFunc(in.Pods, func(p Pod) bool { return p.Unfit }):
 		return "a pod's node is too small for them"
+	case slices.ContainsFunc(in.Pods, func(p Pod) bool { return !p.NoNodeSince.IsZero() && in.Now.Sub(p.NoNodeSince) >= in.Patience }):
+		return "a pod could not be scheduled"
+	}
+	return ""
+}
+
+// harm says what speaks against the last fall.
+func (s Sizing) harm(in Signs) string {
+	lowered := slices.ContainsFunc(s.Sizes, func(size schedule.Request) bool {
+		before, _ := find(s.Before, size)
+		return size.To < before.To && size.To != size.From
+	})
+	switch {
 	case !lowered || in.Now.Sub(s.ChangedAt) > Renewed:
-		return ""
-	case slices.ContainsFunc(in.Pods, func(p Pod) bool { return p.KilledAt.After(s.ChangedAt) }):
+	case in.KilledAt.After(s.ChangedAt):
 		return "a container ran out of memory"
 	case slices.ContainsFunc(in.Usage, load.Usage.Throttled):
 		return "the pods were throttled"
@@ -151,21 +231,6 @@ func (s Sizing) trouble(in Signs) string {
 		return "the guard broke"
 	}
 	return ""
-}
-
-func (s Sizing) revert(in Signs) Sizing {
-	sizes, unfit := slices.Clone(s.Sizes), slices.ContainsFunc(in.Pods, func(p Pod) bool { return p.Unfit })
-	for i, size := range sizes {
-		if before, _ := find(s.Before, size); before.To > size.To || unfit {
-			sizes[i] = before
-		}
-	}
-	if unfit && in.Advice != nil {
-		s.Unfit = in.Advice.At
-	}
-	s.Sizes, s.Before, s.ChangedAt, s.Reverts = sizes, sizes, in.Now.UTC().Truncate(time.Second), s.Reverts+1
-	s.HeldUntil = s.ChangedAt.Add(min(Renewed<<min(s.Reverts, 6), longestBackOff))
-	return s
 }
 
 // Shrinkage returns how many times more CPU the template asks for than is in force, and at least 1.
@@ -186,66 +251,4 @@ func (s Sizing) Restored() []schedule.Request {
 		sizes[i].To = sizes[i].From
 	}
 	return sizes
-}
-
-func (p Pod) busy() bool {
-	return !slices.EqualFunc(p.Asked, p.Has, func(asked, has float64) bool { return asked == 0 || asked == has })
-}
-
-func (s Sizing) differs(p Pod) bool {
-	return !slices.EqualFunc(p.Asked, s.Sizes, func(asked float64, size schedule.Request) bool { return asked == 0 || asked == size.To })
-}
-
-// Due returns the pods to resize now, a quarter of them at most. The decision must have been made for the smaller of
-// the two sizes. A pod shrinks only if the Ready pods then still hold as much CPU as that many of the new size.
-func (s Sizing) Due(pods []Pod, d decide.Decision) (due []int) {
-	batch, spare := min(max(1, len(pods)/4), 10), make([]float64, len(s.Sizes))
-	for _, p := range pods {
-		if p.busy() && !p.Stuck {
-			batch--
-		}
-		for i := range s.Sizes {
-			spare[i] += p.capacity(i)
-		}
-	}
-	clipped := d.Reason.Clips() || d.LiveBy == decide.ScaleUpLimit
-	calm := !clipped && cmp.Or(d.Hold, decide.Settling) == decide.Settling
-	for n, p := range pods {
-		left, safe := slices.Clone(spare), true
-		for i, size := range s.Sizes {
-			if p.Asked[i] > 0 && p.Has[i] > size.To {
-				left[i] -= max(0, p.capacity(i)-size.To)
-				safe = safe && calm && (size.Resource != settings.CPU || left[i] >= float64(d.Replicas)*size.To-1e-9)
-			}
-		}
-		if len(due) < batch && d.Write && s.differs(p) && safe {
-			due, spare = append(due, n), left
-		}
-	}
-	return due
-}
-
-// capacity is what a pod serves with, and will once a shrink that is under way is done.
-func (p Pod) capacity(size int) float64 {
-	if !p.Ready {
-		return 0
-	}
-	return min(p.Has[size], cmp.Or(p.Asked[size], p.Has[size]))
-}
-
-// CPUOf returns, by container, the request that the count must go by while pods differ: the least that any has or is to get.
-func (s Sizing) CPUOf(pods []Pod) map[string]float64 {
-	least := map[string]float64{}
-	for i, size := range s.Sizes {
-		if size.Resource != settings.CPU {
-			continue
-		}
-		least[size.Container] = size.To
-		for _, p := range pods {
-			if p.Has[i] > 0 {
-				least[size.Container] = min(least[size.Container], p.Has[i])
-			}
-		}
-	}
-	return least
 }

@@ -20,7 +20,7 @@ func signs(after time.Duration, advised float64) Signs {
 }
 
 func podOf(asked, has float64) Pod {
-	return Pod{Ready: true, Asked: []float64{asked}, Has: []float64{has}}
+	return Pod{Ready: true, Requests: []PodRequest{{Container: "app", Resource: settings.CPU, Asked: asked, Has: has}}}
 }
 
 func wantSize(t *testing.T, s Sizing, in Signs, to float64) Sizing {
@@ -61,7 +61,7 @@ func TestARequestRisesAtOnceAndFallsOnceADay(t *testing.T) {
 func TestTroubleRevertsAChangeAndBacksOff(t *testing.T) {
 	for name, trouble := range map[string]func(*Signs){
 		"throttling": func(in *Signs) { in.Usage = []load.Usage{{Amount: 0.3, Request: 0.5, Limit: 1, Total: 2, Pods: 2}} },
-		"a kill":     func(in *Signs) { in.Pods = []Pod{{Asked: []float64{0.5}, Has: []float64{0.5}, KilledAt: in.Now}} },
+		"a kill":     func(in *Signs) { in.KilledAt = in.Now },
 		"the guard":  func(in *Signs) { in.GuardBroken = true },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,15 +76,63 @@ func TestTroubleRevertsAChangeAndBacksOff(t *testing.T) {
 			wantSize(t, s, signs(3*day, 0.5), 0.5)
 		})
 	}
-	unfit := signs(time.Minute, 64)
-	unfit.Pods = []Pod{{Asked: []float64{64}, Has: []float64{1}, Stuck: true, Unfit: true}}
-	s := wantSize(t, wantSize(t, Sizing{}, signs(0, 64), 64), unfit, 1)
-	wantSize(t, s, signs(2*time.Minute, 64), 1)
+}
+
+func TestASizeThatKeepsPodsAwayGoesBackToTheTemplates(t *testing.T) {
+	pending := func(in *Signs) { in.Pods, in.Patience = []Pod{{NoNodeSince: monday}}, time.Minute }
+	for name, c := range map[string]struct {
+		sign     func(*Signs)
+		to, want float64
+	}{
+		"a refused pod":          {func(in *Signs) { in.PodsRefused = true }, 4, 1},
+		"a refused small pod":    {func(in *Signs) { in.PodsRefused = true }, 0.5, 1},
+		"a small one over quota": {func(in *Signs) { in.PodsRefused, in.OverQuota = true, true }, 0.5, 0.5},
+		"a refused resize":       {func(in *Signs) { in.ResizeRefused = true }, 4, 1},
+		"a small node":           {func(in *Signs) { in.Pods = []Pod{{Unfit: true}} }, 4, 1},
+		"no node":                {pending, 4, 1},
+		"no node for a smaller":  {pending, 0.5, 0.5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The size before was not the template's either, and both are old.
+			s, bad := wantSize(t, wantSize(t, Sizing{}, signs(0, 2), 2), signs(time.Hour, c.to), c.to), signs(9*day, c.to)
+			c.sign(&bad)
+			s = wantSize(t, s, bad, c.want)
+			if s, _ = s.Next(signs(10*day, c.to)); c.want == 1 && len(s.Sizes) > 0 {
+				t.Errorf("it tried again too soon: %v", s.Sizes)
+			}
+			wantSize(t, s, signs(11*day, c.to), c.to)
+		})
+	}
+}
+
+func TestOnlyWhatTidetableOrTheTemplateSetIsResized(t *testing.T) {
+	in := signs(0, 0.5)
+	in.Pods = []Pod{podOf(0.8, 0.8), podOf(0.5, 0.5)}
+	s, write := wantSize(t, Sizing{}, in, 0.5), decide.Decision{Write: true}
+	if due := s.Due(in, write); len(due) > 0 {
+		t.Errorf("a VPA's size is put back: %v", due)
+	}
+	// The second pod misses two changes, and then the owner rolls out another request.
+	for i, to := range []float64{0.6, 0.7} {
+		in.Now, in.Advice.Sizes = monday.Add(time.Duration(2+2*i)*day), cores(to)
+		s = wantSize(t, s, in, to)
+	}
+	in.RollingOut, in.Template = true, func(_, _ string) float64 { return 2 }
+	if s, _ = s.Next(in); len(s.Sizes)+len(s.Due(in, write)) > 0 {
+		t.Errorf("it has %v, and resizes %v", s.Sizes, s.Due(in, write))
+	}
+	in.Advice = nil
+	for _, s := range []Sizing{s, {Before: s.Given(in)}} {
+		if due := s.Due(in, decide.Decision{}); len(due) != 1 || due[0].Pod != 1 || !slices.Equal(due[0].Sizes, cores(1)) {
+			t.Errorf("when resizing ends, it resizes %v", due)
+		}
+	}
 }
 
 func TestPodsAreResizedAFewAtATime(t *testing.T) {
 	large, deferred := slices.Repeat([]Pod{podOf(1, 1)}, 8), podOf(2, 1)
-	deferred.Stuck = true
+	restarting := podOf(1, 1)
+	deferred.Stuck, restarting.Requests[0].Fixed = true, true
 	for name, c := range map[string]struct {
 		to     float64
 		pods   []Pod
@@ -97,9 +145,15 @@ func TestPodsAreResizedAFewAtATime(t *testing.T) {
 		"and no more than can be spared": {0.5, large, 15, []int{0}},
 		"though they may grow":           {2, large, 9, []int{0, 1}},
 		"past one that is deferred":      {2, append([]Pod{deferred}, large[1:]...), 8, []int{1, 2}},
-		"not one that would restart":     {0.5, []Pod{podOf(0, 1)}, 1, nil},
+		"not one that would restart":     {0.5, []Pod{restarting}, 1, nil},
 	} {
-		if got := (Sizing{Sizes: cores(c.to)}).Due(c.pods, decide.Decision{Write: true, Replicas: c.wanted}); !slices.Equal(got, c.due) {
+		in := signs(0, c.to)
+		in.Pods = c.pods
+		var got []int
+		for _, resize := range (Sizing{Sizes: cores(c.to)}).Due(in, decide.Decision{Write: true, Replicas: c.wanted}) {
+			got = append(got, resize.Pod)
+		}
+		if !slices.Equal(got, c.due) {
 			t.Errorf("%s: got %v, want %v", name, got, c.due)
 		}
 	}

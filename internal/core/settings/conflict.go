@@ -21,7 +21,7 @@ func (s *Settings) fitToStep() {
 	if s.Step == 0 {
 		return
 	}
-	if s.SourceOf(keyHistory) == "" {
+	if s.SourceOf(KeyHistory) == "" {
 		s.History = min(s.History, fittedHistory*s.Step)
 	}
 	if s.SourceOf(keyHorizon) == "" {
@@ -44,7 +44,7 @@ func (s Settings) conflict(install Install) *fault {
 			keyMaxReplicas, keyMinReplicas)
 	case s.Step != 0 && s.History/s.Step > maxHistorySteps:
 		return faultOf(fmt.Sprintf("history would hold %d steps, and the limit is %d; lengthen step or shorten history",
-			s.History/s.Step, maxHistorySteps), keyStep, keyHistory)
+			s.History/s.Step, maxHistorySteps), keyStep, KeyHistory)
 	case s.Step != 0 && s.Horizon/s.Step >= schedule.MaxSlots:
 		return faultOf(fmt.Sprintf("horizon would hold %d steps, and must hold under %d; lengthen step or shorten horizon",
 			s.Horizon/s.Step, schedule.MaxSlots), keyStep, keyHorizon)

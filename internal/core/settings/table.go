@@ -23,7 +23,7 @@ const (
 	keyContainer       = "container"
 	keyHolidays        = "holidays"
 	keyPeriod          = "train-evaluate-period"
-	keyHistory         = "history"
+	KeyHistory         = "history"
 	keyHorizon         = "horizon"
 	keyWindows         = "windows"
 	keyIgnore          = "ignore"
@@ -103,7 +103,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Coverage, err = parsePercent(v, 50, 99.9); return }},
 	{"seasonalities", "auto", "", "Up to 5 periods from 10s to 31d, such as `24h,168h` or `300s`.",
 		func(s *Settings, v string) (err error) { s.Seasonalities, err = parseSeasonalities(v); return }},
-	{keyHistory, "28d", "", "How far back to learn from, up to 90d. Unless given, it shrinks to fit a short `step`.",
+	{KeyHistory, "28d", "", "How far back to learn from, up to 90d. Unless given, it shrinks to fit a short `step`.",
 		func(s *Settings, v string) (err error) {
 			s.History, err = parseBetween(v, time.Minute, 90*calendar.Day)
 			return

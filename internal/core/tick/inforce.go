@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/control"
 	"github.com/tidetable/tidetable/schedule"
@@ -57,7 +58,7 @@ func (f *InForce) Recall(m *Memory, replicas int32, marks Marks) {
 		s.OptInReplicas, s.DefaultReplicas = marks.WakeReplicas, marks.WakeReplicas
 	}
 	if len(marks.Sizes) > 0 {
-		s.Active, s.Sizing.Sizes, s.Sizing.Before = true, marks.Sizes, marks.Sizes
+		s.Active, s.Sizing = true, requests.Recall(marks.Sizes)
 	}
 }
 

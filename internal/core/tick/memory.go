@@ -25,6 +25,8 @@ type Memory struct {
 	told      []told
 	question  question
 	resizedAt time.Time
+	// lacksPodsSince is set while a StatefulSet could create a pod, and has not.
+	lacksPodsSince time.Time
 }
 
 // isAheadOf is true where the ConfigMap lacks only what could not be written to it.

@@ -1,10 +1,13 @@
 package tick
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/schedule"
@@ -23,41 +26,68 @@ func (t *tick) resize() {
 		}
 		return
 	}
-	if (set.Resize || len(sizing.Sizes) > 0) && set.Enabled && !set.Observe && !t.Policy.Paused && !t.Policy.Unreadable {
-		t.chooseSizes()
-	}
-	t.markSizes(sizing.Sizes)
-	pods := t.Workload.Pods
-	if len(sizing.Sizes) == 0 || t.Workload.RollingOut || !slices.Equal(sizing.Sizes, t.ConfigMap.Status.Sizing.Sizes) || !slices.Equal(sizing.Sizes, t.Status.Sizing.Sizes) {
+	if len(sizing.Sizes)+len(sizing.Before) == 0 && !set.Resize {
+		t.markSizes(nil)
 		return
 	}
-	if slices.ContainsFunc(pods, func(p requests.Pod) bool { return p.Stuck }) {
+	signs := t.signs()
+	if set.Enabled && !set.Observe && !t.Policy.Paused {
+		t.chooseSizes(signs)
+	}
+	t.markSizes(sizing.Given(signs))
+	if len(sizing.Sizes) > 0 && slices.ContainsFunc(signs.Pods, func(p requests.Pod) bool { return p.Stuck }) {
 		t.problems.Add(problem.ResizePending.WithFix("a pod's node has no room for its new size, so the count goes by its old one", "free room there, or delete that pod").About("room"))
 	}
+	d := t.next.Decision
 	// One round an interval leaves time to see what it did.
-	if t.now.Sub(t.memory.resizedAt) < t.Install.Interval || t.refuses(Scale, "") {
+	if !d.Write || t.now.Sub(t.memory.resizedAt) < t.Install.Interval {
 		return
 	}
-	if due := sizing.Due(pods, t.next.Decision); len(due) > 0 && t.write(Write{Kind: ResizePods, Pods: due, Sizes: sizing.Sizes}) {
+	d.Write = slices.Equal(sizing.Sizes, t.ConfigMap.Status.Sizing.Sizes) && slices.Equal(sizing.Sizes, t.Status.Sizing.Sizes) && !t.refuses(Scale, "")
+	if due := sizing.Due(signs, d); len(due) > 0 && t.write(Write{Kind: ResizePods, Resizes: due}) {
 		t.memory.resizedAt = t.now
 	}
 }
 
-func (t *tick) chooseSizes() {
-	was := t.next.Sizing
-	next, why := was.Next(requests.Signs{
-		Now: t.now, Advice: t.advice(), Pods: t.Workload.Pods, Template: t.Workload.TemplateRequest, Usage: t.seen.Usage,
+func (t *tick) signs() requests.Signs {
+	w, patience := &t.Workload, 2*t.Install.Interval
+	return requests.Signs{
+		Now: t.now, Advice: t.advice(), Pods: w.Pods, Template: w.TemplateRequest, RollingOut: w.RollingOut || w.Unobserved, KilledAt: w.KilledAt, Usage: t.seen.Usage,
+		PodsRefused: t.lacksPods(patience) || w.Refusal != "", OverQuota: w.OverQuota, ResizeRefused: t.isRefusedByAdmission(ResizePods), Patience: patience,
 		Calm: requests.Calm(t.now, t.Policy, t.next.Decision) && !t.seen.GuardBroken, GuardBroken: t.seen.GuardBroken,
-	})
-	// The webhook gives new pods the sizes as soon as they are stored. Going back to earlier ones needs no new mark.
-	if why == "" && !t.markSizes(next.Sizes) {
-		return
 	}
-	switch {
+}
+
+// lacksPods is for a StatefulSet, which has no condition to say that its pods are refused. It may be waiting for the last one to be Ready.
+func (t *tick) lacksPods(patience time.Duration) bool {
+	w, rules := &t.Workload, &t.Policy.ScaleRules
+	waits := rules.InTurn && slices.ContainsFunc(w.Pods, func(p requests.Pod) bool { return !p.Ready })
+	if !rules.Numbered || waits || w.LivePods+w.Terminating >= w.Replicas {
+		t.memory.lacksPodsSince = time.Time{}
+		return false
+	}
+	t.memory.lacksPodsSince = cmp.Or(t.memory.lacksPodsSince, t.now)
+	return t.now.Sub(t.memory.lacksPodsSince) >= patience+rules.Pause
+}
+
+func (t *tick) chooseSizes(signs requests.Signs) {
+	was := t.next.Sizing
+	next, why := was.Next(signs)
+	switch trial := next.Trial(signs); {
 	case why != "":
+		// Going back to earlier sizes needs no trial and no new mark.
 		t.news = append(t.news, Write{Kind: Warn, Problem: problem.RequestsReverted.Because(fmt.Sprintf(
-			"Took back the last change of requests, as %s; none is lowered before %s: %s", why, next.HeldUntil.Format("2 Jan 15:04 MST"), describeSizes(next.Sizes)))})
-	case !next.ChangedAt.Equal(was.ChangedAt):
+			"Took back the requests, as %s; they are not tried again before %s: %s", why, next.HeldUntil.Format("2 Jan 15:04 MST"), describeSizes(next.Sizes)))})
+	case next.ChangedAt.Equal(was.ChangedAt):
+	// The webhook gives new pods the sizes as soon as they are stored, so both of these come first.
+	case len(trial) > 0 && !t.write(Write{Kind: TryResize, Resizes: trial}):
+		if t.isRefusedByAdmission(TryResize) {
+			t.next.Sizing = was.Refused(t.now)
+		}
+		return
+	case !slices.Equal(next.Sizes, next.Restored()) && !t.markSizes(next.Given(signs)):
+		return
+	default:
 		t.news = append(t.news, announcement("Resizing", "Pods now get "+describeSizes(next.Sizes)))
 	}
 	t.next.Sizing = next
@@ -109,16 +139,12 @@ func (t *tick) restoreSizes() {
 		t.store(false)
 		stamped = t.memory.unstored
 	}
-	if len(owed.Sizes) == 0 {
-		owed.Sizes = t.Workload.Marks.Sizes
-	}
-	w := Write{Kind: ResizePods, Sizes: slices.DeleteFunc(owed.Restored(), func(size schedule.Request) bool {
-		return t.Workload.TemplateRequest(size.Container, size.Resource) != size.From
-	})}
-	for i := 0; len(w.Sizes) > 0 && i < int(t.Workload.LivePods); i++ {
-		w.Pods = append(w.Pods, i)
-	}
-	if (len(w.Pods) == 0 || t.write(w)) && !stamped {
+	w := &t.Workload
+	signs := requests.Signs{Pods: w.Pods, Template: w.TemplateRequest, RollingOut: w.RollingOut || w.Unobserved}
+	back := requests.Sizing{Before: slices.Concat(owed.Sizes, owed.Before, w.Marks.Sizes)}
+	// Undoing a rollout to a size that Tidetable gave would leave the old pods with it.
+	undoable := slices.ContainsFunc(back.Given(signs), func(size schedule.Request) bool { return w.TemplateRequest(size.Container, size.Resource) == size.To })
+	if due := back.Due(signs, decide.Decision{}); (len(due) == 0 || t.write(Write{Kind: ResizePods, Resizes: due})) && !stamped && !undoable {
 		t.markSizes(nil)
 	}
 }

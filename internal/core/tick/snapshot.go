@@ -40,13 +40,16 @@ type Workload struct {
 	BeforeOptIn int32
 	Marks       Marks
 	Writer      decide.Writer
-	RollingOut  bool
-	// Refusal says why the API server will not create its pods.
+	// Unobserved is set until its controller has seen its last edit, which may start a rollout.
+	RollingOut, Unobserved bool
+	// Refusal says why the API server will not create its pods. OverQuota is set where that is only for what they request.
 	Refusal         string
+	OverQuota       bool
 	NamespaceUnread bool
 	// Placed counts those of LivePods that have a node.
-	LivePods, Placed int32
-	// Pods and TemplateRequest are needed only for requests: auto. Pods are by the sizes in the status.
+	LivePods, Placed, Terminating int32
+	// These are needed only where pods are or were resized. KilledAt is when one last ran out of memory, or was evicted for it.
+	KilledAt        time.Time
 	Pods            []requests.Pod
 	TemplateRequest func(container, resource string) float64
 }

@@ -139,6 +139,7 @@ func TestAWorkloadThatLostItsConfigMapStillWakesEarly(t *testing.T) {
 func TestSizesComeBackAfterTheConfigMapWasLostAndAResizeWasRefused(t *testing.T) {
 	b := newBench(t, "enabled=false")
 	b.Workload.Marks.Sizes, b.refused[ResizePods] = []schedule.Request{{Resource: settings.CPU, From: 1, To: 0.2}}, true
+	b.Workload.Pods = []requests.Pod{{Requests: []requests.PodRequest{{Resource: settings.CPU, Asked: 0.2, Has: 0.2}}}}
 	b.tick()
 	b.tick()
 	if b.report.Done {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/problem"
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -31,7 +32,8 @@ const (
 	GiveBack
 	// Disown gives up the ownership of the minReplicas of HPA.
 	Disown
-	// ResizePods gives Sizes to the pods whose indexes are in Pods.
+	// TryResize asks the API server whether it would make Resizes, and ResizePods makes them.
+	TryResize
 	ResizePods
 	// HoldPlaceholders asks for Replicas of them. With Renew it also extends their lease.
 	HoldPlaceholders
@@ -45,7 +47,7 @@ var what = [...]string{
 	StoreStatus: "write its ConfigMap", Ask: "write its ConfigMap", MarkAsleep: "mark it as asleep or awake, and it sleeps only with that mark",
 	MarkSizes: "note its pods' sizes on it, and they change only with that mark",
 	Scale:     "write the count", MoveMinimum: "move the minimum of HPA ", GiveBack: "restore the minimum of HPA ", Disown: "give up the minimum of HPA ",
-	ResizePods: "resize a pod", HoldPlaceholders: "ask for placeholders ahead of a rise",
+	TryResize: "try a resize", ResizePods: "resize a pod", HoldPlaceholders: "ask for placeholders ahead of a rise",
 }
 
 // A Write is one change to the cluster.
@@ -58,7 +60,7 @@ type Write struct {
 	Problem         problem.Problem
 	Status          *Status
 	Annotations     map[string]string
-	Pods            []int
+	Resizes         []requests.Resize
 	Sizes           []schedule.Request
 	Renew           bool
 	Lookahead       time.Duration
@@ -132,6 +134,10 @@ func (t *tick) passRefusals() {
 
 func (t *tick) refuses(kind Kind, hpa string) bool {
 	return slices.ContainsFunc(t.memory.refusals, func(r refusal) bool { return r.kind == kind && r.hpa == hpa })
+}
+
+func (t *tick) isRefusedByAdmission(kind Kind) bool {
+	return slices.ContainsFunc(t.memory.refusals, func(r refusal) bool { return r.kind == kind && r.problem.Code == problem.RequestsRefused })
 }
 
 // write adds one to the list, and returns false if it is left out as refused.

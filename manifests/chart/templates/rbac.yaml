@@ -8,7 +8,7 @@
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [""], resources: [persistentvolumeclaims, services], verbs: [get]}
 {{- if include "tidetable.enabled" (list . "requests") }}
-- {apiGroups: [""], resources: [limitranges], verbs: [list]}
+- {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list]}
 - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 {{- end }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}

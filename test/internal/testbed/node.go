@@ -114,6 +114,8 @@ func (n *node) step(ctx context.Context, pod *corev1.Pod, model Model) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
+	case pod.Status.Phase == corev1.PodFailed:
+		return nil
 	case isReady(pod) && isResized(pod):
 		pod.Status.ContainerStatuses[0].Resources = &pod.Spec.Containers[0].Resources
 	case isReady(pod), pod.Spec.NodeName == "" && pod.Spec.SchedulerName == RealScheduler:
