@@ -74,19 +74,25 @@ func (f frame) level() []float64 {
 func (f frame) profiles(level []float64) []candidate {
 	var all []candidate
 	start := max(0, f.validFrom-f.period)
-	add := func(l lookback, count int, fallback []float64, cycle time.Duration) []float64 {
+	add := func(l lookback, count int, fallback []float64, cycle time.Duration, reaches ...int) []float64 {
 		values := orElse(l.profile(f.mean, start, count, median), fallback)
 		all = append(all, candidate{values, cycle})
+		for _, reach := range reaches {
+			if reach > 0 {
+				all = append(all, candidate{smoothedFrom(values, start, reach), cycle})
+			}
+		}
 		return values
 	}
-	usual := add(f.recent, 7, level, f.cycles.main)
-	add(f.recent, 3, usual, f.cycles.main)
+	near, wide := f.period/96, f.period/24
+	usual := add(f.recent, 7, level, f.cycles.main, near, wide)
+	add(f.recent, 3, usual, f.cycles.main, near)
 	if f.cycles.weekly {
 		if f.len() > 7*f.period {
-			add(f.weekly, 4, add(f.similar, 5, usual, week), week)
+			add(f.weekly, 4, add(f.similar, 5, usual, week, near, wide), week, near)
 		} else {
 			// Days off may differ already, but no week has been seen to repeat.
-			add(f.similar, 5, usual, f.cycles.main)
+			add(f.similar, 5, usual, f.cycles.main, near, wide)
 		}
 	}
 	for _, other := range f.cycles.others {
