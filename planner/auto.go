@@ -54,7 +54,8 @@ func (t trial) outcome() schedule.Outcome {
 // automate chooses the least headroom that kept the service level in a replay of the hindcast. It is nil with nothing to replay.
 func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *schedule.Auto {
 	// A guard must leave a pod some room for load.
-	utilization := min(1, max(f.Auto.Utilization, f.FixedPart/f.Request+0.1))
+	lowest := f.FixedPart/f.Request + 0.1
+	utilization := min(1, max(f.Auto.Utilization, lowest))
 	t.Auto = &schedule.Auto{ServiceLevel: f.Auto.ServiceLevel, Utilization: utilization, Guarded: f.Auto.Guarded, Since: f.Auto.Since, ChosenAt: in.Now}
 	a := t.Auto
 	if last := f.stillChosen(in, a); last != nil {
@@ -76,7 +77,8 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
 	if !ok {
 		// The fixed target keeps room in proportion to live usage, which suits bursts that build up.
-		chosen = bestValue(append(trials, r.tryAll(min(utilization, f.Amount/f.Request), allowed)...))
+		roomy := max(t.Capacity()/t.Request*f.Amount/f.Request, lowest)
+		chosen = bestValue(append(trials, r.tryAll(min(utilization, roomy), allowed)...))
 	}
 	h := f.shrunk(in, chosen.headroom)
 	a.Scale, a.FloorShare, a.Replayed, a.Fixed = h.scale, h.floorShare, r.try(h).outcome(), fixed.outcome()
@@ -97,7 +99,7 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 	}
 	t, _ := in.Previous.Target(f.Name)
 	last := t.Auto
-	if last == nil || t.Request != f.Request || last.ServiceLevel != a.ServiceLevel || last.Utilization > a.Utilization+0.005 ||
+	if last == nil || math.Abs(t.Request/f.Request-1) > 0.01 || last.ServiceLevel != a.ServiceLevel || last.Utilization > a.Utilization+0.005 ||
 		f.Auto.Short > max(1.1*last.Unserved, 1-a.ServiceLevel)*last.Demand {
 		return nil
 	}

@@ -94,11 +94,12 @@ func (r *headroomSearch) try(h headroom) trial {
 
 	return trial{h, r.Run(replay.Policy{
 		Replicas: s.Replicas, Headroom: auto.Headroom, Bounds: r.bounds, Lead: r.lead, Linger: r.linger,
-		Amount: auto.Utilization*t.Request - t.FixedPart, Capacity: t.Request - t.FixedPart,
+		Amount: auto.Utilization*t.Request - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil,
 	})}
 }
 
 // reacting is live usage alone, at a fixed amount.
 func (r *headroomSearch) reacting(amount float64) trial {
-	return trial{Outcome: r.follow(nil, amount-r.target.FixedPart, r.target.Request-r.target.FixedPart)}
+	t := r.target
+	return trial{Outcome: r.Run(replay.Policy{Amount: amount - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil, Bounds: r.bounds})}
 }

@@ -30,6 +30,8 @@ type Target struct {
 	Weights json.RawMessage
 	// Auto, if set, asks for the headroom to be chosen. Amount then holds only while no forecast is trusted.
 	Auto *Auto
+	// Guard is what is known of its limit, or nil.
+	Guard *schedule.Guard
 }
 
 // Input is all that a plan depends on.
@@ -126,7 +128,7 @@ func farAboveHistory(s *schedule.Schedule, fits []fitted) string {
 
 func describe(t Target, f forecast.Forecast) schedule.Target {
 	out := schedule.Target{
-		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart,
+		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, Guard: t.Guard,
 		Model: f.Model, MAPE: f.Validation.MAPE, WAPE: f.Validation.WAPE, Coverage: f.Validation.Coverage, Weights: f.Weights,
 	}
 	for _, cycle := range f.Cycles {

@@ -69,8 +69,8 @@ func (t Target) Choice() string {
 	}
 	level := func(share float64) string { return fmt.Sprintf("%.5g%%", 100*share) }
 	text := fmt.Sprintf("to serve %s of demand, pods run at up to %.0f%% of their request", level(a.ServiceLevel), 100*a.Utilization)
-	if a.Guarded {
-		text += ", as the guard broke above that"
+	if t.Guard != nil {
+		text = fmt.Sprintf("to keep the guard for %s of demand, each pod takes up to %s", level(a.ServiceLevel), t.Format(a.Utilization*t.Request))
 	}
 	if len(a.Headroom) > 0 && slices.Max(a.Headroom) > 0 {
 		text += fmt.Sprintf(", and room for %s to %s more %s is kept, going by how load has risen at such times",
@@ -93,5 +93,8 @@ func (t Target) Choice() string {
 	if a.Unserved > (1-a.ServiceLevel)/4 {
 		sentences = append(sentences, fmt.Sprintf("It aims higher for now, as %.2f%% has really gone unserved", 100*a.Unserved))
 	}
-	return strings.Join(append(sentences, "Unserved demand is only a proxy for latency, which the setting guard can watch."), ". ")
+	if t.Guard == nil {
+		sentences = append(sentences, "Unserved demand is only a proxy for latency, which the setting guard can watch")
+	}
+	return strings.Join(sentences, ". ") + "."
 }

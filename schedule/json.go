@@ -106,6 +106,8 @@ func (s *Schedule) check() error {
 		return errors.New("a driver names no target")
 	case slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Auto != nil && !t.Auto.sound() }):
 		return errors.New("its automatic headroom is negative, or its utilization is outside 0.1 to 1")
+	case slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Guard != nil && !t.Guard.sound() }):
+		return errors.New("its guard has no limit above zero")
 	case s.Requests != nil && slices.ContainsFunc(s.Requests.Sizes, Request.unsound):
 		return errors.New("a request is not an amount of cpu or memory")
 	}

@@ -93,6 +93,8 @@ type Target struct {
 	Discount float64 `json:"discount,omitempty"`
 	// Auto is set where the headroom was chosen for a service level. It then sizes the slots in place of Amount.
 	Auto *Auto `json:"auto,omitempty"`
+	// Guard is set on an automatic target that has one.
+	Guard *Guard `json:"guard,omitempty"`
 	// Weights are the forecaster's own, for the plans of the next hours. Their form is not stable.
 	Weights json.RawMessage `json:"weights,omitempty"`
 	// Expected and Upper are the total load forecast for each slot, without the fixed part.

@@ -223,6 +223,7 @@ func TestAGuardThatCannotBeReadIsTold(t *testing.T) {
 		readings[len(readings)-1].Err = errors.New("it has no series")
 		return readings
 	}
+	h.load = 2
 	h.run(3)
 	h.wantWarning("GuardUnknown", "it has no series")
 }

@@ -44,12 +44,11 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 	if !in.WatchesGuard() {
 		return queries
 	}
-	// A guard that cannot be read counts as unbroken, since a latency has no value while no request comes.
 	guard := in.Policy.Settings.Guard.Query
 	switch r, ok := readings[guard]; {
 	case !ok || a.isStale(s.Now, r):
 	case r.Err != nil:
-		measured.Problems.Add(problem.GuardUnknown.From("the guard is not watched: " + r.Err.Error()))
+		measured.NoGuard = r.Err.Error()
 	default:
 		measured.Guard = &r.Total
 	}

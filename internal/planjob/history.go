@@ -37,6 +37,7 @@ func (j *Job) readNews(ctx context.Context, batch []*task) {
 			t.err = err
 		}
 		t.past = reader.Open(cache, t.queries, t.settings.History, prom.Resolution(t.settings.Step))
+		reader.AddGuard(&t.past, t.settings)
 	}
 	j.read(ctx, batch, reader.ReadNews, func(t *task) *history.Workload { return &t.past })
 }
@@ -74,7 +75,7 @@ func (j *Job) read(ctx context.Context, tasks []*task, read func(context.Context
 
 // needsCloseLook is true where minutes show a short cycle, or are too few to show one.
 func (t *task) needsCloseLook() bool {
-	return t.settings.Step == 0 && slices.ContainsFunc(t.past.Series, func(s history.Series) bool {
+	return t.settings.Step == 0 && slices.ContainsFunc(t.past.Required(), func(s history.Series) bool {
 		known := slices.IndexFunc(s.History.Points, func(p load.Point) bool { return p.Known })
 		young := known < 0 || time.Duration(len(s.History.Points)-known)*s.History.Step < closeSpan
 		return young || plan.HasShortCycle(s.History, t.settings)

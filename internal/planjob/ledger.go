@@ -35,7 +35,7 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	ledger.Note(t.changes)
 	if t.err == nil && t.unplannable == nil {
 		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, ReplacedPod: t.templatePod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
-		news.IdleReplicas = ledger.Replaced.Replicas
+		news.IdleReplicas, news.Guard, news.GuardValues = ledger.Replaced.Replicas, t.settings.Guard, t.past.Guard()
 		if ledger.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min
 		}
@@ -55,7 +55,12 @@ func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
 		if fine := series[i].Close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
 			history = fine.Trimmed()
 		}
-		usage = append(usage, score.Usage{Target: m.Target, Request: m.PodRequest(), History: history})
+		request := m.PodRequest()
+		if m.Amount == 0 && last != nil {
+			learnt, _ := last.Target(m.Target)
+			request = learnt.Request
+		}
+		usage = append(usage, score.Usage{Target: m.Target, Request: request, History: history})
 	}
 	return usage
 }
@@ -76,6 +81,9 @@ func (t *task) replayCounterpart(ledger *store.StoredLedger, news score.News, re
 		if len(samples) < 2 {
 			return none
 		}
+		if u.Target == t.settings.AutoTarget() {
+			sc.Settings = sc.Settings.WithCapacity(u.Request)
+		}
 		if u.Target == settings.CPU && t.pod != t.templatePod {
 			// What Tidetable replaced ran the template's size.
 			u.Request = max(u.Request+t.templatePod.Cores-t.pod.Cores, 0.001)
@@ -94,7 +102,7 @@ func (t *task) replayCounterpart(ledger *store.StoredLedger, news score.News, re
 	}
 	if ledger.Replaced.HPA != nil {
 		sc.HPA = new(workload.Autoscaler(ledger.Replaced.HPA))
-		sc.HPA.Targets = t.targetsOf(ledger.Replaced)
+		sc.HPA.Targets = t.targetsOf(ledger.Replaced, sc.Settings.Targets)
 	}
 	replayed, err := sc.ReplayCounterpart(from, to, cmp.Or(ledger.SlotAt(start.Add(-1)).Replayed, pods.At(start).Pods, ledger.Replaced.Replicas), plans)
 	if err != nil {
@@ -104,7 +112,7 @@ func (t *task) replayCounterpart(ledger *store.StoredLedger, news score.News, re
 }
 
 // targetsOf returns those of an HPA's targets that the planner has history for, or else the workload's own.
-func (t *task) targetsOf(replaced store.Replaced) (targets []settings.Target) {
+func (t *task) targetsOf(replaced store.Replaced, own []settings.Target) (targets []settings.Target) {
 	for _, metric := range replaced.HPA.Metrics {
 		target, container, ok := workload.ResourceTarget(metric)
 		if ok && container == t.settings.Container && slices.ContainsFunc(t.measures, func(m workload.Measure) bool { return m.Target == target.Name }) {
@@ -112,7 +120,7 @@ func (t *task) targetsOf(replaced store.Replaced) (targets []settings.Target) {
 		}
 	}
 	if targets == nil {
-		return t.settings.Targets
+		return own
 	}
 	return targets
 }

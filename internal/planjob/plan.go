@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/score"
@@ -30,7 +31,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	if errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
-	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, HPA: t.HPAs.First().Bounds(), GuardCeiling: t.broke.Ceiling(now, t.settings)}
+	step := plan.Step{Now: now, Settings: t.settings, Last: last, PodsStartIn: t.podsStartIn, Sleep: t.sleep, HPA: t.HPAs.First().Bounds(), Broke: t.broke, Released: t.released}
 	if t.pod.Cores > 0 {
 		step.TemplateShare = t.templatePod.Cores / t.pod.Cores
 	}
@@ -93,13 +94,19 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 	if err := errors.Join(t.unplannable, t.err); err != nil {
 		return schedule.Schedule{}, err
 	}
-	return step.Next(t.histories())
+	series := t.histories()
+	for _, one := range series {
+		if one.Target.Name == t.settings.AutoTarget() && t.settings.Guard.Query != "" {
+			step.Guarded = guard.NewHistory(one.History, t.past.Guard(), t.settings.Lookahead(t.podsStartIn), t.unreadySince...)
+		}
+	}
+	return step.Next(series)
 }
 
 func (t *task) histories() []plan.Series {
-	series := make([]plan.Series, len(t.past.Series))
+	series := make([]plan.Series, len(t.measures))
 	for i, target := range t.targets() {
-		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.past.Series[i].History, SeenLive: t.seenLive[target.Name]}
+		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.past.Counted(i), SeenLive: t.seenLive[target.Name]}
 		if t.close != nil {
 			series[i].Close = &t.close.Series[i].History
 		}

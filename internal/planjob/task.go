@@ -19,10 +19,12 @@ import (
 type task struct {
 	*workload.Workload
 	settings settings.Settings
-	// measures, queries and podsStartIn are all that is kept of the pods.
-	measures    []workload.Measure
-	queries     []prom.Query
-	podsStartIn time.Duration
+	// measures, queries, podsStartIn, released and unreadySince are all that is kept of the pods.
+	measures     []workload.Measure
+	queries      []prom.Query
+	podsStartIn  time.Duration
+	released     time.Time
+	unreadySince []time.Time
 	// seenLive holds the fixed parts that the applier has found, by target.
 	seenLive map[string]float64
 	broke    decide.Break
@@ -52,6 +54,7 @@ func (t *task) measure() {
 	for _, measure := range t.measures {
 		t.queries, t.unplannable = append(t.queries, prom.NewQuery(t.Workload, measure)), cmp.Or(measure.Err, t.unplannable)
 	}
+	t.released, t.unreadySince = t.States().Oldest(), t.States().UnreadySince()
 	t.pod, t.templatePod, t.Pods = t.PodSize(), t.TemplateSize(), nil
 }
 

@@ -26,8 +26,21 @@ prometheus:
   # Secrets in this namespace, each mounted at /etc/tidetable/secrets/NAME in the planner and the applier.
   secrets: []
 
-# Named queries that a workload may use as targets. ${namespace}, ${kind}, ${deployment}, ${pods} and ${matchers} are filled in.
-queries: {}
+# Named queries that a workload may use as targets or in a guard. ${namespace}, ${kind}, ${deployment}, ${pods} and ${matchers} are filled in.
+# A query is run only for the workloads that name it. Each latency is the 95th percentile in seconds, and has no value under 60 requests in 2 minutes.
+queries:
+  http-latency: >-
+    histogram_quantile(0.95, sum by (le) (rate(http_request_duration_seconds_bucket{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])))
+    and on () sum(increase(http_request_duration_seconds_count{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])) >= 60
+  http-rps: sum(rate(http_request_duration_seconds_count{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m]))
+  nginx-latency: >-
+    histogram_quantile(0.95, sum by (le) (rate(nginx_ingress_controller_request_duration_seconds_bucket{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m])))
+    and on () sum(increase(nginx_ingress_controller_request_duration_seconds_count{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m])) >= 60
+  nginx-rps: sum(rate(nginx_ingress_controller_request_duration_seconds_count{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m]))
+  istio-latency: >-
+    histogram_quantile(0.95, sum by (le) (rate(istio_request_duration_milliseconds_bucket{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))) / 1000
+    and on () sum(increase(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m])) >= 60
+  istio-rps: sum(rate(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))
 
 # The least default-replicas of a newly opted-in workload. 0 means its count at opt-in.
 defaultReplicas: 0

@@ -99,6 +99,19 @@ data:
     plannerSchedule: '*/15 * * * *'
     prometheus:
       url: http://prometheus-operated.monitoring.svc:9090
+    queries:
+      http-latency: histogram_quantile(0.95, sum by (le) (rate(http_request_duration_seconds_bucket{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])))
+        and on () sum(increase(http_request_duration_seconds_count{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m]))
+        >= 60
+      http-rps: sum(rate(http_request_duration_seconds_count{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m]))
+      istio-latency: histogram_quantile(0.95, sum by (le) (rate(istio_request_duration_milliseconds_bucket{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m])))
+        / 1000 and on () sum(increase(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))
+        >= 60
+      istio-rps: sum(rate(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))
+      nginx-latency: histogram_quantile(0.95, sum by (le) (rate(nginx_ingress_controller_request_duration_seconds_bucket{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m])))
+        and on () sum(increase(nginx_ingress_controller_request_duration_seconds_count{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m]))
+        >= 60
+      nginx-rps: sum(rate(nginx_ingress_controller_request_duration_seconds_count{exported_namespace="${namespace}",exported_service="${deployment}",${matchers}}[2m]))
     warmUp: 1m
 
 ---
@@ -356,7 +369,7 @@ spec:
         app.kubernetes.io/instance: tidetable
         app.kubernetes.io/name: tidetable
       annotations:
-        checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+        checksum/config: 87ca8ba7d71cfc39571ea1abbd582430e2f1432d658f68844c5b3dc41a489ab1
     spec:
       serviceAccountName: tidetable-applier
       securityContext:
@@ -437,7 +450,7 @@ spec:
         app.kubernetes.io/instance: tidetable
         app.kubernetes.io/name: tidetable
       annotations:
-        checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+        checksum/config: 87ca8ba7d71cfc39571ea1abbd582430e2f1432d658f68844c5b3dc41a489ab1
     spec:
       serviceAccountName: tidetable-webhook
       securityContext:
@@ -534,7 +547,7 @@ spec:
             app.kubernetes.io/instance: tidetable
             app.kubernetes.io/name: tidetable
           annotations:
-            checksum/config: 0a659efdc46ba7f50f3f9135af8d94d83081528cb50922789d339dca37536562
+            checksum/config: 87ca8ba7d71cfc39571ea1abbd582430e2f1432d658f68844c5b3dc41a489ab1
         spec:
           serviceAccountName: tidetable-planner
           restartPolicy: Never

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -43,6 +44,7 @@ func try(sc Scenario) trial {
 var checks = map[string]func(trial) error{
 	"falls": trial.everyFallIsSafe, "service": trial.servesAsAnHPADoes, "cost": trial.costsAsAnHPADoes, "controls": trial.obeysControls,
 	"sleep": trial.sleepsOnlyWhenItMay, "sizes": trial.resizesSafely, "owed": trial.leavesNothingOwed, "writes": trial.comesToRest,
+	"guard": trial.keepsItsGuard,
 }
 
 const (
@@ -147,12 +149,13 @@ func (m Moment) reserved() float64 {
 // allowed is the most cores that the rules let Tidetable reserve at each tick.
 func (t trial) allowed() []float64 {
 	wanted := make([]float64, len(t.ours))
-	var guardBroke bool
+	share := target
 	peak := slices.MaxFunc(t.moments[:t.OptIn/Tick], func(a, b Moment) int { return cmp.Compare(a.Used, b.Used) }).Used
 	for i, m := range t.ours {
-		share := target
-		if guardBroke = guardBroke || m.Slow; guardBroke && m.Fullest > 0 {
-			share = min(share, m.Fullest)
+		if t.Settings["guard"] != "" {
+			share = min(share, guard.Step*t.Pods.Knee, guard.Step*t.kneeAt(m.At))
+			// A limit is learnt in cores a pod, so larger pods are not taken to do more.
+			m.Requested = min(m.Requested, float64(m.Ready)*t.Pods.Request)
 		}
 		// It is as many as the HPA has or as the load needs, and a spare for each failing pod.
 		needed := math.Ceil(t.needs(m, m.Load+t.Pods.FixedPart*float64(m.Failing), share)) + float64(m.Failing)

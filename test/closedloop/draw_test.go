@@ -103,6 +103,9 @@ func draw(seed uint64) story {
 	if s.Settings["requests"] != "" {
 		d.sizeFaults(&s)
 	}
+	if s.Settings["guard"] != "" {
+		d.guardFaults(&s)
+	}
 	return s
 }
 
@@ -147,6 +150,21 @@ func (d dice) sizeFaults(s *story) {
 		f.Size = 1.25 * float64(s.HPA.Min) * s.Pods.Request
 	}
 	s.Faults = append(s.Faults, f)
+}
+
+// guardFaults are blips, a gap, and a limit that moves.
+func (d dice) guardFaults(s *story) {
+	s.Pods.Knee = oneOf(d, 0.6, 0.8, 0.8, 1.1)
+	for range d.IntN(4) {
+		from := d.time(optIn-day, exit)
+		s.Faults = append(s.Faults, Fault{Kind: SlowBackend, From: from, To: from + oneOf(d, Tick, time.Minute, 20*time.Minute)})
+	}
+	if from := d.time(optIn-day, exit); d.oneIn(2) {
+		s.Faults = append(s.Faults, Fault{Kind: NoLatency, From: from, To: from + d.time(time.Minute, 4*time.Hour)})
+	}
+	if d.oneIn(2) {
+		s.Faults = append(s.Faults, Fault{Kind: MovedKnee, From: d.time(optIn-day, s.surge), To: endless, Size: oneOf(d, 0.7, 1.3)})
+	}
 }
 
 // clusterFault strikes the writes and not the pods. One in three lasts through the way out.

@@ -28,6 +28,19 @@ type monitor struct {
 	work      []load.Point
 	// memory is the fullest pod's.
 	memory []load.Point
+	// latency is the last scrape's.
+	latency   load.Point
+	latencies []load.Point
+}
+
+func (m *monitor) scrapeLatency(now Moment, active faults) {
+	m.latency = load.Point{Total: 0.1, Known: !m.live.Failed && now.Load > 0 && !active.has(NoLatency)}
+	if now.Slow || active.has(SlowBackend) {
+		m.latency.Total = 1
+	}
+	if now.At%historyStep == historyStep/2 {
+		m.latencies = append(m.latencies, m.latency)
+	}
 }
 
 func (m *monitor) scrape(now time.Time, at time.Duration, d *deployment, demand float64, active faults) {

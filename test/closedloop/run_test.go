@@ -62,7 +62,7 @@ func (r run) fork() *run {
 	}
 	m := &r.monitor
 	m.live.Pods, m.all, m.warm, m.work = maps.Clone(m.live.Pods), slices.Clip(m.all), slices.Clip(m.warm), slices.Clip(m.work)
-	m.memory = slices.Clip(m.memory)
+	m.memory, m.latencies = slices.Clip(m.memory), slices.Clip(m.latencies)
 	r.readWindows()
 	return &r
 }
@@ -106,7 +106,8 @@ func (r *run) until(end time.Duration) {
 		c.advance(c.now, at, c.active)
 		m := c.serve(c.now, r.Load(at))
 		r.monitor.scrape(c.now, at, &c.deployment, m.Load, c.active)
-		m.At, m.Slow = at, c.active.has(SlowBackend) || m.Used > c.Knee*m.Requested
+		m.At, m.Slow = at, m.Used > r.kneeAt(at)*m.Requested
+		r.monitor.scrapeLatency(m, c.active)
 		r.noteWishes(&m)
 		if r.tidetable != nil {
 			r.runTidetable(&m)

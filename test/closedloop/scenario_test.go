@@ -3,6 +3,7 @@
 package closedloop
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,7 +63,7 @@ type Fault struct {
 	From, To time.Duration
 	// Share is the part of the pods that it strikes: at least one, and never all.
 	Share float64
-	// Size multiplies the request and the limit, in a rollout or a boost. Of a quota, it is the cores.
+	// Size multiplies the request and the limit, in a rollout or a boost, or else the knee. Of a quota, it is the cores.
 	Size float64
 }
 
@@ -86,6 +87,8 @@ const (
 	Unscraped    FaultKind = "pods are not scraped"
 	Quota        FaultKind = "a quota allows only a few more pods"
 	SlowBackend  FaultKind = "latency is high whatever the load"
+	NoLatency    FaultKind = "the guard's query has no value"
+	MovedKnee    FaultKind = "a release moves the load at which the guard breaks"
 	Reverting    FaultKind = "a GitOps tool applies its manifest every 3 minutes"
 	Echoing      FaultKind = "a GitOps tool applies the HPA's minimum that it last read, every minute"
 	Down         FaultKind = "the autoscaler does not run"
@@ -139,13 +142,14 @@ type Moment struct {
 	Ready, Failing int32
 	// Used and Requested are the Ready pods' totals, without start-up work. Size is the request of a new pod.
 	Load, Used, Requested, Size float64
-	Throttled, Slow             bool
+	Throttled                   bool
+	// Slow is set where load breaks the guard.
+	Slow bool
 	// These are what people have asked for. Invalid is set while a setting is mistyped, and Ceiling applies if Capped is.
 	Paused, Invalid, Capped, Left bool
 	Pin, Ceiling                  int32
-	// Decision is Tidetable's, if it made one. Fullest is the share of the request that its guard allows.
+	// Decision is Tidetable's, if it made one.
 	Decision decide.Decision
-	Fullest  float64
 	// Headroom is the cores that cpu=auto keeps free for its service level.
 	Headroom float64
 	// KeptAway is set while a pod is refused or Pending for its size alone, and Evicted where one has just been evicted for it.
@@ -177,6 +181,10 @@ func (active faults) find(kinds ...FaultKind) Fault {
 }
 
 func (active faults) has(kinds ...FaultKind) bool { return active.find(kinds...).Kind != "" }
+
+func (sc Scenario) kneeAt(at time.Duration) float64 {
+	return sc.Pods.Knee * cmp.Or(sc.faultsAt(at).find(MovedKnee).Size, 1)
+}
 
 // strikes returns how many of some pods a fault takes.
 func (f Fault) strikes(pods int) int {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/requests"
@@ -138,7 +139,7 @@ func (t *tidetable) apply(m *Moment) {
 	for round := range 12 {
 		now := t.now.Add(time.Duration(round) * 100 * time.Millisecond)
 		s := t.read(now, &t.memory)
-		t.observe(now, &s, m.Slow)
+		t.observe(now, &s)
 		memory, writes, report := tick.Step(now, s, t.memory)
 		if t.wrong != nil {
 			writes = t.wrong(writes, report)
@@ -151,7 +152,7 @@ func (t *tidetable) apply(m *Moment) {
 			return
 		}
 		if err == nil && report.Decided && m.Decision.Reason == "" {
-			m.Decision, m.Fullest = report.Status.Decision, report.Status.Broke.Ceiling(now, report.Policy.Settings)
+			m.Decision = report.Status.Decision
 			for _, u := range s.Measured.Usage {
 				m.Headroom = max(m.Headroom, report.Policy.Aim(now, decide.Break{}, u).Headroom)
 			}
@@ -163,7 +164,7 @@ func (t *tidetable) apply(m *Moment) {
 	m.Restless = true
 }
 
-func (t *tidetable) observe(now time.Time, s *tick.Snapshot, slow bool) {
+func (t *tidetable) observe(now time.Time, s *tick.Snapshot) {
 	pods := t.states()
 	s.Policy.TimeToStart = pods.TimeToStart()
 	var targets []load.Measured
@@ -175,11 +176,8 @@ func (t *tidetable) observe(now time.Time, s *tick.Snapshot, slow bool) {
 		targets = append(targets, target)
 	}
 	s.Measured.Seen = t.observer.Observe(now, t.replicas, pods, s.Policy.Lookahead(), targets)
-	if s.WatchesGuard() && !t.monitor.live.Failed {
-		s.Measured.Guard = new(0.1)
-		if slow {
-			s.Measured.Guard = new(1.0)
-		}
+	if s.WatchesGuard() && t.monitor.latency.Known {
+		s.Measured.Guard = new(t.monitor.latency.Total)
 	}
 }
 
@@ -227,7 +225,11 @@ func (t *tidetable) plan() {
 		})
 	}
 	step := plan.Step{
-		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, GuardCeiling: s.Status.Broke.Ceiling(t.now, set),
+		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, Broke: s.Status.Broke,
+	}
+	if set.Guard.Query != "" {
+		step.Guarded = guard.NewHistory(series[0].History, load.History{Start: t.start, Step: historyStep, Points: t.monitor.latencies}, set.Lookahead(step.PodsStartIn), pods.UnreadySince()...)
+		step.Released = t.start.Add(t.active.find(MovedKnee).From)
 	}
 	step.TemplateShare = t.Request / cmp.Or(t.admitted, t.Request)
 	if t.hpa != nil {

@@ -14,37 +14,63 @@ import (
 )
 
 // Prometheus must scrape pods by their prometheus.io annotations.
-func TestAGuardBuysLatencyOnRealPods(t *testing.T) {
+func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 	steadyLoads.join(t)
 	w := ward{realcluster.Connect(t), t}
-	const series = `{namespace="${namespace}"\}[30s]))`
+	const (
+		series    = `{namespace="${namespace}"\,pod=~"${pods}"\}[30s]))`
+		objective = 250 * time.Millisecond
+		slowFor   = 3 * time.Minute
+		// The load is 245m, for which an HPA at 70% of 100m runs so many pods.
+		hpaReplicas = 4
+	)
 	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s",
 		`queries.latency=sum(rate(work_seconds_sum`+series+`/sum(rate(work_seconds_count`+series)
-	// With its limit at its request, a pod queues more the fuller it is. Three of them are 85% full, which takes the owner's leave.
-	app := realcluster.Server("web", 5*time.Millisecond, "100m", "100m")
-	w.Deploy(app)
-	w.patch(app.Name, `{"template":{"metadata":{"annotations":{"prometheus.io/scrape":"true","prometheus.io/port":"8080"}}}}`)
-	watch := w.admit(app, 4, "tidetable.io/targets=cpu=auto", "tidetable.io/max-utilization=90%", "tidetable.io/seasonalities=60s")
-	requests := w.StartLoad(app.Name, steady(49), 45*time.Minute)
-	measure := func(what string) (replicas int32, latency time.Duration) {
-		from, to := time.Now(), time.Now().Add(90*time.Second)
-		replicas, _ = realcluster.Fewest(watch.Between(from, to))
-		latency = meanLatency(requests.Between(from, to))
-		note(fmt.Sprintf("RESULT %s: %d replicas, and a mean latency of %s", what, replicas, latency.Round(time.Millisecond)))
-		return replicas, latency
+	slowFrom := time.Now().Add(17 * time.Minute)
+	// A lock keeps a pod of the first to 10 requests a second, which is half of its request.
+	services := []struct {
+		name     string
+		hold     time.Duration
+		replicas int
+		load     realcluster.Load
+		watch    *realcluster.Watch
+	}{{name: "locked", hold: 90 * time.Millisecond, replicas: 5}, {name: "roomy", replicas: 3}}
+	for i := range services {
+		s := &services[i]
+		app := realcluster.Server(s.name, 5*time.Millisecond, "100m", "500m")
+		app.Args = append(app.Args, fmt.Sprint("-hold=", s.hold), fmt.Sprint("-slow-from=", slowFrom.Unix()), fmt.Sprint("-slow-for=", slowFor))
+		w.Deploy(app)
+		w.patch(s.name, fmt.Sprintf(`{"replicas":%d,"template":{"metadata":{"annotations":{"prometheus.io/scrape":"true","prometheus.io/port":"8080"}}}}`, s.replicas))
+		w.Kubectl("rollout", "status", "deployment/"+s.name, "--timeout=3m")
+		s.load, s.watch = w.StartLoad(s.name, steady(49), 35*time.Minute), w.Watch(s.name, load.Wave{})
 	}
-	w.Await("a trusted schedule of 3", 20*time.Minute, func() bool { return watch.Now().Trusted() && watch.Now().Replicas == 3 })
-	_, before := measure("with no guard")
+	// Each has some minutes of history before it opts in.
+	services[1].load.Between(time.Now(), time.Now().Add(4*time.Minute))
+	for _, s := range services {
+		optIn(w.Cluster, s.name, "tidetable.io/targets=cpu=auto", fmt.Sprint("tidetable.io/guard=latency<", objective.Seconds()),
+			"tidetable.io/seasonalities=60s", "tidetable.io/default-replicas=1")
+	}
 
-	limit := before / 2
-	w.Kubectl("annotate", "deployment/"+app.Name, fmt.Sprintf("tidetable.io/guard=latency<%.3f", limit.Seconds()))
-	w.wantWarning(app.Name, "GuardBroken")
-	w.Await("a schedule under the guard's ceiling", 5*time.Minute, func() bool {
-		now := watch.Now()
-		return now.Trusted() && now.Plan.Targets[0].Auto.Guarded && now.Ready > 3
-	})
-	if replicas, after := measure(fmt.Sprint("with a guard of ", limit.Round(time.Millisecond))); replicas < 4 || after >= before*3/4 {
-		t.Errorf("the guard left %d replicas and %s, from 3 and %s", replicas, after, before)
+	measure := func(when string, to time.Time) (counts []int32) {
+		for _, s := range services {
+			from := to.Add(-2 * time.Minute)
+			latency := meanLatency(s.load.Between(from, to))
+			replicas, _ := realcluster.Fewest(s.watch.Between(from, to))
+			note(fmt.Sprintf("RESULT %s, %s: %d replicas, and a mean latency of %s; %s", s.name, when, replicas, latency.Round(time.Millisecond), s.watch.Now().Plan.Targets[0].Limit()))
+			if latency >= objective {
+				t.Errorf("%s, %s has a mean latency of %s", when, s.name, latency)
+			}
+			counts = append(counts, replicas)
+		}
+		return counts
+	}
+	before := measure("before the slow dependency", slowFrom)
+	if before[0] <= hpaReplicas || before[1] >= hpaReplicas {
+		t.Errorf("they run %v replicas, where an HPA runs %d of each", before, hpaReplicas)
+	}
+	w.wantWarning("roomy", "GuardUnexplained")
+	if after := measure("after it", slowFrom.Add(slowFor+9*time.Minute)); after[0] > before[0] || after[1] > before[1] {
+		t.Errorf("a slow dependency took them from %v replicas to %v", before, after)
 	}
 }
 

@@ -43,6 +43,8 @@ type figures struct {
 	// These are fractions, and absent where no published forecast has been tested.
 	ForecastError    *float64 `json:"forecastError,omitempty"`
 	ForecastCoverage *float64 `json:"forecastCoverage,omitempty"`
+	// GuardMet is the share of demand that met the guard, and is absent where none had a value.
+	GuardMet *float64 `json:"guardMet,omitempty"`
 }
 
 type entry struct {
@@ -152,7 +154,7 @@ func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.
 			if !e.short {
 				return 0
 			}
-			return 1 - e.Tidetable.Served
+			return 1 - e.tally.Kept()
 		}
 		return cmp.Or(cmp.Compare(unserved(b), unserved(a)), cmp.Compare(prices.Of(b.Tidetable.Reserved), prices.Of(a.Tidetable.Reserved)),
 			cmp.Compare(b.Tidetable.CoreHours, a.Tidetable.CoreHours))
@@ -171,13 +173,16 @@ func (e *entry) fill(subject *inspect.Subject, ledger *store.StoredLedger, from 
 	if ledger.Format > 0 {
 		e.Replaced = ledger.Replaced.String()
 	}
-	e.short, e.Advice = e.Tidetable.Served < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, ledger.Slots)
+	e.short, e.Advice = e.tally.Kept() < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, ledger.Slots)
 }
 
 func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {
 	f := figures{
 		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, Comparison: score.Compare(t.Replaced, t.Ours, prices),
 		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours, AsleepHours: t.Asleep, Placeholders: t.Placeholders,
+	}
+	if t.Guard.Demand > 0 {
+		f.GuardMet = new(t.Kept())
 	}
 	if t.Forecast.Hours > 0 {
 		f.ForecastError, f.ForecastCoverage = new(t.Forecast.WAPE()), new(t.Forecast.Coverage())

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/draw/chart"
@@ -48,6 +49,9 @@ func (e *entry) section() report.Section {
 		return section
 	}
 	section.Paragraphs = []string{e.sentence(e.Replaced, "a replay of "+e.Replaced)}
+	if e.GuardMet != nil {
+		section.Paragraphs = append(section.Paragraphs, money.Served(*e.GuardMet)+" of demand met the guard.")
+	}
 	if gaps := e.gaps(); gaps != "" {
 		section.Paragraphs = append(section.Paragraphs, "Data is missing for "+gaps+".")
 	}

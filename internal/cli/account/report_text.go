@@ -105,8 +105,11 @@ func (e *entry) gaps() string {
 }
 
 func (s *statement) text() string {
-	var advice, gaps string
+	var guards, advice, gaps string
 	for _, e := range s.Items {
+		if e.GuardMet != nil {
+			guards += term.Fill("- ", e.Name+": "+money.Served(*e.GuardMet))
+		}
 		if e.Advice != "" {
 			advice += term.Fill("- ", e.Name+": "+e.Advice)
 		}
@@ -114,7 +117,7 @@ func (s *statement) text() string {
 			gaps += term.Fill("- ", e.Name+": "+missing)
 		}
 	}
-	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Advice:", advice) +
+	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Demand that met the guard:", guards) + headed("Advice:", advice) +
 		headed("Missing data, which no figure counts:", gaps) + "\n" + term.Fill("", method)
 }
 

@@ -12,7 +12,7 @@ import (
 func (s *Subject) Advice(t score.Tally, slots []score.Slot) string {
 	set := s.Policy.Settings
 	fixedCPU := !set.IsAuto() && slices.ContainsFunc(set.Targets, func(t settings.Target) bool { return t.Name == settings.CPU })
-	short, used := t.Ours.Served() < set.ServiceLevel, t.UsedCoreHours/t.Ours.CoreHours
+	short, used := t.Kept() < set.ServiceLevel, t.UsedCoreHours/t.Ours.CoreHours
 	switch {
 	case t.Hours < 1:
 		return ""
@@ -21,7 +21,9 @@ func (s *Subject) Advice(t score.Tally, slots []score.Slot) string {
 	case t.Forecast.Trusted < t.Hours/2 && s.Newest != nil && !s.Newest.Trusted:
 		return "The forecast is not trusted: " + s.Newest.Why + "."
 	case short && fixedCPU:
-		return "The target leaves too little headroom; try targets=cpu=auto."
+		return "The target leaves too little headroom; lower it, or try targets=cpu=auto with a guard."
+	case short && t.Guard.Demand > 0 && t.Ours.Served() >= set.ServiceLevel:
+		return "The guard was broken while demand fitted; show draws it against load."
 	case short:
 		return "Load has outrun the forecast; add a window for known events, or raise min-replicas."
 	case used > 0 && used < 0.35 && !set.Resize:
@@ -31,7 +33,7 @@ func (s *Subject) Advice(t score.Tally, slots []score.Slot) string {
 	case len(s.HPAs) > 0 && used > 0 && used < 0.7 && s.HPAs.First().Replaceable():
 		return "Under its HPA it cannot save; backtest gives the settings that replace that."
 	case fixedCPU && len(s.HPAs) == 0 && used < 0.7:
-		return fmt.Sprintf("It uses %.0f%% of its CPU requests; try targets=cpu=auto, and watch latency.", 100*used)
+		return fmt.Sprintf("It uses %.0f%% of its CPU requests; set a guard such as latency<0.25, and targets=cpu=auto finds how full it can run.", 100*used)
 	}
 	return ""
 }

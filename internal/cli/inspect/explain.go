@@ -242,9 +242,17 @@ func (s *Subject) Auto() string {
 		return ""
 	}
 	if inForce := s.Policy.Schedule; inForce != nil && !inForce.Expired(s.Now) {
-		if target, _ := inForce.Target(settings.CPU); target.Auto != nil {
+		if target, _ := inForce.Target(s.Policy.Settings.AutoTarget()); target.Auto != nil {
 			return target.Choice()
 		}
 	}
-	return "no headroom has been chosen from a trusted forecast, so cpu has a fixed target for now"
+	return "no headroom has been chosen from a trusted forecast, so " + s.Policy.Settings.AutoTarget() + " has a fixed target for now"
+}
+
+// Guarded returns the target that the schedule in force has learnt a guard for. It has no Guard where there is none.
+func (s *Subject) Guarded() (target schedule.Target) {
+	if inForce := s.Policy.Schedule; inForce != nil {
+		target, _ = inForce.Target(s.Policy.Settings.AutoTarget())
+	}
+	return target
 }

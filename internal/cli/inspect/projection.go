@@ -19,7 +19,7 @@ func (s *Subject) Reaches(to time.Time) bool {
 
 // Projected returns the subject with a schedule for a span that the real one does not reach, forecast from history.
 func (s *Subject) Projected(series []plan.Series, from, to time.Time) (*Subject, error) {
-	step := plan.Step{Now: s.Now, Settings: s.Policy.Settings, Last: s.Newest, Sleep: s.Status.Sleep, GuardCeiling: s.Status.Broke.Ceiling(s.Now, s.Policy.Settings)}
+	step := plan.Step{Now: s.Now, Settings: s.Policy.Settings, Last: s.Newest, Sleep: s.Status.Sleep, Broke: s.Status.Broke}
 	guess, err := step.Project(series, from, to.Add(s.Policy.Lookahead()))
 	switch {
 	case err != nil:

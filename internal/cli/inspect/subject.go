@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -26,6 +27,8 @@ func Read(read *snapshot.Snapshot, install settings.Install, applier Applier) *S
 			install.Queries = append(install.Queries, usage.Target)
 		}
 	}
+	// Usage does not name a guard's query.
+	install.AnyQuery = len(status.Usage) > 0 && !status.Problems.Has(problem.InvalidSetting)
 	s.Status.OptInReplicas = max(status.OptInReplicas, status.DefaultReplicas)
 	s.Resolve(install, nil).Policy.TimeToStart = status.Lookahead.Duration
 	if d := status.Decision; d.Max > 0 && (s.Decided() || status.HPA != "") {

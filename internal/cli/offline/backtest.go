@@ -18,6 +18,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 type backtestFlags struct {
@@ -40,6 +41,8 @@ type study struct {
 	Error string `json:"error,omitempty"`
 	// Proposal is set for a workload, and for a file that has a price.
 	Proposal *proposal `json:"proposal,omitempty"`
+	// Guard is what the whole history says of it, where there is one.
+	Guard *schedule.Guard `json:"guard,omitempty"`
 	*backtest.Result
 
 	scenario backtest.Scenario
@@ -58,7 +61,8 @@ func Backtest(env term.Env) *cobra.Command {
 deciding code, the paper's method, an HPA and a fixed count. It says what each
 costs, what it leaves unserved, and whether prediction helps.
 
-FILE is a table of times and values, as for forecast. "-" is standard input.
+FILE is a table of times and values, as for forecast. "-" is standard input. With a
+guard, it also has a column named after the guard's query, and one named replicas.
 
 KIND is deployment, statefulset or rollout.
 
@@ -79,7 +83,7 @@ cpu=auto, and gives the annotations for that.`,
 	f.cluster.RegisterConfig(cmd)
 	money.Register(cmd, &f.prices)
 	flags := cmd.Flags()
-	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, in the file's unit (default: a twentieth of its high load)")
+	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, or the most that it can do, in the file's unit (default: a twentieth of its high load)")
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
 	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json`")
 	flags.StringVar(&f.timeline, "timeline", "", "write each policy's replicas every 15 s to this CSV `file`")
@@ -162,11 +166,17 @@ func (s *study) run(ctx context.Context, prices score.Prices, progress func(done
 		}
 		s.weigh(today, prices)
 	}
-	if target, _ := s.Plans[len(s.Plans)-1].Target(settings.CPU); target.Auto != nil {
+	if target, _ := s.Plans[len(s.Plans)-1].Target(s.scenario.Settings.AutoTarget()); target.Auto != nil {
 		s.note("The last plan's choice: %s", target.Choice())
 	}
-	if s.scenario.Settings.Guard.Query != "" {
-		s.note("The guard is not replayed, since the simulated pods have no latency.")
+	if s.Guard = s.scenario.Limit(); s.Guard != nil {
+		s.note("By the whole history, %s. The replay's pods are slow above that load, or above their request where none has broken the guard.", s.guarded().Limit())
 	}
 	return nil
+}
+
+// guarded returns the target that the guard is fitted to.
+func (s *study) guarded() schedule.Target {
+	m := s.scenario.Measures[s.scenario.GuardedMeasure()]
+	return schedule.Target{Name: m.Name, Request: m.Request, Guard: s.Guard}
 }

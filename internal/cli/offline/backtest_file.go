@@ -6,14 +6,19 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/historyfile"
+	"github.com/tidetable/tidetable/planner/forecast"
 )
 
 const (
@@ -57,7 +62,7 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 	if len(s.Targets) > 1 {
 		return nil, fmt.Errorf("--set targets: a file holds one measure, and this names %d; keep one", len(s.Targets))
 	}
-	samples, err := f.files.read(env, path, s.Zone)
+	samples, guarded, err := f.readFile(env, path, s)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +71,14 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 		st.Name = "standard input"
 	}
 	target := s.Targets[0]
-	st.scenario = backtest.Scenario{Last: last, Measures: []backtest.Measure{{Name: target.Name, Samples: samples, Request: f.capacity}}}
+	st.scenario = backtest.Scenario{Last: last, Guarded: guarded, Measures: []backtest.Measure{{Name: target.Name, Samples: samples, Request: f.capacity}}}
 	from, err := st.scenario.ScoredFrom()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", st.Name, err)
 	}
 	m := &st.scenario.Measures[0]
 	high := m.HighLoad(from)
-	if m.Request == 0 && target.Share > 0 {
+	if m.Request == 0 && (target.Share > 0 || target.Auto) {
 		if high == 0 {
 			return nil, fmt.Errorf("%s: there is no load before the scored span to size a replica by; give --capacity", st.Name)
 		}
@@ -86,12 +91,13 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 		}
 		st.Proposal, st.pod = &proposal{}, score.Size{Cores: f.capacity}
 	}
-	amount, capacity := target.Size(m.Request)
+	s = s.WithCapacity(m.Request)
+	amount, capacity := s.Targets[0].Size(m.Request)
 	if high/amount > settings.MaxCount {
 		return nil, fmt.Errorf("%s: a load of %.4g would need more than %d replicas; give --capacity in the file's unit",
 			st.Name, high, settings.MaxCount)
 	}
-	if target.Name != settings.Memory {
+	if target.Name != settings.Memory && !s.LearnsCapacity() {
 		m.Limit = assumedLimit * capacity
 	}
 	if s.TimeToStart == settings.Auto {
@@ -102,4 +108,44 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 	}
 	st.scenario.Settings = s.OptedInWith(int32(math.Ceil(high / amount)))
 	return st, nil
+}
+
+// readFile returns the load and, with a guard, that one's history.
+func (f *backtestFlags) readFile(env term.Env, path string, s settings.Settings) ([]forecast.Sample, guard.History, error) {
+	file, err := openHistory(env, path)
+	if err != nil {
+		return nil, guard.History{}, err
+	}
+	options := f.files.options
+	options.Location = s.Zone
+	if s.Guard.Query == "" {
+		history, err := file.read(env, options)
+		return history.Samples, guard.History{}, err
+	}
+	names := []string{s.Targets[0].Name, s.Guard.Query, "replicas"}
+	var columns [3]historyfile.History
+	for i, name := range names {
+		if i > 0 || len(options.Columns) == 0 {
+			options.Columns = []string{name}
+		}
+		if columns[i], err = file.read(env, options); err != nil {
+			return nil, guard.History{}, fmt.Errorf("a guard needs the columns %s: %w", strings.Join(names, ", "), err)
+		}
+	}
+	at := func(h historyfile.History, t time.Time) float64 {
+		if i, found := slices.BinarySearchFunc(h.Samples, t, func(s forecast.Sample, t time.Time) int { return s.Time.Compare(t) }); found {
+			return h.Samples[i].Value
+		}
+		return math.NaN()
+	}
+	var h guard.History
+	for _, sample := range columns[0].Samples {
+		if pods := at(columns[2], sample.Time); pods > 0 {
+			h.Points = append(h.Points, guard.Point{At: sample.Time, Total: sample.Value, Pods: pods, Value: at(columns[1], sample.Time)})
+		}
+	}
+	if len(columns[0].Samples) > 1 {
+		h.Step = backtest.Measure{Samples: columns[0].Samples}.Interval()
+	}
+	return columns[0].Samples, h.WithoutStarts(0), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -66,12 +67,23 @@ func (s *study) summary() string {
 	return text
 }
 
-var outcomeHeader = []string{"Policy", "Pod-hours", "Mean pods", "Unserved", "Minutes short", "Scale changes"}
+// outcomeHeader has the guard in place of the minutes short, since both would not fit a terminal.
+func (s *study) outcomeHeader() []string {
+	service := "Minutes short"
+	if s.Outcomes[0].GuardMet != nil {
+		service = "Guard met"
+	}
+	return []string{"Policy", "Pod-hours", "Mean pods", "Unserved", service, "Scale changes"}
+}
 
 func (s *study) outcomeRows() (rows [][]string) {
 	for _, o := range s.Outcomes {
+		service := backtest.Amount(o.MinutesShort)
+		if o.GuardMet != nil {
+			service = money.Served(*o.GuardMet)
+		}
 		rows = append(rows, []string{string(o.Policy), backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
-			backtest.Percent(o.Unserved), backtest.Amount(o.MinutesShort), strconv.Itoa(o.Changes)})
+			backtest.Percent(o.Unserved), service, strconv.Itoa(o.Changes)})
 	}
 	if !s.SameCost.Dearer {
 		rows = append(rows, []string{"hpa at same cost", rows[0][1], rows[0][2], backtest.Percent(s.SameCost.Unserved), "", ""})
@@ -83,7 +95,7 @@ func (s *study) table() string {
 	format := func(row []string) string {
 		return strings.TrimSpace(fmt.Sprintf("%-16s %10s %10s %9s %14s %14s", row[0], row[1], row[2], row[3], row[4], row[5])) + "\n"
 	}
-	table := strings.ToUpper(format(outcomeHeader))
+	table := strings.ToUpper(format(s.outcomeHeader()))
 	for _, row := range s.outcomeRows() {
 		table += format(row)
 	}

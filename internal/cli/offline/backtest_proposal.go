@@ -2,6 +2,7 @@ package offline
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -45,7 +46,10 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 	targets := slices.Clone(sc.Settings.Targets)
 	if cpu := slices.IndexFunc(targets, func(t settings.Target) bool { return t.Name == settings.CPU && t.Share > 0 }); cpu >= 0 && hpa.Replaceable() {
 		least := min(2, max(1, read.OptInReplicas()))
-		targets[cpu].Auto, under = true, nil
+		if !sc.Settings.IsAuto() && sc.Settings.Guard.Query == "" {
+			s.keepToTheEvidence(cpu, add)
+		}
+		targets[cpu].Auto, under = !sc.Settings.LearnsCapacity(), nil
 		if hpa != nil {
 			least = max(1, hpa.OriginalMin())
 			add("max-replicas", fmt.Sprint(hpa.Spec.MaxReplicas))
@@ -60,12 +64,24 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 	if err != nil {
 		return err
 	}
-	sc.Proposal = &backtest.Proposal{Settings: proposed.OptedInWith(read.OptInReplicas()), HPA: under}
+	sc.Proposal = &backtest.Proposal{Settings: proposed.OptedInWith(read.OptInReplicas()).WithCapacity(sc.Measures[sc.GuardedMeasure()].Request), HPA: under}
 	s.Proposal = &proposal{Set: set, Commands: []string{annotateCommand(read.Ref, sc.Settings, set)}}
 	if hpa != nil && under == nil {
 		s.Proposal.Commands = append(s.Proposal.Commands, fmt.Sprintf("kubectl delete -n %s hpa/%s", hpa.Namespace, hpa.Name))
 	}
 	return nil
+}
+
+// keepToTheEvidence has an automatic target run pods no fuller than is known to be safe.
+func (s *study) keepToTheEvidence(cpu int, add func(key, value string)) {
+	sc := &s.scenario
+	safe := sc.Settings.Targets[cpu].Share
+	if cpu == sc.GuardedMeasure() {
+		safe = sc.KnownSafe()
+	}
+	if m := sc.Measures[cpu]; !sc.Settings.SetsMaxUtilization() && safe < sc.Settings.Fullest(m.Request, m.Limit) {
+		add("max-utilization", fmt.Sprintf("%.0f%%", max(30, math.Floor(100*safe+1e-6))))
+	}
 }
 
 func annotateCommand(ref workload.Ref, s settings.Settings, set []string) string {
@@ -87,9 +103,9 @@ func (s *study) weigh(today backtest.Figures, prices score.Prices) {
 	p.Comparison, p.Risk = score.Compare(today.Service(s.pod), ours.Service(s.pod), prices), strings.TrimSpace(backtest.RiskOfOne(ours, today))
 	allowed := 1 - s.scenario.Settings.ServiceLevel
 	switch {
-	case p.SavingShare >= 0.02 && ours.Unserved <= max(1.25*today.Unserved, 2*allowed):
+	case p.SavingShare >= 0.02 && ours.Missed() <= max(1.25*today.Missed(), 2*allowed):
 		p.Gain = saves
-	case today.Unserved > allowed && ours.Unserved <= 0.8*today.Unserved:
+	case today.Missed() > allowed && ours.Missed() <= 0.8*today.Missed():
 		p.Gain = servesBetter
 	default:
 		p.Gain = noGain

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/guardchart"
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
@@ -63,6 +64,7 @@ func (s *study) writeReport(out io.Writer) error {
 		Paragraphs:  []string{"At each time, what the schedule then in force had forecast."},
 		Description: "Demand, with the expected load and its upper bound.",
 	})
+	sections = append(sections, guardchart.Sections(s.guarded(), s.scenario.Settings.Guard)...)
 	if len(s.Notes) > 0 {
 		notes := report.Section{Heading: "Notes"}
 		for _, note := range s.Notes {
@@ -76,7 +78,7 @@ func (s *study) writeReport(out io.Writer) error {
 func (s *study) verdictSection() report.Section {
 	return report.Section{
 		Callout: s.Verdict.Text, Good: s.Verdict.Finding == backtest.Helps,
-		Table: &report.Table{Header: outcomeHeader, Rows: s.outcomeRows()},
+		Table: &report.Table{Header: s.outcomeHeader(), Rows: s.outcomeRows()},
 	}
 }
 

@@ -97,7 +97,7 @@ func (f fleet) text(program term.Program) string {
 	return fmt.Sprintf("%s\n%s%s\nFor one in full: %s backtest KIND/NAME -n NAMESPACE\n", term.Fill("", f.headline()), table, commands, program)
 }
 
-const toApply = "These are the settings that were replayed. Unserved demand is only a proxy for latency, so watch that, or set a guard."
+const toApply = "These are the settings that were replayed. Where they set max-utilization, nothing shows that fuller pods would be fast enough; a guard such as latency<0.25 in its place finds that out."
 
 // script can be pasted into a shell.
 func (p *proposal) script() (text string) {

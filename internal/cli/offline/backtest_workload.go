@@ -14,6 +14,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -71,7 +72,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	}
 	if hpa := w.HPAs.First(); hpa != nil {
 		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
-		if s.IsAuto() {
+		if s.AutoTarget() == settings.CPU {
 			st.note("%s.", hpa.Replacement(w.Ref))
 		}
 	}
@@ -79,14 +80,17 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	if read.Status.Active {
 		st.scenario.Today = backtest.Tidetable
 	}
-	if err := st.propose(read, r.overrides); err != nil {
-		return err
-	}
-	histories, err := r.histories(ctx, w, s, wanted)
+	histories, values, err := r.histories(ctx, w, s, wanted)
 	if err != nil {
 		return err
 	}
 	if err := st.setMeasures(wanted, histories); err != nil {
+		return err
+	}
+	if err := st.setGuard(histories, values); err != nil {
+		return err
+	}
+	if err := st.propose(read, r.overrides); err != nil {
 		return err
 	}
 	if read.Status.Active && len(r.overrides) > 0 {
@@ -101,7 +105,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 }
 
 // histories reads the scored span and what the planner would have learnt from before it.
-func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s settings.Settings, wanted []wantedMeasure) ([]load.History, error) {
+func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s settings.Settings, wanted []wantedMeasure) (histories []load.History, guardValues load.History, err error) {
 	var queries []prom.Query
 	for _, m := range wanted {
 		queries = append(queries, prom.NewQuery(w, m.Measure))
@@ -110,18 +114,18 @@ func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s s
 	cache, _ := store.GetCache(ctx, r.kube, w.Object)
 	reader := history.Reader{Prometheus: r.prometheus, Now: r.now}
 	past := reader.Open(cache, queries, s.History+cmp.Or(r.last, min(backtest.DefaultLast, s.History)), prom.Resolution(s.Step))
+	reader.AddGuard(&past, s)
 	reader.Read(ctx, &past)
 	if past.Err != nil {
-		return nil, past.Err
+		return nil, guardValues, past.Err
 	}
-	var histories []load.History
-	for i, series := range past.Series {
+	for i, series := range past.Required() {
 		if len(series.History.Points) == 0 {
-			return nil, fmt.Errorf("there is no %s usage of its pods in Prometheus; check that it scrapes cAdvisor, or wait for some history", wanted[i].name)
+			return nil, guardValues, fmt.Errorf("there is no %s usage of its pods in Prometheus; check that it scrapes cAdvisor, or wait for some history", wanted[i].name)
 		}
-		histories = append(histories, series.History)
+		histories = append(histories, past.Counted(i))
 	}
-	return histories, nil
+	return histories, past.Guard(), nil
 }
 
 // setMeasures learns each fixed part from the history before the scored span, which a planner could have known.
@@ -150,5 +154,24 @@ func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) er
 	}) {
 		s.note("The load has a cycle of minutes, which the planner would read more finely. Replay that with --set step=5s.")
 	}
+	return nil
+}
+
+// setGuard also gives a named query that is auto the capacity that the rivals and the score go by.
+func (s *study) setGuard(histories []load.History, values load.History) error {
+	sc := &s.scenario
+	i := sc.GuardedMeasure()
+	sc.Guarded = guard.NewHistory(histories[i], values, sc.Settings.Lookahead(sc.TimeToStart))
+	if !sc.Settings.LearnsCapacity() {
+		return nil
+	}
+	m := &sc.Measures[i]
+	if limit := sc.Limit(); limit != nil {
+		m.Request = cmp.Or(limit.Limit, guard.UsualLoad(sc.Guarded))
+	}
+	if m.Request == 0 {
+		return fmt.Errorf("there is no history of %s beside a count of pods; check that query, or wait for some traffic", m.Name)
+	}
+	sc.Settings = sc.Settings.WithCapacity(m.Request)
 	return nil
 }

@@ -97,9 +97,9 @@ func (f *setFlag) only(what string, usable ...string) error {
 	return nil
 }
 
-// settings gives the warnings that the same annotations would get.
+// settings are for a file, whose columns stand for any named query. It gives the warnings that the same annotations would get.
 func (f *setFlag) settings(env term.Env) (settings.Settings, error) {
-	s, err := settings.FromPairs(f.pairs)
+	s, err := settings.Parse(nil, settings.Install{AnyQuery: true}).Override(f.pairs)
 	for _, problem := range s.Problems {
 		term.Warn(env, "--set "+problem.Key+": "+problem.Message)
 	}

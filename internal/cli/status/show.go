@@ -19,6 +19,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/tick"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 const (
@@ -42,6 +43,7 @@ type showing struct {
 	HPAReason string `json:"hpaReason,omitempty"`
 	// Auto says what headroom an automatic target has, and why.
 	Auto        string               `json:"auto,omitempty"`
+	Guard       *schedule.Guard      `json:"guard,omitempty"`
 	Terms       []inspect.Term       `json:"terms"`
 	WhyNotMore  string               `json:"whyNotMore,omitempty"`
 	WhyNotFewer string               `json:"whyNotFewer,omitempty"`
@@ -117,7 +119,7 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), subject: s, at: s.Now.Truncate(time.Second)}
+	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		if !s.Policy.Settings.Enabled {
 			return nil, kube.ErrNotOptedIn(s)

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/tidetable/tidetable/internal/draw/chart"
+	"github.com/tidetable/tidetable/internal/draw/guardchart"
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
@@ -19,6 +20,7 @@ func (v *showing) writeReport(out io.Writer) error {
 		Paragraphs:  []string{"A load of 10 puts 10 replicas at their target. Live usage may keep the count above the planned one."},
 		Description: "Past load and pods, followed by the forecast and the planned count.",
 	}}
+	sections = append(sections, guardchart.Sections(s.Guarded(), s.Policy.Settings.Guard)...)
 	if len(v.Terms) > 0 {
 		decision := report.Section{Heading: "The decision, " + v.termsHeading()}
 		for _, t := range v.Terms {

@@ -10,6 +10,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/draw/guardchart"
 	"github.com/tidetable/tidetable/internal/draw/termchart"
 )
 
@@ -25,7 +26,7 @@ type fact struct{ label, text string }
 
 // text puts the chart first, so that the answer is what stays on a short screen.
 func (v *showing) text() string {
-	blocks := []string{v.chart()}
+	blocks := []string{guardchart.Text(v.subject.Guarded(), v.subject.Policy.Settings.Guard), v.chart()}
 	if v.Preview != nil {
 		blocks = append(blocks, v.timetable())
 	}
@@ -102,6 +103,9 @@ func (v *showing) facts() (facts []fact) {
 	}
 	if r := v.Schedule; r != nil {
 		facts = append(facts, fact{"Schedule", fmt.Sprintf("revision %d, %s", r.Revision, describeTrust(s, *r))})
+	}
+	if v.Guard != nil {
+		facts = append(facts, fact{"Guard", s.Guarded().Limit()})
 	}
 	if v.Auto != "" {
 		facts = append(facts, fact{"Auto", v.Auto})

@@ -38,6 +38,8 @@ type Series struct {
 	Cached bool
 
 	query prom.Query
+	// optional is set where a failure leaves what is cached, and fails nothing else.
+	optional bool
 	// news is what came after the cache, where that holds the rest.
 	news *load.History
 }
@@ -115,10 +117,10 @@ func (r Reader) query(ctx context.Context, wants []want, deliver func(*Series, t
 			}
 		}
 		for i, past := range r.Prometheus.History(ctx, queries, prom.Span{From: longest.since, To: r.Now, Step: longest.step}) {
-			if past.Err != nil {
-				group[i].Err = past.Err
-			} else {
+			if past.Err == nil {
 				deliver(group[i].series, group[i].since, past.History)
+			} else if !group[i].series.optional {
+				group[i].Err = past.Err
 			}
 		}
 		wants = rest

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
@@ -30,7 +31,7 @@ func (s *Snapshot) ForTick() tick.Snapshot {
 		if hpa.Exported {
 			hpa.FloorAdvice = h.FloorAdvice()
 		}
-		if s.Policy.Settings.IsAuto() {
+		if s.Policy.Settings.AutoTarget() == settings.CPU {
 			hpa.Replacement = h.Replacement(s.Ref)
 		}
 		in.HPAs = append(in.HPAs, hpa)

@@ -178,6 +178,10 @@ func withoutForecasts(s schedule.Schedule) ([]byte, error) {
 			s.Targets[i].Auto = new(*auto)
 			s.Targets[i].Auto.Floor = nil
 		}
+		if guard := s.Targets[i].Guard; guard != nil {
+			s.Targets[i].Guard = new(*guard)
+			s.Targets[i].Guard.Curve = nil
+		}
 	}
 	return s.Marshal()
 }

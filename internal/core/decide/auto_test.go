@@ -43,35 +43,6 @@ func TestAnAutomaticTargetSizesLiveUsage(t *testing.T) {
 	}
 }
 
-// guarded runs 8 cores for an hour on pods whose guard breaks above a utilisation, and says so a minute late.
-func guarded(p Policy, breaksAt float64) (int32, State) {
-	s, counts := settled, []int32{9, 9, 9, 9}
-	for now := nine; now.Before(nine.Add(time.Hour)); now = now.Add(interval) {
-		o := using(counts[len(counts)-1], 8)
-		o.GuardBroken = 8/float64(counts[len(counts)-4]) > breaksAt
-		var d Decision
-		d, s = Step(now, p, s, o)
-		counts = append(counts, d.Replicas)
-	}
-	return counts[len(counts)-1], s
-}
-
-func TestABrokenGuardAddsPodsAndIsRemembered(t *testing.T) {
-	p := automatic(t, 0, "guard=latency<0.25")
-	for breaksAt, want := range map[float64]int32{0.95: 9, 0.8: 11, 0.65: 13, 0: 27} {
-		if got, _ := guarded(p, breaksAt); got != want {
-			t.Errorf("a guard that breaks above %g ends at %d replicas, want %d", breaksAt, got, want)
-		}
-	}
-	_, s := guarded(p, 0.65)
-	if soon, later := s.Broke.Ceiling(nine.Add(24*time.Hour), p.Settings), s.Broke.Ceiling(nine.AddDate(0, 1, 0), p.Settings); soon > 0.65 || later != 0.9 {
-		t.Errorf("the ceiling is %g after a day, and %g after a month", soon, later)
-	}
-	if other := s.Broke.Ceiling(nine, automatic(t, 0, "guard=latency<0.5").Settings); other != 0.9 {
-		t.Errorf("another guard starts from %g", other)
-	}
-}
-
 func TestAutoLeavesRoomForARiseUnderTheLimit(t *testing.T) {
 	for _, c := range []struct {
 		pairs       []string

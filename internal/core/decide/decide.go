@@ -67,7 +67,7 @@ type Terms struct {
 type State struct {
 	Parts load.FixedParts
 	Broke Break
-	peak  peak
+	watch watch
 	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
 	idle  bool

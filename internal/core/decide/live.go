@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/load"
-	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // UsageLag is how late live usage shows a change of load.
@@ -17,12 +16,13 @@ func (t *tick) live() (int32, Reason, string) {
 	var target string
 	// least is what an automatic target's usage and headroom fill. No tolerance eats into that.
 	var least float64
+	auto := t.Settings.AutoTarget()
 	for _, u := range t.aimed {
 		if own := t.need(u); own > need {
 			need, target = own, u.Target
 		}
-		if u.Target == settings.CPU && t.Settings.IsAuto() && u.Sound() {
-			least = (u.Total + u.Headroom) / u.Request
+		if u.Target == auto && u.Sound() {
+			least = u.Least()
 		}
 	}
 	if target == "" {
@@ -30,7 +30,7 @@ func (t *tick) live() (int32, Reason, string) {
 	}
 	count, tolerance := RoundUp(need), t.Settings.Tolerance
 	// Near a full request there is less room to tolerate, and the scale-down delay alone damps falls.
-	tight := target == settings.CPU && t.Settings.IsAuto()
+	tight := target == auto
 	if tight {
 		tolerance /= 2
 	}

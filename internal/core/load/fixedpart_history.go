@@ -19,7 +19,7 @@ const steadyPoints, beforeFall = 3, 5
 // the target out. seenLive is the fixed part that the applier has found, or zero.
 func (h History) WithFixedPart(target schedule.Target, seenLive float64) schedule.Target {
 	quietest, ok := h.quietest()
-	if !ok {
+	if !ok || !settings.IsBuiltIn(target.Name) {
 		return target
 	}
 	fixed := min(seenLive, quietest)

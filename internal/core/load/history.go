@@ -102,14 +102,30 @@ func (h History) Load(fixedPart float64) []forecast.Sample {
 	return samples
 }
 
-// Short returns the usage above the pods' requests from a time on, times the seconds for which it lasted.
-func (h History) Short(from time.Time, request float64) (short float64) {
+// Short returns the usage above the pods' capacity from a time on, times the seconds for which it lasted.
+// With whole it is all the usage of such times, since a slow pod is slow for every request.
+func (h History) Short(from time.Time, capacity float64, whole bool) (short float64) {
 	for _, point := range h.From(from).Points {
-		if point.Pods > 0 {
-			short += max(0, point.Total-request*float64(point.Pods)) * h.Step.Seconds()
+		switch excess := point.Total - capacity*float64(point.Pods); {
+		case point.Pods == 0 || excess <= 0:
+		case whole:
+			short += point.Total * h.Step.Seconds()
+		default:
+			short += excess * h.Step.Seconds()
 		}
 	}
 	return short
+}
+
+// WithPodsOf gives a named query's history, which counts no pods, those of another.
+func (h History) WithPodsOf(other History) History {
+	h.Points = slices.Clone(h.Points)
+	for i := range h.Points {
+		if h.Points[i].Known {
+			h.Points[i].Pods = other.At(h.Start.Add(time.Duration(i) * h.Step)).Pods
+		}
+	}
+	return h
 }
 
 // DropRollouts makes gaps of the points whose window, of so many steps, may have seen pods replaced. A new pod has no

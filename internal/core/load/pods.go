@@ -48,6 +48,16 @@ func (pods Pods) Serving() Pods {
 	return slices.DeleteFunc(slices.Clone(pods), func(p Pod) bool { return !p.serves() })
 }
 
+// UnreadySince returns when each pod that runs but is not Ready became so.
+func (pods Pods) UnreadySince() (times []time.Time) {
+	for _, p := range pods {
+		if !p.Ready && !p.Pending {
+			times = append(times, p.Since)
+		}
+	}
+	return times
+}
+
 // Failing counts the pods that have crashed, lost their readiness, or are long overdue. Pending pods count only in a
 // rollout that is stuck on them, as on a bad image. Any others lack room, which a spare would lack too.
 func (pods Pods) Failing(now time.Time, lookahead time.Duration) (failing int32) {
@@ -99,4 +109,12 @@ func (pods Pods) TimeToStart() time.Duration {
 	}
 	slices.Sort(times)
 	return min(times[(len(times)*9-1)/10]+toService, settings.MaxLearntTimeToStart)
+}
+
+// Oldest returns when the oldest pod was made, or the zero time. A release is no older.
+func (pods Pods) Oldest() time.Time {
+	if len(pods) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(pods, func(a, b Pod) int { return a.Created.Compare(b.Created) }).Created
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"math"
 )
 
@@ -18,8 +19,8 @@ type Usage struct {
 	Amount, Request, Limit float64
 	// Total is what the serving pods use, without start-up work, and Pods is how many those are.
 	Total, Pods float64
-	// Headroom must fit in the requests on top of Total.
-	Headroom float64
+	// Headroom must fit on top of Total in the requests, or in GuardLimit for each pod where that is set.
+	Headroom, GuardLimit float64
 	// Lapsed is the part of Pods that have lost their readiness, and LapsedTotal their part of Total.
 	Lapsed, LapsedTotal float64
 	// Mixed is set while the serving pods differ in size, so that Request moves with their count.
@@ -52,10 +53,13 @@ func (u Usage) need(fixed float64) float64 {
 		need = load / (u.usable(fixed) - fixed)
 	default:
 		// Usage has to fit in the requests even if the fixed part is overestimated.
-		need = max(load/(u.Amount-fixed), (u.Total+u.Headroom)/u.Request)
+		need = max(load/(u.Amount-fixed), u.Least())
 	}
 	return max(need, throttledGrowth*u.throttled())
 }
+
+// Least returns the pods that usage and its headroom fill.
+func (u Usage) Least() float64 { return (u.Total + u.Headroom) / cmp.Or(u.GuardLimit, u.Request) }
 
 // usable is what a pod may use of a target that is left out.
 func (u Usage) usable(fixed float64) float64 { return max(u.Request, 1.25*fixed) }

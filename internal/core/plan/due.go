@@ -35,10 +35,11 @@ func (m Memo) Due(now time.Time, s settings.Settings, targets []schedule.Target)
 	return m.settingsHash != s.Hash() || m.PlannedAt.After(now) || !sizedAlike(m.targets, targets) || s.Period.Due(m.PlannedAt, now)
 }
 
+// sizedAlike passes a target with no amount, which the plan learns.
 func sizedAlike(before, now []schedule.Target) bool {
 	return len(before) == len(now) && !slices.ContainsFunc(now, func(t schedule.Target) bool {
 		return !slices.ContainsFunc(before, func(old schedule.Target) bool {
-			return old.Name == t.Name && old.Amount == t.Amount && old.Request == t.Request
+			return old.Name == t.Name && (t.Amount == 0 || old.Amount == t.Amount && old.Request == t.Request)
 		})
 	})
 }

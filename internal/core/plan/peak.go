@@ -26,6 +26,9 @@ func (s Step) peakReplicas(loads []Load) (count int32) {
 			// A hand-back also gives the pods their template's size.
 			amount *= s.TemplateShare
 		}
+		if g := l.Target.Guard; g != nil && g.Fullest() > l.Target.FixedPart {
+			amount = min(amount, g.Fullest())
+		}
 		count = max(count, decide.RoundUp(peak/(amount-l.Target.FixedPart)))
 	}
 	return count

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
-	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
@@ -30,9 +30,12 @@ type Step struct {
 	TemplateShare float64
 	// HPA is set where one bounds the count.
 	HPA *decide.HPA
-	// GuardCeiling is the utilisation that the guard allows, or zero.
-	GuardCeiling float64
-	Sleep        decide.Sleep
+	// Guarded is the guard's history, and Released when the oldest pod was made. Without them, the last schedule's limit stays.
+	Guarded  guard.History
+	Released time.Time
+	// Broke is the applier's, and is where a guard with no history starts from.
+	Broke decide.Break
+	Sleep decide.Sleep
 	// Forecasts may hold those of this time, where one history is planned for in many ways.
 	Forecasts planner.Forecasts
 }
@@ -88,6 +91,9 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 
 // From plans from load. Targets that are left out come last in the schedule.
 func (s Step) From(loads []Load) (schedule.Schedule, error) {
+	if err := s.learnGuard(loads); err != nil {
+		return schedule.Schedule{}, err
+	}
 	in := s.Input(loads)
 	next, err := planner.Plan(in)
 	if len(in.Targets) == 0 {
@@ -114,7 +120,7 @@ func (s Step) Input(loads []Load) planner.Input {
 	}
 	for _, load := range loads {
 		if t := load.Target; !t.LeftOut {
-			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load), Weights: s.weights(t.Name)})
+			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load), Guard: t.Guard, Weights: s.weights(t.Name)})
 		}
 	}
 	return in
@@ -138,26 +144,6 @@ func (s Step) weights(target string) json.RawMessage {
 	}
 	last, _ := s.Last.Target(target)
 	return last.Weights
-}
-
-// auto is nil for a fixed target.
-func (s Step) auto(l Load) *planner.Auto {
-	if l.Target.Name != settings.CPU || !s.Settings.IsAuto() {
-		return nil
-	}
-	auto := &planner.Auto{ServiceLevel: s.Settings.ServiceLevel, Utilization: s.Settings.Fullest(l.Target.Request, l.Limit), Since: s.Now}
-	if auto.Guarded = s.GuardCeiling > 0 && s.GuardCeiling < auto.Utilization; auto.Guarded {
-		auto.Utilization = s.GuardCeiling
-	}
-	if s.Last == nil || s.Settings.Observe {
-		return auto
-	}
-	// What went unserved under other settings, or in pods of another size, says nothing of this headroom.
-	if last, _ := s.Last.Target(settings.CPU); last.Auto != nil && last.Request == l.Target.Request && s.Last.SettingsHash == s.Settings.Hash() {
-		auto.Since = last.Auto.Since
-		auto.Short = l.Used.Short(slices.MaxFunc([]time.Time{auto.Since, s.Now.Add(-7 * calendar.Day)}, time.Time.Compare), l.Target.Request)
-	}
-	return auto
 }
 
 // Without returns a schedule that has no slots, and says why.

@@ -27,6 +27,7 @@ const (
 	BusierContainer       Code = "BusierContainer"
 	GuardUnknown          Code = "GuardUnknown"
 	GuardBroken           Code = "GuardBroken"
+	GuardUnexplained      Code = "GuardUnexplained"
 	AtMaximum             Code = "AtMaximum"
 	CeilingUndone         Code = "CeilingUndone"
 	HeldTooLong           Code = "HeldTooLong"
@@ -106,9 +107,11 @@ var Kinds = []Kind{
 	{BusierContainer, Warning, "usage", "",
 		"Another container fills its request before the one that `container` names.", "raise that one's request, or remove the setting"},
 	{GuardUnknown, Warning, "usage", "",
-		"The guard's query has no value, so the guard is not watched.", "check that query in Prometheus"},
+		"The guard's query has no value although there is traffic, so pods get no fuller.", "check that query in Prometheus"},
 	{GuardBroken, Warning, "usage", "",
-		"The guard is past its limit, so headroom grows.", "if it stays broken, look for a cause other than CPU"},
+		"The guard is broken at a load that may explain it, so pods are added.", "if it recurs, raise service-level"},
+	{GuardUnexplained, Warning, "usage", "",
+		"The guard is broken at a load at which it has held, or more pods did not help. No pods are added.", "look for another cause, such as a slow dependency"},
 	{AtMaximum, Warning, "bounds", "",
 		"More replicas are wanted than the maximum allows, now or in a coming window.", "raise the maximum"},
 	{CeilingUndone, Warning, "bounds", "",

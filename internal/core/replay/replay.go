@@ -45,6 +45,8 @@ func New(loads []float64, slotOf func(tick int) int, hold, lag int) Load {
 type Policy struct {
 	// Amount is the load that a pod is to run at, and Capacity the most that fits in its request.
 	Amount, Capacity float64
+	// Whole counts all the load of a tick as unserved once any is, as under a guard.
+	Whole bool
 	// These are by slot. Replicas and Headroom may be nil, and the last of Bounds stands for all later slots.
 	Replicas []int32
 	Headroom []float64
@@ -68,7 +70,11 @@ func (l Load) Run(p Policy) Outcome {
 		pods += min(max(s.paid, math.Ceil(max(t.Asked*perAmount, (t.Asked+s.headroom)*perCapacity))), s.most)
 		if t.Load > s.ready*p.Capacity {
 			started := math.Ceil(max(t.Started*perAmount, (t.Started+s.earlierHeadroom)*perCapacity))
-			unserved += max(0, min(t.Load, s.most*p.Capacity)-p.Capacity*max(s.ready, started))
+			short := max(0, min(t.Load, s.most*p.Capacity)-p.Capacity*max(s.ready, started))
+			if p.Whole && short > 0 {
+				short = t.Load
+			}
+			unserved += short
 		}
 	}
 	return Outcome{pods / max(1, float64(len(l.Ticks))), unserved / cmp.Or(l.Total, 1)}

@@ -54,6 +54,9 @@ type News struct {
 	Sleep     decide.Sleep
 	// IdleReplicas is what Tidetable replaced runs with no load.
 	IdleReplicas int32
+	// GuardValues are those of the query of Guard, where there is one.
+	Guard       settings.Guard
+	GuardValues load.History
 }
 
 // NewLedger returns one that covers nothing before a time.
@@ -156,6 +159,12 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 			tick.Need = need
 		}
 		one.Replaced, slot.Replayed = one.Replaced.Plus(serve(cmp.Or(n.ReplacedPod, n.Pod), tick, span/time.Duration(len(replayed)))), tick.Replicas
+	}
+	if value := n.GuardValues.At(at); value.Known && !n.Observing {
+		one.Guard.Demand = one.Ours.Demand
+		if !n.Guard.Broken(value.Total) {
+			one.Guard.Met = one.Ours.Demand
+		}
 	}
 	if n.Observing {
 		one.Ours, one.Replaced, one.Observed = one.Replaced, one.Ours, one.Hours

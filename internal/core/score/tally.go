@@ -15,6 +15,21 @@ type Tally struct {
 	// Asleep is the part of Hours with no pods, and Placeholders the part of Ours that was not real pods.
 	Asleep       float64  `json:"asleepHours,omitempty"`
 	Placeholders Reserved `json:"placeholders,omitzero"`
+	Guard        Guarded  `json:"guard,omitzero"`
+}
+
+// Guarded is the demand that came while the guard had a value, and the part of it that met the guard, in pod-hours.
+type Guarded struct {
+	Demand float64 `json:"demandPodHours"`
+	Met    float64 `json:"metPodHours"`
+}
+
+// Kept returns the share of demand that met the guard, or with none the share that was served.
+func (t Tally) Kept() float64 {
+	if t.Guard.Demand > 0 {
+		return t.Guard.Met / t.Guard.Demand
+	}
+	return t.Ours.Served()
 }
 
 // Misses are what published forecasts said against what came.
@@ -42,5 +57,6 @@ func (t Tally) Plus(other Tally) Tally {
 		t.UsedCoreHours + other.UsedCoreHours, t.UsedGiBHours + other.UsedGiBHours,
 		Misses{a.Hours + b.Hours, a.Held + b.Held, a.Trusted + b.Trusted, a.Load + b.Load, a.Error + b.Error},
 		t.Asleep + other.Asleep, t.Placeholders.Plus(other.Placeholders),
+		Guarded{t.Guard.Demand + other.Guard.Demand, t.Guard.Met + other.Guard.Met},
 	}
 }

@@ -36,10 +36,33 @@ func (g Guard) Broken(value float64) bool {
 	return value >= g.Limit
 }
 
-// IsAuto reports whether Tidetable chooses the headroom of CPU.
-func (s Settings) IsAuto() bool {
-	return slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Auto })
+// IsAuto reports whether Tidetable chooses the headroom of a target.
+func (s Settings) IsAuto() bool { return s.AutoTarget() != "" }
+
+// AutoTarget returns the name of the target that is auto, or "".
+func (s Settings) AutoTarget() string {
+	for _, target := range s.Targets {
+		if target.Auto {
+			return target.Name
+		}
+	}
+	return ""
 }
+
+// LearnsCapacity is true where the target that is auto is a named query, which has no request to go by.
+func (s Settings) LearnsCapacity() bool { return s.IsAuto() && s.AutoTarget() != CPU }
+
+// WithCapacity gives such a target the amount that goes with the most that a pod can take, which is zero while that is not known.
+func (s Settings) WithCapacity(capacity float64) Settings {
+	if s.LearnsCapacity() {
+		s.Targets = slices.Clone(s.Targets)
+		s.Targets[slices.IndexFunc(s.Targets, func(t Target) bool { return t.Auto })].Amount = standInShare * capacity
+	}
+	return s
+}
+
+// SetsMaxUtilization reports whether someone has said how full pods may be.
+func (s Settings) SetsMaxUtilization() bool { return s.SourceOf(keyMaxUtilization) != "" }
 
 // fitToMaxUtilization keeps the share that stands in for auto within its limit.
 func (s *Settings) fitToMaxUtilization() {
@@ -56,7 +79,7 @@ const limitShare = 0.72
 
 // Fullest returns the highest share of the request that cpu=auto plans. limit is zero where there is none.
 func (s Settings) Fullest(request, limit float64) float64 {
-	if limit <= 0 || s.SourceOf(keyMaxUtilization) != "" {
+	if limit <= 0 || s.SetsMaxUtilization() {
 		return s.MaxUtilization
 	}
 	// Rounding keeps a limit that just allows max-utilization from changing it.

@@ -14,11 +14,13 @@ func TestTheSettingsOfAnAutomaticTarget(t *testing.T) {
 		t.Errorf("got %+v, %g and %+v: %v", s.Targets, s.ServiceLevel, s.Guard, err)
 	}
 	for pair, want := range map[string]string{
-		"targets=memory=auto": "only cpu can be auto",
-		"service-level=100%":  "99.999",
-		"max-utilization=5%":  "30",
-		"guard=latency<250ms": "such as latency<0.25",
-		"guard=errors<1":      `no named query "errors"`,
+		"targets=memory=auto":           "only cpu or a named query can be auto",
+		"targets=latency=auto":          "needs a guard",
+		"targets=cpu=auto,latency=auto": "only one target",
+		"service-level=100%":            "99.999",
+		"max-utilization=5%":            "30",
+		"guard=latency<250ms":           "such as latency<0.25",
+		"guard=errors<1":                `no named query "errors"`,
 	} {
 		if _, err := parse(pair); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", pair, err, want)

@@ -56,6 +56,12 @@ func (s Settings) conflict(install Install) *fault {
 	case s.Step > s.Horizon:
 		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
 	}
+	if s.LearnsCapacity() && s.Guard.Query == "" {
+		return faultOf(fmt.Sprintf("%s=auto needs a guard to learn from, such as latency<0.25; set one, or give an amount", s.AutoTarget()), keyTargets)
+	}
+	if install.AnyQuery {
+		return nil
+	}
 	if s.Guard.Query != "" && !slices.Contains(install.Queries, s.Guard.Query) {
 		return faultOf(fmt.Sprintf("this install has no named query %q; have it added to the chart's queries", s.Guard.Query), keyGuard)
 	}

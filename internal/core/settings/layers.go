@@ -20,8 +20,9 @@ type Install struct {
 	Drainable int32
 	// Prometheus holds the Services at which the install reads usage.
 	Prometheus []Service
-	// Queries names the queries that a target may use.
-	Queries []string
+	// Queries names the queries that a target may use. AnyQuery allows any, as a file's columns do.
+	Queries  []string
+	AnyQuery bool
 	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
 	PlannerPeriod time.Duration
 }

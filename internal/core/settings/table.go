@@ -54,15 +54,16 @@ var table = []key{
 	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
 		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
-	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity, and `cpu` also [`auto`](saving.md). " +
+	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
 		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica. " +
+		"One may be [`auto`](saving.md): `cpu`, or a named query with a `guard`. " +
 		"Under an HPA, the default is that HPA's CPU and memory targets.",
 		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
-	{keyServiceLevel, "99.9%", "", "With `cpu=auto`: the share of a week's demand that must fit in the Ready pods' requests, from 90% to 99.999%.",
+	{keyServiceLevel, "99.9%", "", "With `auto`: the share of a week's demand that must fit in the Ready pods' requests, or meet the `guard`, from 90% to 99.999%.",
 		func(s *Settings, v string) (err error) { s.ServiceLevel, err = parsePercent(v, 90, 99.999); return }},
-	{keyMaxUtilization, "90%", "", "With `cpu=auto`: the highest share of the request that is ever planned, from 30% to 100%. Unless it is set, 72% of the CPU limit is a cap too.",
+	{keyMaxUtilization, "90%", "", "With `auto`: the highest share of the request, or of a named query's limit, that is ever planned, from 30% to 100%. Unless it is set, 72% of the CPU limit is a cap too.",
 		func(s *Settings, v string) (err error) { s.MaxUtilization, err = parsePercent(v, 30, 100); return }},
-	{keyGuard, "", "none", "A named query and its limit, such as `latency<0.25`. While it is broken, `cpu=auto` adds headroom and `requests: auto` takes back its last change.",
+	{keyGuard, "", "none", "The objective, as a named query and its limit: `latency<0.25`. An `auto` target [learns the load at which it breaks](saving.md#keep-a-latency-objective), and `requests: auto` takes back a fall that breaks it.",
 		func(s *Settings, v string) (err error) { s.Guard, err = parseGuard(v); return }},
 	{"requests", "keep", "", "`auto` [applies the recommended requests](requests.md) to the pods, where the chart allows it.",
 		func(s *Settings, v string) (err error) { s.Resize, err = parseChoice(v, auto, "keep"); return }},

@@ -26,7 +26,7 @@ func IsBuiltIn(target string) bool { return slices.Contains(builtIn, target) }
 // It also stands in for auto.
 const standInShare = 0.7
 
-// A Target is the usage of one measure to aim at. Exactly one of Share and Amount is set.
+// A Target is the usage of one measure to aim at. One of Share and Amount is set, except in a named query that is auto and has not been learnt.
 type Target struct {
 	Name string
 	// Share is a fraction of the request.
@@ -61,6 +61,9 @@ func parseTargets(text string) ([]Target, error) {
 		if slices.ContainsFunc(targets, func(t Target) bool { return t.Name == target.Name }) {
 			return nil, fmt.Errorf("%s is given twice; keep one", target.Name)
 		}
+		if target.Auto && slices.ContainsFunc(targets, func(t Target) bool { return t.Auto }) {
+			return nil, fmt.Errorf("only one target can be auto; give %s an amount", target.Name)
+		}
 		if targets = append(targets, target); len(targets) > most {
 			return nil, fmt.Errorf("it has more than the limit of %d targets; remove some", most)
 		}
@@ -75,10 +78,13 @@ func parseTarget(text string) (Target, error) {
 	}
 	name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
 	if strings.EqualFold(value, "auto") {
-		if name != CPU {
-			return Target{}, fmt.Errorf("only cpu can be auto; give %s a share or an amount", name)
+		switch {
+		case name == CPU:
+			return Target{Name: name, Share: standInShare, Auto: true}, nil
+		case IsBuiltIn(name):
+			return Target{}, fmt.Errorf("only cpu or a named query can be auto; give %s a share or an amount", name)
 		}
-		return Target{Name: name, Share: standInShare, Auto: true}, nil
+		return Target{Name: name, Auto: true}, nil
 	}
 	if strings.HasSuffix(value, "%") {
 		if name != CPU && name != Memory {

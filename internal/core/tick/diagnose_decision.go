@@ -2,8 +2,10 @@ package tick
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -55,12 +57,9 @@ func (t *tick) diagnoseHolds() {
 }
 
 func (t *tick) diagnoseUsage() {
-	state, set := &t.memory.state, &t.Policy.Settings
+	state := &t.memory.state
 	t.next.SeenLive, t.next.Broke = state.Parts.SeenLive(), state.Broke
-	if t.seen.GuardBroken && set.IsAuto() {
-		t.problems.Add(problem.GuardBroken.Because(fmt.Sprintf("the guard %s is broken at %.3g, so headroom grows, until pods use %.0f%% of their request",
-			set.Guard.Text, *t.Measured.Guard, 100*decide.LeastUtilization)))
-	}
+	t.diagnoseGuard()
 	for _, u := range t.seen.Usage {
 		if u.Missing > 0 {
 			t.problems.Add(problem.UsageUnknown.WithFix(fmt.Sprintf("%s usage is unknown: Prometheus has no fresh number for %d of %d pods", u.Target, u.Missing, t.Workload.LivePods),
@@ -72,6 +71,24 @@ func (t *tick) diagnoseUsage() {
 			t.problems.Add(problem.TargetLeftOut.Because(fmt.Sprintf("each pod uses %s of %s whatever the load, which nearly fills the target of %s, "+
 				"so more pods would not help and it is left out", unit.Format(fixed), u.Target, unit.Format(u.Amount))).About(u.Target))
 		}
+	}
+}
+
+func (t *tick) diagnoseGuard() {
+	set := &t.Policy.Settings
+	// A latency has no value while no request comes.
+	busy := slices.ContainsFunc(t.seen.Usage, func(u load.Usage) bool { return u.Total > 0.1*u.Amount*u.Pods })
+	if t.Measured.NoGuard != "" && (busy || t.hpa() != nil) {
+		t.problems.Add(problem.GuardUnknown.From("the guard is not watched, so pods get no fuller: " + t.Measured.NoGuard))
+	}
+	if !t.seen.GuardBroken || !set.IsAuto() {
+		return
+	}
+	broken := fmt.Sprintf("the guard %s is broken at %.3g", set.Guard.Text, *t.Measured.Guard)
+	if t.memory.state.Unexplained() {
+		t.problems.Add(problem.GuardUnexplained.Because(broken + ", and load does not explain that, so no pods are added"))
+	} else {
+		t.problems.Add(problem.GuardBroken.Because(broken + ", so pods are added"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package tick
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -73,6 +74,13 @@ func (f *InForce) Resolve(now time.Time, s settings.Settings, rules decide.Scale
 		Settings: s, Schedule: c.InForce(f.Newest, revisions), Newest: f.Newest, Unreadable: f.ScheduleErr != nil && !c.RolledBack(),
 		Paused: c.IsPaused(), Pin: c.Pinned(), BadControl: c.Malformed(), ScaleRules: rules,
 		Owed: f.Status.Active, Unattended: f.Status.Under(s, f.Newest), Sleep: f.Status.Sleep,
+	}
+	if s.LearnsCapacity() {
+		var learnt schedule.Target
+		if from := cmp.Or(f.Policy.Schedule, f.Newest); from != nil {
+			learnt, _ = from.Target(s.AutoTarget())
+		}
+		f.Policy.Settings = s.WithCapacity(learnt.Request)
 	}
 	if f.Policy.Pin > 0 {
 		f.Policy.PinUntil = c.Pin.Until

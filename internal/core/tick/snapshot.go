@@ -90,8 +90,9 @@ type Measured struct {
 	load.Seen
 	// Unread is set in the moment between a start and the first reading.
 	Unread bool
-	// Guard is the value of the guard's query, or nil.
-	Guard *float64
+	// Guard is the value of the guard's query, or nil. NoGuard then says why, once it has been asked for.
+	Guard   *float64
+	NoGuard string
 	// Problems are what is wrong with the readings.
 	Problems problem.List
 }

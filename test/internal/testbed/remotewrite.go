@@ -45,6 +45,15 @@ func (b *Bed) FeedSeries(metric string, labels map[string]string, value Curve) {
 	})
 }
 
+// BackfillSeries writes a sample of a series every 30 seconds of a span that ends now.
+func (b *Bed) BackfillSeries(metric string, labels map[string]string, span time.Duration, value Curve) {
+	s, end := newSeries(metric, labels), time.Now()
+	for at := end.Add(-span); !at.After(end); at = at.Add(30 * time.Second) {
+		s.add(at, value(at))
+	}
+	b.Must(s.write())
+}
+
 // A series is a TimeSeries message of Prometheus' remote-write protocol. It is encoded by hand, because the generated
 // types would make all of Prometheus a dependency.
 type series struct {

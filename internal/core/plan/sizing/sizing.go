@@ -54,7 +54,7 @@ func slotNeed(t schedule.Target, slot int, expected float64) float64 {
 	if slot < len(t.Auto.Floor) {
 		fitted = max(fitted, t.Auto.Floor[slot])
 	}
-	return max(expected/(t.Auto.Utilization*t.Request-t.FixedPart), fitted/(t.Request-t.FixedPart))
+	return max(expected/(t.Auto.Utilization*t.Request-t.FixedPart), fitted/(t.Capacity()-t.FixedPart))
 }
 
 // need is the replicas on which the expected load runs at the target, and the upper bound, less

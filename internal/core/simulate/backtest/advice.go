@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -12,7 +13,8 @@ import (
 // highestAdvised keeps some headroom for what the scored span did not show.
 const highestAdvised = 0.9
 
-const onlyAProxy = " Unserved demand is only a proxy for latency, so watch that as you raise a target."
+// NeedsAGuard ends advice that stops for lack of evidence.
+const NeedsAGuard = "Nothing shows that fuller pods would be fast enough. With a guard such as latency<0.25, targets=cpu=auto learns how full they can run."
 
 // RiskOfOne is a sentence to add where a change takes a workload down to one replica, and is else empty.
 func RiskOfOne(changed, today Figures) string {
@@ -31,7 +33,7 @@ type Advice struct {
 
 func (w *world) advise(sc Scenario, r *Result) []Advice {
 	all := []Advice{}
-	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onCeiling, w.onTarget, w.onHPATarget, w.onSameCost, w.onDelay} {
+	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onCeiling, w.onTarget, w.onHPATarget, w.onGuard, w.onSameCost, w.onDelay} {
 		if advice, ok := adviser(sc, r); ok {
 			all = append(all, advice)
 		}
@@ -47,10 +49,11 @@ func (sc Scenario) today(r *Result) (Figures, string) {
 	return r.Outcome(r.Today).Figures, names[r.Today]
 }
 
-// asSafe returns the trial with the highest target that, like all below it, is as safe as today.
-func asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
+// asSafe returns the trial with the highest target that, like all below it, is known to be safe and serves as well as today.
+func (sc Scenario) asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
+	highest := min(highestAdvised, sc.KnownSafe()+1e-9)
 	for _, trial := range trials {
-		if trial.Share > highestAdvised || !servesAsWell(trial.Figures, today) {
+		if trial.Share > highest || !servesAsWell(trial.Figures, today) {
 			break
 		}
 		best, ok = trial, true
@@ -59,7 +62,7 @@ func asSafe(trials []Trial, today Figures) (best Trial, ok bool) {
 }
 
 func servesAsWell(trial, today Figures) bool {
-	return trial.Unserved <= max(today.Unserved, negligible)
+	return trial.Missed() <= max(today.Missed(), negligible)
 }
 
 // saves is true of a saving that is worth a change of settings.
@@ -67,12 +70,12 @@ func saves(trial, today Figures) bool { return trial.PodHours <= 0.98*today.PodH
 
 func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 	today, name := sc.today(r)
-	best, ok := asSafe(r.TidetableTrials, today)
+	best, ok := sc.asSafe(r.TidetableTrials, today)
 	if !ok || sc.Settings.IsAuto() || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
 		return Advice{}, false
 	}
 	// Where the HPA alone can save as much, that is the smaller change.
-	if rival, ok := asSafe(r.HPATrials, today); ok && r.Verdict.Finding != Helps && !saves(best.Figures, rival.Figures) {
+	if rival, ok := sc.asSafe(r.HPATrials, today); ok && r.Verdict.Finding != Helps && !saves(best.Figures, rival.Figures) {
 		return Advice{}, false
 	}
 	set := "targets=" + TargetsText(w.retarget(sc.Settings.Targets, best.Share))
@@ -81,12 +84,12 @@ func (w *world) onTarget(sc Scenario, r *Result) (Advice, bool) {
 	if sc.HPA != nil {
 		text += fmt.Sprintf(" Set the HPA's own target to %s too.", TargetsText(w.retarget(sc.HPA.Targets, best.Share)[:1]))
 	}
-	return Advice{set, text + onlyAProxy + RiskOfOne(best.Figures, today)}, true
+	return Advice{set, text + RiskOfOne(best.Figures, today)}, true
 }
 
 func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	today, name := sc.today(r)
-	best, ok := asSafe(r.HPATrials, today)
+	best, ok := sc.asSafe(r.HPATrials, today)
 	if !ok || r.Verdict.Finding == Helps || r.Verdict.Finding == Untrusted || !saves(best.Figures, today) {
 		return Advice{}, false
 	}
@@ -97,9 +100,18 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 	if r.Today == HPA {
 		name = "at its present target"
 	}
-	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s."+onlyAProxy+RiskOfOne(best.Figures, today),
+	return Advice{Text: fmt.Sprintf("An HPA alone at %s is as safe as %s: %s unserved against %s, with %s."+RiskOfOne(best.Figures, today),
 		TargetsText(w.retarget(sc.autoscaler().Targets, best.Share)), name,
 		Percent(best.Unserved), Percent(today.Unserved), costAgainst(best.Figures, today))}, true
+}
+
+// onGuard says where a fuller target would have served as well, and is not advised.
+func (w *world) onGuard(sc Scenario, r *Result) (Advice, bool) {
+	today, _ := sc.today(r)
+	safe := sc.KnownSafe() + 1e-9
+	return Advice{Text: NeedsAGuard}, sc.Settings.Guard.Query == "" && !sc.Settings.IsAuto() && slices.ContainsFunc(r.TidetableTrials, func(t Trial) bool {
+		return t.Share > safe && t.Share <= highestAdvised && servesAsWell(t.Figures, today) && saves(t.Figures, today)
+	})
 }
 
 // onSameCost names the HPA that beats Tidetable.

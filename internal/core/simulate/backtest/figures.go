@@ -24,11 +24,21 @@ type Figures struct {
 	Unserved     float64 `json:"unserved"`
 	MinutesShort float64 `json:"minutesShort"`
 	Changes      int     `json:"scaleChanges"`
+	// GuardMet is the share of demand that met the guard, by the limit that was learnt. It is absent where there is none.
+	GuardMet *float64 `json:"guardMet,omitempty"`
+}
+
+// Missed returns the share of demand that broke the guard, or with none the share that was unserved.
+func (f Figures) Missed() float64 {
+	if f.GuardMet != nil {
+		return 1 - *f.GuardMet
+	}
+	return f.Unserved
 }
 
 func (w *world) score(r Replay) Figures {
 	f := Figures{FewestPods: math.MaxInt32}
-	var ticks, pods, demand, unserved float64
+	var ticks, pods, demand, unserved, slow float64
 	for tick := w.warmUp; tick < w.ticks; tick++ {
 		need := w.need[tick]
 		if math.IsNaN(need) {
@@ -39,11 +49,17 @@ func (w *world) score(r Replay) Figures {
 		if short := need - float64(r.Ready[tick]); short > 1e-9 {
 			unserved, f.MinutesShort = unserved+short, f.MinutesShort+Tick.Minutes()
 		}
+		if w.slowAbove > 0 && w.isSlow(tick, r.Ready[tick]) {
+			slow += need
+		}
 		if tick > 0 && r.Replicas[tick] != r.Replicas[tick-1] {
 			f.Changes++
 		}
 	}
 	f.PodHours, f.MeanPods, f.Demand, f.Unserved = pods*Tick.Hours(), pods/ticks, demand*Tick.Hours(), unserved/demand
+	if w.slowAbove > 0 {
+		f.GuardMet = new(1 - slow/demand)
+	}
 	return f
 }
 

@@ -53,7 +53,7 @@ func (sc Scenario) plannerPeriod() time.Duration {
 
 // step is what the planner knows at a time.
 func (w *world) step(s settings.Settings, now time.Time) plan.Step {
-	return plan.Step{Now: now, Settings: s, PodsStartIn: w.timeToStart}
+	return plan.Step{Now: now, Settings: s, PodsStartIn: w.timeToStart, Guarded: w.guarded.Between(now.Add(-s.History), now)}
 }
 
 // loads is the history that the planner has at a time.
@@ -100,12 +100,12 @@ func (w *world) newPlanning(s settings.Settings, under *simulate.Autoscaler) *pl
 	if under != nil {
 		p.hpa = &decide.HPA{Min: under.Min, Max: under.Max}
 	}
-	follow, cpu := w.follow(s, func(time.Time) *schedule.Schedule { return &p.plans[len(p.plans)-1] }, under), w.index(settings.CPU)
+	follow, auto := w.follow(s, func(time.Time) *schedule.Schedule { return &p.plans[len(p.plans)-1] }, under), w.index(s.AutoTarget())
 	p.pods = w.newReplayer(func(v view) int32 {
 		if s.IsAuto() && !v.now.Before(p.used.End().Add(p.used.Step)) {
 			p.used.Points = append(p.used.Points, load.Point{})
-			if !math.IsNaN(v.usage[cpu]) {
-				p.used.Points[len(p.used.Points)-1] = load.Point{Total: v.usage[cpu], Pods: int32(math.Round(v.pods)), Known: true}
+			if !math.IsNaN(v.usage[auto]) {
+				p.used.Points[len(p.used.Points)-1] = load.Point{Total: v.usage[auto], Pods: int32(math.Round(v.pods)), Known: true}
 			}
 		}
 		return follow(v)

@@ -187,8 +187,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestFullerPodsAreNotAdvisedWithoutEvidence(t *testing.T) {
+	if advice := run(t, scenario(t, surges)).Advice; len(advice) != 1 || advice[0] != (Advice{Text: NeedsAGuard}) {
+		t.Errorf("the advice is %+v", advice)
+	}
+}
+
 func TestTheRecommendedTargetIsAsSafeAndCheaper(t *testing.T) {
-	r := run(t, scenario(t, surges))
+	r := run(t, scenario(t, surges, "max-utilization=90%"))
 	if len(r.Advice) == 0 || !strings.HasPrefix(r.Advice[0].Set, "targets=cpu=") {
 		t.Fatalf("the advice is %+v", r.Advice)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate"
@@ -37,6 +38,8 @@ type Scenario struct {
 	Settings settings.Settings
 	// Measures has an entry for each target of Settings and of HPA.
 	Measures []Measure
+	// Guarded is the first target's real load per pod, with the guard's values if there is a guard. It may be empty.
+	Guarded guard.History
 	// Last is the span to score, at the end of the history. Zero picks one.
 	Last time.Duration
 	// TimeToStart is how long pods were seen to take. Settings say whether it is used.

@@ -96,8 +96,9 @@ func (w *world) retargetHPA(spec simulate.Autoscaler, share float64) simulate.Au
 // retarget sets the first target to a share of a replica's capacity, in the form that it was written in.
 func (w *world) retarget(targets []settings.Target, share float64) []settings.Target {
 	targets = slices.Clone(targets)
+	targets[0].Auto = false
 	if first := &targets[0]; first.Share > 0 {
-		first.Share, first.Auto = share, false
+		first.Share = share
 	} else {
 		m := w.index(first.Name)
 		first.Amount = share * cmp.Or(w.measures[m].Request, w.capacity[m]+w.measures[m].FixedPart, first.Amount)

@@ -49,7 +49,10 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 			in.Policy.TimeToStart = w.timeToStart
 		}
 		in.Workload.Replicas = v.replicas
-		w.usage(in.Measured.Usage, s.Targets, v)
+		w.usage(in.Measured.Usage, in.Policy.Settings.Targets, v)
+		if s.Guard.Query != "" {
+			in.Measured.Guard = modelledGuard(in.Newest, s.Guard, in.Measured.Usage)
+		}
 		var writes []tick.Write
 		memory, writes, _ = tick.Step(v.now, *in, memory)
 		for i := range writes {
@@ -76,6 +79,10 @@ func (w *world) usage(usage []load.Usage, targets []settings.Target, v view) {
 		m := w.index(target.Name)
 		u := load.Usage{Target: target.Name, Limit: w.measures[m].Limit, Pods: v.pods}
 		u.Amount, u.Request = target.Size(w.measures[m].Request)
+		if target.Auto && target.Name != settings.CPU {
+			// What a pod can do is for the plans to learn.
+			u.Amount, u.Request = target.Size(0)
+		}
 		if !math.IsNaN(v.usage[m]) {
 			u.Total, u.Known = v.usage[m], true
 		}

@@ -43,6 +43,8 @@ func (r *Result) judge(sc Scenario) Verdict {
 	case r.Trusted < seldom:
 		return Verdict{Untrusted, fmt.Sprintf("Prediction had no chance to help: the forecast was trusted %.0f%% of the time (%s). "+
 			"Without it Tidetable keeps at least default-replicas, %d.", 100*r.Trusted, r.lastDoubt(), sc.Settings.DefaultReplicas)}
+	case ours.GuardMet != nil && sc.Settings.IsAuto():
+		return judgeByGuard(ours.Figures, theirs.Figures, 1-sc.Settings.ServiceLevel)
 	case sc.Settings.IsAuto() && ours.Unserved <= 1-sc.Settings.ServiceLevel && saves(ours.Figures, theirs.Figures):
 		return Verdict{Helps, fmt.Sprintf("The automatic target keeps its service level with %s than the HPA at %s.",
 			costAgainst(ours.Figures, theirs.Figures), TargetsText(sc.autoscaler().Targets))}
@@ -55,6 +57,18 @@ func (r *Result) judge(sc Scenario) Verdict {
 		return Verdict{Worse, "Prediction will not help here: an HPA does better. " + comparison}
 	}
 	return Verdict{NoGain, "Prediction will not help here: an HPA does about as well. " + comparison}
+}
+
+func judgeByGuard(ours, theirs Figures, allowed float64) Verdict {
+	v := Verdict{NoGain, fmt.Sprintf("The guard is broken for %s of demand under Tidetable, and for %s under the HPA. Tidetable takes %s.",
+		Percent(ours.Missed()), Percent(theirs.Missed()), costAgainst(ours, theirs))}
+	switch {
+	case ours.Missed() <= allowed && saves(ours, theirs), theirs.Missed() > allowed && ours.Missed() <= clearWin*theirs.Missed():
+		v.Finding = Helps
+	case ours.Missed() > max(allowed, clearLoss*theirs.Missed()):
+		v.Finding = Worse
+	}
+	return v
 }
 
 // lastDoubt is why the latest untrusted plan was so.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -33,6 +34,10 @@ type world struct {
 	asleep, forgone float64
 	// interval is the longest usual time between a measure's samples.
 	interval time.Duration
+	// guarded is the real history of guardedMeasure. slowAbove is for scoring alone, as it is from all of that.
+	guarded        guard.History
+	guardedMeasure int
+	slowAbove      float64
 }
 
 func newWorld(sc Scenario) (*world, error) {
@@ -53,6 +58,7 @@ func (sc Scenario) worldOver(s span) (*world, error) {
 		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
 	}
 	policy := decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, ScaleRules: sc.ScaleRules}
+	w.guarded, w.guardedMeasure, w.slowAbove = sc.Guarded, sc.GuardedMeasure(), sc.slowAbove()
 	w.scaleRules, w.turn = sc.ScaleRules, policy.Turn()
 	w.reach = w.timeToStart + w.turn*time.Duration(sc.Settings.MaxReplicas)
 	for _, m := range sc.Measures {

@@ -1,0 +1,97 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/guard"
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+const (
+	// A plan has seen what a step did once it is this much later.
+	breakInHistory = 5 * time.Minute
+	// A step lasts no longer than this, even if no plan comes.
+	longestStep = 2 * time.Hour
+	// Load explains a break once it is this many times what is known to hold.
+	aboveHeld = 1.05
+)
+
+// A Break is the applier's answer to a broken guard, which lasts until a plan has seen the evidence. The zero Break is none.
+type Break struct {
+	// Guard is the setting that broke. Another one starts afresh.
+	Guard string `json:"guard"`
+	// Load is the most for each pod. Release 0.2 stored it as Utilization, a share of the request.
+	Load        float64   `json:"load,omitempty"`
+	Utilization float64   `json:"utilization,omitempty"`
+	At          time.Time `json:"at"`
+}
+
+// Equal compares the times as instants.
+func (b Break) Equal(other Break) bool {
+	return b.Guard == other.Guard && b.Load == other.Load && b.Utilization == other.Utilization && b.At.Equal(other.At)
+}
+
+// ceilingAfter returns the load that a break allows each pod now, or zero.
+func (p *Policy) ceilingAfter(now time.Time, b Break, request float64) float64 {
+	learnt := p.autoTarget().Guard != nil
+	switch {
+	case b.Guard == "" || b.Guard != p.Settings.Guard.Text:
+		return 0
+	case learnt && p.Schedule.PlannedAt.Sub(b.At) >= breakInHistory, b.Load > 0 && now.Sub(b.At) >= longestStep:
+		return 0
+	}
+	return cmp.Or(b.Load, b.Utilization*request)
+}
+
+// A watch is what is remembered of the guard.
+type watch struct {
+	// peak is the highest load per pod of the last moments. A guard's query looks back, so that is what broke it.
+	peak   float64
+	peakAt time.Time
+	// brokeAt is the highest load since it broke, and is zero while it holds.
+	brokeAt     float64
+	unexplained bool
+}
+
+// Unexplained is true while the guard is broken at a load at which it has held, or more pods have not helped.
+func (s *State) Unexplained() bool { return s.watch.unexplained }
+
+// watchGuard lowers the load for each pod by steps while that may be what breaks the guard, and gives each step the time to show.
+func (t *tick) watchGuard() {
+	s, w, patience := &t.state, &t.state.watch, t.Lookahead()+guard.Settling+UsageLag
+	i := slices.IndexFunc(t.Usage, func(u load.Usage) bool { return u.Target == t.Settings.AutoTarget() && u.Known && u.Pods > 0 })
+	if i < 0 || t.Settings.Guard.Query == "" {
+		return
+	}
+	u := t.Usage[i]
+	if now := u.Total / u.Pods; now >= w.peak || t.now.Sub(w.peakAt) >= patience {
+		w.peak, w.peakAt = now, t.now
+	}
+	if !t.GuardBroken {
+		w.brokeAt, w.unexplained = 0, false
+		return
+	}
+	// Usage may show a rise later than the guard does.
+	if w.peak > aboveHeld*w.brokeAt {
+		w.brokeAt, w.unexplained = w.peak, false
+	}
+	least := guard.Futile * w.brokeAt
+	if g := t.autoTarget().Guard; g != nil {
+		least = max(least, g.Held)
+	}
+	broke := w.peak
+	if t.ceilingAfter(t.now, s.Broke, u.Request) > 0 {
+		if t.now.Sub(s.Broke.At) < patience {
+			return
+		}
+		broke = u.Total / u.Pods
+	}
+	// Once load has been ruled out, it stays so until it rises or the guard holds. Otherwise the steps would repeat.
+	w.unexplained = w.unexplained || broke <= aboveHeld*least
+	s.Broke = Break{}
+	if !w.unexplained {
+		s.Broke = Break{Guard: t.Settings.Guard.Text, Load: max(guard.Step*broke, least), At: t.now}
+	}
+}

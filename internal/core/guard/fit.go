@@ -1,0 +1,173 @@
+package guard
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidetable/tidetable/internal/core/load"
+)
+
+// A sample is a point that has a value.
+type sample struct {
+	Point
+	load, weight float64
+	broken       bool
+	// far is set where the value is a quarter or more past the guard's limit.
+	far         bool
+	unexplained bool
+}
+
+func (l Learner) samples(points []Point) []sample {
+	samples := make([]sample, 0, len(points))
+	for _, p := range points {
+		if !math.IsNaN(p.Value) {
+			broken := l.Guard.Broken(p.Value)
+			samples = append(samples, sample{
+				Point: p, load: p.perPod(), weight: math.Exp2(float64(p.At.Sub(l.Now)) / float64(halfLife)),
+				broken: broken, far: broken && math.Abs(p.Value-l.Guard.Limit) >= l.Guard.Limit/4,
+			})
+		}
+	}
+	return samples
+}
+
+// A stretch is an unbroken run of samples in which the guard was broken. Its capacity reaches to the end of all samples.
+type stretch []sample
+
+func breaks(samples []sample) (all []stretch) {
+	for i := 0; i < len(samples); i++ {
+		from := i
+		for i < len(samples) && samples[i].broken {
+			i++
+		}
+		if i > from {
+			all = append(all, samples[from:i:len(samples)])
+		}
+	}
+	return all
+}
+
+func (s stretch) length() time.Duration { return s[len(s)-1].At.Sub(s[0].At) }
+
+func (s stretch) loadAt(share float64) float64 {
+	loads := make([]float64, len(s))
+	for i := range s {
+		loads[i] = s[i].load
+	}
+	return quantile(loads, share)
+}
+
+func quantile(values []float64, share float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1)+0.5)]
+}
+
+// cameAndWentByItself is true of a break that far less load has not ended, or that ended suddenly with no less.
+func (s stretch) cameAndWentByItself() bool {
+	after := s[len(s):cap(s)]
+	if len(after) == 0 {
+		return s.loadAt(0) <= 1.1*Futile*s.loadAt(0.9)
+	}
+	last := s[max(0, len(s)-5):]
+	return len(s) >= 5 && last[0].far && after[:min(len(after), 3)].loadAt(0.5) >= 0.95*last.loadAt(0.5)
+}
+
+// A fit has the load above which the guard breaks, and the highest at which it has held for a while. Either may be zero.
+type fit struct{ limit, held float64 }
+
+// fitOf marks the breaks that load does not explain, and fits the rest.
+func fitOf(samples []sample, step time.Duration) fit {
+	all := breaks(samples)
+	leaveOut := func(unexplained func(stretch) bool) {
+		for _, b := range all {
+			if !b[0].unexplained && unexplained(b) {
+				for i := range b {
+					b[i].unexplained = true
+				}
+			}
+		}
+	}
+	leaveOut(stretch.cameAndWentByItself)
+	// An incident may happen to take in the highest loads, but most of it lies among those that usually hold.
+	first := tally(samples).limit()
+	leaveOut(func(b stretch) bool { return first == 0 || b.loadAt(0.5) < 0.9*first })
+	levels := tally(samples)
+	limit := levels.limit()
+	return fit{limit, levels.held(limit, float64(30*time.Minute)/float64(max(step, 1)))}
+}
+
+// levels are the weights of the samples by load, in steps of a hundredth, from the highest down.
+type levels []level
+
+type level struct{ load, held, broken float64 }
+
+func highest(samples []sample) (top float64) {
+	for i := range samples {
+		top = max(top, samples[i].load)
+	}
+	return top
+}
+
+func tally(samples []sample) (l levels) {
+	// The log scale has a thousand steps where this has a hundred.
+	const stride = 10
+	if len(samples) < fewestPoints {
+		return nil
+	}
+	top := highest(samples)
+	for _, s := range samples {
+		if s.unexplained {
+			continue
+		}
+		i := int(load.Level(top/s.load) / stride)
+		l = append(l, make(levels, max(0, i+1-len(l)))...)
+		l[i].load = max(l[i].load, s.load)
+		if s.broken {
+			l[i].broken += s.weight
+		} else {
+			l[i].held += s.weight
+		}
+	}
+	return slices.DeleteFunc(l, func(one level) bool { return one.load == 0 })
+}
+
+// limit returns the load from which the guard is broken for a third of the time or more, or zero.
+func (l levels) limit() float64 {
+	const enough = 2*fewestPoints - 1
+	var sum, best float64
+	var last int
+	for i, level := range l {
+		sum += 2*level.broken - level.held
+		if sum > best {
+			best, last = sum, i
+		}
+	}
+	switch {
+	case best < enough:
+		return 0
+	case last == len(l)-1:
+		return Step * l[last].load
+	}
+	return math.Sqrt(l[last].load * l[last+1].load)
+}
+
+// held returns the load under a limit that so many samples which held have reached, or a tenth of them if that is less.
+func (l levels) held(limit, samples float64) float64 {
+	var all, sum float64
+	for _, level := range l {
+		all += level.held
+	}
+	for _, level := range l {
+		if limit == 0 || level.load < limit {
+			sum += level.held
+		}
+		if sum > 0 && sum >= min(max(samples, fewestPoints), all/10) {
+			return level.load
+		}
+	}
+	return 0
+}
