@@ -26,7 +26,7 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 	)
 	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s",
 		`queries.latency=sum(rate(work_seconds_sum`+series+`/sum(rate(work_seconds_count`+series)
-	slowFrom := time.Now().Add(17 * time.Minute)
+	slowFrom := time.Now().Add(13 * time.Minute)
 	// A lock keeps a pod of the first to 10 requests a second, which is half of its request.
 	services := []struct {
 		name     string
@@ -68,9 +68,11 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 	if before[0] <= hpaReplicas || before[1] >= hpaReplicas {
 		t.Errorf("they run %v replicas, where an HPA runs %d of each", before, hpaReplicas)
 	}
-	w.wantWarning("roomy", "GuardUnexplained")
-	if after := measure("after it", slowFrom.Add(slowFor+9*time.Minute)); after[0] > before[0] || after[1] > before[1] {
+	if after := measure("after it", slowFrom.Add(slowFor+7*time.Minute)); after[0] > before[0] || after[1] > before[1] {
 		t.Errorf("a slow dependency took them from %v replicas to %v", before, after)
+	}
+	for _, s := range services {
+		w.wantWarning(s.name, "GuardUnexplained")
 	}
 }
 

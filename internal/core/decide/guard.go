@@ -16,6 +16,8 @@ const (
 	longestStep = 2 * time.Hour
 	// Load explains a break once it is this many times what is known to hold.
 	aboveHeld = 1.05
+	// One sample may be off by more than that, so load is smoothed over this long.
+	smoothing = 45 * time.Second
 )
 
 // A Break is the applier's answer to a broken guard, which lasts until a plan has seen the evidence. The zero Break is none.
@@ -47,9 +49,9 @@ func (p *Policy) ceilingAfter(now time.Time, b Break, request float64) float64 {
 
 // A watch is what is remembered of the guard.
 type watch struct {
-	// peak is the highest load per pod of the last moments. A guard's query looks back, so that is what broke it.
-	peak   float64
-	peakAt time.Time
+	// load is for each pod, and peak its highest of the last moments. A guard's query looks back, so that is what broke it.
+	load, peak     float64
+	loadAt, peakAt time.Time
 	// brokeAt is the highest load since it broke, and is zero while it holds.
 	brokeAt     float64
 	unexplained bool
@@ -66,8 +68,10 @@ func (t *tick) watchGuard() {
 		return
 	}
 	u := t.Usage[i]
-	if now := u.Total / u.Pods; now >= w.peak || t.now.Sub(w.peakAt) >= patience {
-		w.peak, w.peakAt = now, t.now
+	w.load += (u.Total/u.Pods - w.load) * min(1, float64(t.now.Sub(w.loadAt))/float64(smoothing))
+	w.loadAt = t.now
+	if w.load >= w.peak || t.now.Sub(w.peakAt) >= patience {
+		w.peak, w.peakAt = w.load, t.now
 	}
 	if !t.GuardBroken {
 		w.brokeAt, w.unexplained = 0, false

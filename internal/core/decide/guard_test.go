@@ -76,3 +76,15 @@ func TestAStoredUtilizationHoldsUntilALimitIsLearnt(t *testing.T) {
 		t.Errorf("it aims at %g, and then at %g", first, then)
 	}
 }
+
+func TestOneHighSampleDoesNotExplainABreak(t *testing.T) {
+	p, s := withGuard(t, &schedule.Guard{Evidence: schedule.LowerBound, Limit: 0.9, Held: 0.8}), settled
+	for i, cores := range []float64{8, 8, 8.8, 8} {
+		o := using(10, cores)
+		o.GuardBroken = i == 3
+		_, s = Step(nine.Add(time.Duration(i)*interval), p, s, o)
+	}
+	if !s.Unexplained() {
+		t.Errorf("it took the step %+v", s.Broke)
+	}
+}
