@@ -86,7 +86,11 @@ func (w ward) evictMostPods() {
 	w.Kubectl("delete", "deployment/anchor", "--cascade=foreground")
 	w.awaitHold(app.Name, "")
 	w.Kubectl("annotate", "deployment/"+app.Name, "tidetable.io/mode-")
-	w.awaitHold(app.Name, decide.Settling)
+	w.Await("the applier to take over", 5*time.Minute, func() bool {
+		return strings.Contains(w.Kubectl("get", "configmap/tidetable-"+app.Name, "-o", `jsonpath={.data.status\.json}`), `"active":true`)
+	})
+	// Pods that opted in hold their count for one scale-down delay.
+	watch.Between(time.Now(), time.Now().Add(time.Minute))
 	w.awaitHold(app.Name, "")
 
 	before := watch.Now().Replicas

@@ -66,7 +66,7 @@ func TestShowSaysWhyItIsNotScaling(t *testing.T) {
 	}{
 		{"tolerant", 4, 2.95, brisk("scale-down-delay", "1m"), []string{"has 4 replicas", "> live usage 4", "Not more: live usage is within tolerance"}},
 		{"held", 3, 0.2, brisk("tolerance", "lots"), []string{"> hold 3", "Not fewer: a setting is invalid", "Problem: tidetable.io/tolerance"}},
-		{"settling", 3, 0.2, brisk("scale-down-delay", "1h"), []string{"> hold 3", "Not fewer: a hold ended or the applier started", "(1h); without that it would be 2, and a pin lowers it at once"}},
+		{"delayed", 3, 0.2, brisk("scale-down-delay", "1h"), []string{"> hold 3", "Not fewer: this many were needed within the scale-down delay", "(1h); without that it would be 2, and a pin lowers it at once"}},
 		{"full", 2, 4, brisk("max-replicas", "2"), []string{"> maximum 2", "Not more: it is at the maximum of 2, and at least 6 are wanted; raise tidetable.io/max-replicas"}},
 		{"slow-up", 1, 4, brisk("scale-up-limit", "1/1h"), []string{"has 2 replicas", "Not more: live usage needs more, and scale-up-limit"}},
 		{"slow-down", 4, 0.2, brisk("scale-down-limit", "1/1h"), []string{"> hold 3", "Not fewer: scale-down-limit allows no further fall"}},

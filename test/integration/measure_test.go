@@ -221,7 +221,7 @@ func TestTheLearntDelaysAreShown(t *testing.T) {
 		t.Errorf("the learnt values are not shown:\n%s", text)
 	}
 	bed.StartApplier()
-	awaitHold(t, bed, web, decide.Settling)
+	awaitHold(t, bed, web, "")
 	if status, _ := recordOf(t, bed, web).Status(); status.Lookahead != s.TimeToStart || status.Delay != s.ScaleDownDelay {
 		t.Errorf("the applier uses %s and %s, want %s and %s", status.Lookahead, status.Delay, s.TimeToStart, s.ScaleDownDelay)
 	}

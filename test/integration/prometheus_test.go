@@ -63,8 +63,9 @@ func TestZerosAfterAnOutageRemoveNoPod(t *testing.T) {
 	awaitHold(t, bed, web, "")
 	bed.Prometheus.Inject(testbed.Down)
 	awaitHold(t, bed, web, decide.UsageUnknown)
+	before := web.Replicas()
 	bed.Prometheus.Inject(everyValue("0"))
-	web.StaysAt(4, pastTheDelay)
+	web.StaysAt(max(4, before), pastTheDelay)
 }
 
 func TestAnUpstreamOutageLeavesTheScheduleStanding(t *testing.T) {
