@@ -21,6 +21,8 @@ type Auto struct {
 	// unserved since then, within the last week, times the seconds for which it did.
 	Since time.Time
 	Short float64
+	// Within is how long work may wait, or zero. The service level is then the share that starts in time.
+	Within time.Duration
 }
 
 const (
@@ -36,6 +38,8 @@ const (
 var (
 	scales      = []float64{0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.4, 1.6, 1.8, 2, 2.3, 2.6, 3, 3.5, 4, 5}
 	floorShares = []float64{0, 0.7, 1}
+	// A queue spreads a burst over the time that it may wait.
+	queuedFloorShares = []float64{0, 0.15, 0.25, 0.4, 0.7}
 )
 
 // A headroom is a multiple of the upper bound's margin, a share of earlier days' bursts as a floor, and the most of the request to plan.
@@ -72,9 +76,21 @@ func (f fitted) automate(in Input, s *schedule.Schedule, t schedule.Target) *sch
 	a.Demand = max(r.Total*r.every.Seconds(), math.SmallestNonzeroFloat64)
 	a.Unserved = f.Auto.Short / a.Demand
 	trials := r.tryAll(utilization, allowed/10)
+	// A queue grows with the load, so room in proportion to that may cost less.
+	for _, share := range []float64{0.9, 0.8, 0.7, 0.6} {
+		if f.Auto.Within > 0 && share < utilization {
+			trials = append(trials, r.tryAll(share, allowed/10)...)
+		}
+	}
 	// What has really gone unserved is spent, so the aim is what is left, as far as that can be had.
 	least := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.Unserved, b.Unserved) }).Unserved
 	chosen, ok := cheapest(trials, min(allowed, max(allowed-a.Unserved, allowed/4, 1.1*least)))
+	if ok && f.Auto.Within > 0 {
+		// A few vast bursts make most late work, so making up for them stops where it is poor value.
+		if best := bestValue(slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return t.Unserved > allowed })); best.Replicas < chosen.Replicas {
+			chosen = best
+		}
+	}
 	if !ok {
 		// The fixed target keeps room in proportion to live usage, which suits bursts that build up.
 		roomy := max(t.Capacity()/t.Request*f.Amount/f.Request, lowest)
@@ -108,7 +124,11 @@ func (f fitted) stillChosen(in Input, a *schedule.Auto) *schedule.Auto {
 
 // tryAll raises the scale on each floor until little enough is unserved, or the pods are too many.
 func (r *headroomSearch) tryAll(utilization, enough float64) (trials []trial) {
-	for _, share := range floorShares {
+	shares := floorShares
+	if r.queue.Within > 0 {
+		shares = queuedFloorShares
+	}
+	for _, share := range shares {
 		for _, scale := range scales {
 			t := r.try(headroom{scale, share, utilization})
 			if len(trials) > 0 && t.Replicas > dearest*trials[0].Replicas {

@@ -26,6 +26,8 @@ type headroomSearch struct {
 	floors []float64
 	// A slot's count comes lead slots early, and stays for linger more.
 	lead, linger int
+	// queue is zero unless work may wait.
+	queue replay.Queue
 }
 
 // past is the highest load ever, and the bursts of earlier days.
@@ -56,6 +58,9 @@ func newHeadroomSearch(f fitted, in Input, t schedule.Target) *headroomSearch {
 	r := &headroomSearch{target: t, step: step, past: f.pastOf(in, true), lead: int((in.TimeToStart + step/2) / step), linger: int(in.ScaleDownDelay / step)}
 	f.History, in.TimeToStart = withoutIgnored(f.History, in.Forecast.Ignore), in.TimeToStart+decide.UsageLag
 	r.pastLoad, r.floors = newPastLoad(f, in, in.ScaleDownDelay), r.bursts.over(h.Start, step, len(h.Expected))
+	if within := f.Auto.Within; within > 0 && r.every > 0 {
+		r.queue = replay.Queue{Within: float64(within) / float64(r.every), TimeToStart: float64(in.TimeToStart-decide.UsageLag) / float64(r.every)}
+	}
 	return r
 }
 
@@ -94,12 +99,12 @@ func (r *headroomSearch) try(h headroom) trial {
 
 	return trial{h, r.Run(replay.Policy{
 		Replicas: s.Replicas, Headroom: auto.Headroom, Bounds: r.bounds, Lead: r.lead, Linger: r.linger,
-		Amount: auto.Utilization*t.Request - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil,
+		Amount: auto.Utilization*t.Request - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil, Queue: r.queue,
 	})}
 }
 
 // reacting is live usage alone, at a fixed amount.
 func (r *headroomSearch) reacting(amount float64) trial {
 	t := r.target
-	return trial{Outcome: r.Run(replay.Policy{Amount: amount - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil, Bounds: r.bounds})}
+	return trial{Outcome: r.Run(replay.Policy{Amount: amount - t.FixedPart, Capacity: t.Capacity() - t.FixedPart, Whole: t.Guard != nil, Queue: r.queue, Bounds: r.bounds})}
 }

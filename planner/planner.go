@@ -32,6 +32,8 @@ type Target struct {
 	Auto *Auto
 	// Guard is what is known of its limit, or nil.
 	Guard *schedule.Guard
+	// Backlog is set where work may wait.
+	Backlog *schedule.Backlog
 }
 
 // Input is all that a plan depends on.
@@ -128,7 +130,7 @@ func farAboveHistory(s *schedule.Schedule, fits []fitted) string {
 
 func describe(t Target, f forecast.Forecast) schedule.Target {
 	out := schedule.Target{
-		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, Guard: t.Guard,
+		Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, Guard: t.Guard, Backlog: t.Backlog,
 		Model: f.Model, MAPE: f.Validation.MAPE, WAPE: f.Validation.WAPE, Coverage: f.Validation.Coverage, Weights: f.Weights,
 	}
 	for _, cycle := range f.Cycles {

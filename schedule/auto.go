@@ -72,6 +72,9 @@ func (t Target) Choice() string {
 	if t.Guard != nil {
 		text = fmt.Sprintf("to keep the guard for %s of demand, each pod takes up to %s", level(a.ServiceLevel), t.Format(a.Utilization*t.Request))
 	}
+	if t.Backlog != nil {
+		text = fmt.Sprintf("to start %s of work in time, pods run at up to %.0f%% of what they can do", level(a.ServiceLevel), 100*a.Utilization)
+	}
 	if len(a.Headroom) > 0 && slices.Max(a.Headroom) > 0 {
 		text += fmt.Sprintf(", and room for %s to %s more %s is kept, going by how load has risen at such times",
 			t.Format(slices.Min(a.Headroom)), t.Format(slices.Max(a.Headroom)), t.Name)
@@ -93,7 +96,7 @@ func (t Target) Choice() string {
 	if a.Unserved > (1-a.ServiceLevel)/4 {
 		sentences = append(sentences, fmt.Sprintf("It aims higher for now, as %.2f%% has really gone unserved", 100*a.Unserved))
 	}
-	if t.Guard == nil {
+	if t.Guard == nil && t.Backlog == nil {
 		sentences = append(sentences, "Unserved demand is only a proxy for latency, which the setting guard can watch")
 	}
 	return strings.Join(sentences, ". ") + "."

@@ -5,12 +5,12 @@ import (
 	"math"
 )
 
-// An Evidence says what a guard's limit rests on.
+// An Evidence says what a guard's limit, or a worker's capacity, rests on.
 type Evidence string
 
 // The kinds of evidence.
 const (
-	// Measured means that the guard held below the limit, and broke above it.
+	// Measured means that the guard held below the limit and broke above it, or that pods were full while work waited.
 	Measured Evidence = "Measured"
 	// LowerBound means that no load has broken it, so that the limit is a little past what it has held at.
 	LowerBound Evidence = "LowerBound"
@@ -58,8 +58,11 @@ func (t Target) Capacity() float64 {
 	return math.Min(t.Request, math.Max(t.Guard.Limit, t.FixedPart+0.1*t.Request))
 }
 
-// Limit says in a sentence what is known of the target's guard. It is empty where there is none.
+// Limit says in a sentence what one pod can take, by the target's guard or backlog. It is empty where there is neither.
 func (t Target) Limit() string {
+	if t.Backlog != nil {
+		return t.throughput()
+	}
 	g := t.Guard
 	if g == nil {
 		return ""

@@ -95,6 +95,8 @@ type Target struct {
 	Auto *Auto `json:"auto,omitempty"`
 	// Guard is set on an automatic target that has one.
 	Guard *Guard `json:"guard,omitempty"`
+	// Backlog is set on a target whose work may wait.
+	Backlog *Backlog `json:"backlog,omitempty"`
 	// Weights are the forecaster's own, for the plans of the next hours. Their form is not stable.
 	Weights json.RawMessage `json:"weights,omitempty"`
 	// Expected and Upper are the total load forecast for each slot, without the fixed part.

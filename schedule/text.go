@@ -30,8 +30,8 @@ func (s *Schedule) Text() string {
 	field(&b, "Trusted", verdict+": "+s.Why)
 	for _, target := range s.Targets {
 		field(&b, "Target", target.describe())
-		if target.Guard != nil {
-			field(&b, "Guard", target.Limit())
+		if target.Guard != nil || target.Backlog != nil {
+			field(&b, "Limit", target.Limit())
 		}
 		if target.Auto != nil {
 			field(&b, "Auto", target.Choice())

@@ -25,7 +25,11 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 	in.Policy.TimeToStart, t.observer.Doubles = pods.TimeToStart(), s.Doubles
 	leftToHPA := len(s.HPAs) > 0 && pods.Failing(s.Now, in.Policy.Lookahead()) == 0
 	var targets []load.Measured
-	for _, measure := range append(s.Measures(in.Policy.Settings), s.WorkMeasures(in.Policy.Settings)...) {
+	measures := append(s.Measures(in.Policy.Settings), s.WorkMeasures(in.Policy.Settings)...)
+	if backlog := in.Policy.Settings.Backlog.Query; backlog != "" {
+		measures = append(measures, workload.Measure{Target: backlog})
+	}
+	for _, measure := range measures {
 		target := load.Measured{Usage: measure.Usage()}
 		if measure.Err != nil && !in.Asleep() {
 			measured.Problems.Add(problem.UsageUnknown.From(measure.Err.Error()).About(measure.Err.Error()))

@@ -37,7 +37,7 @@ func (j *Job) readNews(ctx context.Context, batch []*task) {
 			t.err = err
 		}
 		t.past = reader.Open(cache, t.queries, t.settings.History, prom.Resolution(t.settings.Step))
-		reader.AddGuard(&t.past, t.settings)
+		reader.AddObjective(&t.past, t.settings)
 	}
 	j.read(ctx, batch, reader.ReadNews, func(t *task) *history.Workload { return &t.past })
 }

@@ -35,7 +35,7 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	ledger.Note(t.changes)
 	if t.err == nil && t.unplannable == nil {
 		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, ReplacedPod: t.templatePod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
-		news.IdleReplicas, news.Guard, news.GuardValues = ledger.Replaced.Replicas, t.settings.Guard, t.past.Guard()
+		news.IdleReplicas, news.Settings, news.Objective = ledger.Replaced.Replicas, t.settings, t.past.Objective()
 		if ledger.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
+	"github.com/tidetable/tidetable/internal/core/backlog"
 	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/problem"
@@ -96,8 +97,12 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 	}
 	series := t.histories()
 	for _, one := range series {
-		if one.Target.Name == t.settings.AutoTarget() && t.settings.Guard.Query != "" {
-			step.Guarded = guard.NewHistory(one.History, t.past.Guard(), t.settings.Lookahead(t.podsStartIn), t.unreadySince...)
+		switch {
+		case one.Target.Name != t.settings.AutoTarget():
+		case t.settings.Backlog.Query != "":
+			step.Queued = backlog.History{Arrivals: one.History, Waiting: t.past.Objective()}
+		case t.settings.Guard.Query != "":
+			step.Guarded = guard.NewHistory(one.History, t.past.Objective(), t.settings.Lookahead(t.podsStartIn), t.unreadySince...)
 		}
 	}
 	return step.Next(series)

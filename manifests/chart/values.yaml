@@ -26,7 +26,7 @@ prometheus:
   # Secrets in this namespace, each mounted at /etc/tidetable/secrets/NAME in the planner and the applier.
   secrets: []
 
-# Named queries that a workload may use as targets or in a guard. ${namespace}, ${kind}, ${deployment}, ${pods} and ${matchers} are filled in.
+# Named queries that a workload may use as targets, in a guard or in a backlog. ${namespace}, ${kind}, ${deployment}, ${pods} and ${matchers} are filled in.
 # A query is run only for the workloads that name it. Each latency is the 95th percentile in seconds, and has no value under 60 requests in 2 minutes.
 queries:
   http-latency: >-
@@ -41,6 +41,19 @@ queries:
     histogram_quantile(0.95, sum by (le) (rate(istio_request_duration_milliseconds_bucket{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))) / 1000
     and on () sum(increase(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m])) >= 60
   istio-rps: sum(rate(istio_request_duration_milliseconds_count{reporter="destination",destination_workload_namespace="${namespace}",destination_workload="${deployment}",${matchers}}[2m]))
+  # Each of these pairs is the work that arrives in a second, and the work that waits. Adapt their labels to how your queues are named.
+  kafka-jobs: sum(rate(kafka_topic_partition_current_offset{topic="${namespace}.${deployment}",${matchers}}[2m]))
+  kafka-queue: sum(clamp_min(kafka_consumergroup_lag{consumergroup="${deployment}",topic="${namespace}.${deployment}",${matchers}}, 0))
+  rabbitmq-jobs: sum(rate(rabbitmq_detailed_queue_exchange_messages_published_total{vhost="${namespace}",queue="${deployment}",${matchers}}[2m]))
+  rabbitmq-queue: sum(rabbitmq_detailed_queue_messages_ready{vhost="${namespace}",queue="${deployment}",${matchers}})
+  sqs-jobs: sum(aws_sqs_number_of_messages_sent_sum{dimension_QueueName="${namespace}_${deployment}",${matchers}}) / 300
+  sqs-queue: sum(aws_sqs_approximate_number_of_messages_visible_average{dimension_QueueName="${namespace}_${deployment}",${matchers}})
+  nats-jobs: max(rate(jetstream_stream_last_seq{stream_name="${namespace}_${deployment}",${matchers}}[2m]))
+  nats-queue: sum(jetstream_consumer_num_pending{is_consumer_leader="true",stream_name="${namespace}_${deployment}",${matchers}})
+  vllm-jobs: clamp_min(sum(rate(vllm:request_success_total{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])) + sum(deriv(vllm:num_requests_waiting{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])) + sum(deriv(vllm:num_requests_running{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])), 0)
+  vllm-queue: sum(vllm:num_requests_waiting{namespace="${namespace}",pod=~"${pods}",${matchers}})
+  sglang-jobs: clamp_min(sum(rate(sglang:num_requests_total{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])) + sum(deriv(sglang:num_queue_reqs{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])) + sum(deriv(sglang:num_running_reqs{namespace="${namespace}",pod=~"${pods}",${matchers}}[2m])), 0)
+  sglang-queue: sum(sglang:num_queue_reqs{namespace="${namespace}",pod=~"${pods}",${matchers}})
 
 # The least default-replicas of a newly opted-in workload. 0 means its count at opt-in.
 defaultReplicas: 0

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/guard"
-	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 // A trial is Tidetable's run of a scenario and a plain HPA's.
@@ -48,8 +47,10 @@ var checks = map[string]func(trial) error{
 }
 
 const (
-	delay     = 5 * time.Minute
-	burstKept = 150 * time.Minute
+	delay = 5 * time.Minute
+	// slowestStart is the longest that a fault makes a start.
+	slowestStart = 15 * time.Minute
+	burstKept    = 150 * time.Minute
 	// slack is the tolerance, and the most that samples jitter.
 	slack = 1.1 * 1.05
 )
@@ -177,7 +178,7 @@ func (t trial) allowed() []float64 {
 		// It rises one start ahead, and falls one delay later, or one long window later while pods are in trouble.
 		ahead, behind, active := t.Pods.StartTime+delay, 2*delay, t.faultsAt(m.At)
 		if slices.ContainsFunc(t.Faults, func(f Fault) bool { return f.From <= m.At && f.troublesPods() }) {
-			ahead, behind = settings.MaxLearntTimeToStart+delay, decide.TroubleWindow+delay
+			ahead, behind = slowestStart+delay, decide.TroubleWindow+delay
 		}
 		allowed[i] = slices.Max(wanted[max(0, i-int(behind/Tick)):min(len(wanted), i+int(ahead/Tick)+1)])
 		// It never falls while it is in doubt or overloaded, and it cannot while it is paused or its writes fail.
@@ -225,7 +226,7 @@ func (t trial) obeysControls() error {
 		case m.Paused || !decided || m.Decision.Reason == decide.Contested || t.KeepHPA && t.faultsAt(m.At).has(NoMinimums):
 		case m.Pin > 0 && before.Pin == m.Pin && (m.Replicas < min(m.Pin, m.Decision.Max) || m.Replicas > max(m.Pin, m.Decision.Min) && !t.KeepHPA):
 			return fmt.Errorf("it left its pin: %+v", m)
-		case m.Pin == 0 && m.Capped && t.moments[min(int((m.At+settings.MaxLearntTimeToStart)/Tick)+2, len(t.moments)-1)].Capped &&
+		case m.Pin == 0 && m.Capped && t.moments[min(int((m.At+slowestStart)/Tick)+2, len(t.moments)-1)].Capped &&
 			m.Replicas > m.Ceiling && (m.Ceiling == 0 || !t.KeepHPA) && !t.mayNotRecordSleep(m):
 			return fmt.Errorf("it was above its ceiling: %+v", m)
 		}

@@ -20,6 +20,7 @@ type run struct {
 	Scenario
 	cluster cluster
 	monitor monitor
+	broker  broker
 	// tidetable is nil in the HPA's run.
 	tidetable *tidetable
 	moments   []Moment
@@ -63,6 +64,7 @@ func (r run) fork() *run {
 	m := &r.monitor
 	m.live.Pods, m.all, m.warm, m.work = maps.Clone(m.live.Pods), slices.Clip(m.all), slices.Clip(m.warm), slices.Clip(m.work)
 	m.memory, m.latencies = slices.Clip(m.memory), slices.Clip(m.latencies)
+	r.broker = r.broker.clone()
 	r.readWindows()
 	return &r
 }
@@ -78,7 +80,7 @@ func (r *run) withTidetable() *run {
 		c.annotate(key, value)
 	}
 	c.annotate(settings.KeyEnabled, "true")
-	r.tidetable = &tidetable{cluster: c, monitor: &r.monitor, start: r.Start, wrong: r.WrongWrites}
+	r.tidetable = &tidetable{cluster: c, monitor: &r.monitor, broker: &r.broker, start: r.Start, wrong: r.WrongWrites}
 	r.tidetable.restart()
 	r.until(r.Length)
 	return r
@@ -104,8 +106,7 @@ func (r *run) until(end time.Duration) {
 		r.sync(at)
 		c.admit()
 		c.advance(c.now, at, c.active)
-		m := c.serve(c.now, r.Load(at))
-		r.monitor.scrape(c.now, at, &c.deployment, m.Load, c.active)
+		m := r.serve(at)
 		m.At, m.Slow = at, m.Used > r.kneeAt(at)*m.Requested
 		r.monitor.scrapeLatency(m, c.active)
 		r.noteWishes(&m)
@@ -131,6 +132,16 @@ func (r *run) until(end time.Duration) {
 		}
 		r.moments = append(r.moments, m)
 	}
+}
+
+func (r *run) serve(at time.Duration) Moment {
+	c := &r.cluster
+	if r.Pods.Job > 0 {
+		return r.work(at)
+	}
+	m := c.serve(c.now, r.Load(at))
+	r.monitor.scrape(c.now, at, &c.deployment, m.Load, c.active)
+	return m
 }
 
 func (r *run) runTidetable(m *Moment) {

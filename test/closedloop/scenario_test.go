@@ -55,6 +55,9 @@ type Nature struct {
 	Heap float64
 	// Knee is the share of the CPU request past which latency breaks the guard.
 	Knee float64
+	// Job makes it a worker, whose pods each do one job of that length at a time. Only so many as Partitions get any, if that is set.
+	Job        time.Duration
+	Partitions int32
 }
 
 // A Fault lasts from one time up to another.
@@ -143,6 +146,8 @@ type Moment struct {
 	// Used and Requested are the Ready pods' totals, without start-up work. Size is the request of a new pod.
 	Load, Used, Requested, Size float64
 	Throttled                   bool
+	// Started counts a worker's jobs, and Late those that had waited for too long.
+	Started, Late int
 	// Slow is set where load breaks the guard.
 	Slow bool
 	// These are what people have asked for. Invalid is set while a setting is mistyped, and Ceiling applies if Capped is.

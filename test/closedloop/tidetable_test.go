@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/backlog"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
@@ -16,13 +17,14 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// These named queries show the load, with or without pods, and the guard's value.
-const work, latency = "work", "latency"
+// These named queries show the load, with or without pods, the guard's value, and the jobs that wait.
+const work, latency, queue = "work", "latency", "queue"
 
 // A tidetable is the planner and the applier without their I/O.
 type tidetable struct {
 	*cluster
 	monitor *monitor
+	broker  *broker
 	start   time.Time
 	wrong   func([]tick.Write, tick.Report) []tick.Write
 
@@ -55,7 +57,7 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 	}
 	s.Recall(memory, t.replicas, s.Workload.Marks)
 	if t.parsedAt != t.edits {
-		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency}}), t.edits
+		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency, queue}}), t.edits
 	}
 	s.Resolve(now, t.parsed.OptedInWith(s.CountAtOptIn(t.replicas)), decide.ScaleRules{}, nil)
 	for _, p := range t.pods {
@@ -175,6 +177,9 @@ func (t *tidetable) observe(now time.Time, s *tick.Snapshot) {
 		}
 		targets = append(targets, target)
 	}
+	if s.Policy.Settings.Backlog.Query != "" {
+		targets = append(targets, load.Measured{Usage: load.Usage{Target: queue}, Reading: &load.Reading{Total: float64(len(t.broker.waiting)), Failed: t.monitor.live.Failed}})
+	}
 	s.Measured.Seen = t.observer.Observe(now, t.replicas, pods, s.Policy.Lookahead(), targets)
 	if s.WatchesGuard() && t.monitor.latency.Known {
 		s.Measured.Guard = new(t.monitor.latency.Total)
@@ -226,6 +231,10 @@ func (t *tidetable) plan() {
 	}
 	step := plan.Step{
 		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, Broke: s.Status.Broke,
+	}
+	if set.Backlog.Query != "" {
+		series[0].History = series[0].History.WithPodsOf(t.monitor.history(t.start, settings.CPU, 0))
+		step.Queued = backlog.History{Arrivals: series[0].History, Waiting: load.History{Start: t.start, Step: historyStep, Points: t.broker.lengths}}
 	}
 	if set.Guard.Query != "" {
 		step.Guarded = guard.NewHistory(series[0].History, load.History{Start: t.start, Step: historyStep, Points: t.monitor.latencies}, set.Lookahead(step.PodsStartIn), pods.UnreadySince()...)

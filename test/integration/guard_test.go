@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
@@ -84,7 +85,7 @@ func TestReportGivesTheShareThatMetTheGuard(t *testing.T) {
 	if met := got.Items[0].GuardMet; met < 0.1 || met > 0.35 {
 		t.Errorf("%g of demand met the guard", met)
 	}
-	terminal{t, bed}.run("report").says("Demand that met the guard")
+	terminal{t, bed}.run("report").says("of demand met the guard")
 }
 
 func TestABreakThatLoadDoesNotExplainBuysNoPods(t *testing.T) {
@@ -143,11 +144,19 @@ func TestANamedQueryLearnsWhatAPodCanTake(t *testing.T) {
 	}
 }
 
-func TestTheChartsLatencyQueriesAllowForLowTraffic(t *testing.T) {
-	bed := testbed.New(t)
+// chartQueries returns a function that runs one of the chart's named queries for a workload.
+func chartQueries(bed *testbed.Bed) func(query, workload string) model.Vector {
 	var values struct{ Queries map[string]string }
 	bed.Must(yaml.Unmarshal([]byte(bed.Helm("show", "values", testbed.Path("manifests/chart")).OK().Stdout), &values))
-	began := time.Now().Add(-time.Hour)
+	return func(query, workload string) model.Vector {
+		fill := strings.NewReplacer("${namespace}", bed.Namespace, "${deployment}", workload, "${pods}", workload+"-.*", "${matchers}", "")
+		return bed.Query(fill.Replace(values.Queries[query]), time.Now())
+	}
+}
+
+func TestTheChartsLatencyQueriesAllowForLowTraffic(t *testing.T) {
+	bed := testbed.New(t)
+	queries, began := chartQueries(bed), time.Now().Add(-time.Hour)
 	for name, rps := range map[string]float64{"busy": 10, "quiet": 0.1} {
 		for source, s := range map[string]struct {
 			metric string
@@ -167,8 +176,7 @@ func TestTheChartsLatencyQueriesAllowForLowTraffic(t *testing.T) {
 				labels["le"] = fmt.Sprint(bound * s.second)
 				bed.BackfillSeries(s.metric+"_bucket", labels, 10*time.Minute, count(share))
 			}
-			fill := strings.NewReplacer("${namespace}", bed.Namespace, "${deployment}", name, "${pods}", name+"-.*", "${matchers}", "")
-			latency, rate := bed.Query(fill.Replace(values.Queries[source+"-latency"]), time.Now()), bed.Query(fill.Replace(values.Queries[source+"-rps"]), time.Now())
+			latency, rate := queries(source+"-latency", name), queries(source+"-rps", name)
 			if len(rate) != 1 || math.Abs(float64(rate[0].Value)/rps-1) > 0.01 {
 				t.Errorf("%s-rps gives %v, want %g", source, rate, rps)
 			}

@@ -45,6 +45,8 @@ type figures struct {
 	ForecastCoverage *float64 `json:"forecastCoverage,omitempty"`
 	// GuardMet is the share of demand that met the guard, and is absent where none had a value.
 	GuardMet *float64 `json:"guardMet,omitempty"`
+	// StartedInTime is the same for a backlog.
+	StartedInTime *float64 `json:"startedInTime,omitempty"`
 }
 
 type entry struct {
@@ -176,14 +178,23 @@ func (e *entry) fill(subject *inspect.Subject, ledger *store.StoredLedger, from 
 	e.short, e.Advice = e.tally.Kept() < subject.Policy.Settings.ServiceLevel, subject.Advice(e.tally, ledger.Slots)
 }
 
+// objective says in a sentence how the guard or the backlog was kept, and is empty where there is neither.
+func (f figures) objective() string {
+	switch {
+	case f.GuardMet != nil:
+		return money.Served(*f.GuardMet) + " of demand met the guard."
+	case f.StartedInTime != nil:
+		return money.Served(*f.StartedInTime) + " of work started in time."
+	}
+	return ""
+}
+
 func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {
 	f := figures{
 		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, Comparison: score.Compare(t.Replaced, t.Ours, prices),
 		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours, AsleepHours: t.Asleep, Placeholders: t.Placeholders,
 	}
-	if t.Guard.Demand > 0 {
-		f.GuardMet = new(t.Kept())
-	}
+	f.GuardMet, f.StartedInTime = t.Guard.Share(), t.Backlog.Share()
 	if t.Forecast.Hours > 0 {
 		f.ForecastError, f.ForecastCoverage = new(t.Forecast.WAPE()), new(t.Forecast.Coverage())
 	}

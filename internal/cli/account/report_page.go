@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 
-	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/draw/chart"
@@ -49,8 +48,8 @@ func (e *entry) section() report.Section {
 		return section
 	}
 	section.Paragraphs = []string{e.sentence(e.Replaced, "a replay of "+e.Replaced)}
-	if e.GuardMet != nil {
-		section.Paragraphs = append(section.Paragraphs, money.Served(*e.GuardMet)+" of demand met the guard.")
+	if kept := e.objective(); kept != "" {
+		section.Paragraphs = append(section.Paragraphs, kept)
 	}
 	if gaps := e.gaps(); gaps != "" {
 		section.Paragraphs = append(section.Paragraphs, "Data is missing for "+gaps+".")

@@ -105,10 +105,10 @@ func (e *entry) gaps() string {
 }
 
 func (s *statement) text() string {
-	var guards, advice, gaps string
+	var objectives, advice, gaps string
 	for _, e := range s.Items {
-		if e.GuardMet != nil {
-			guards += term.Fill("- ", e.Name+": "+money.Served(*e.GuardMet))
+		if kept := e.objective(); kept != "" {
+			objectives += term.Fill("- ", e.Name+": "+kept)
 		}
 		if e.Advice != "" {
 			advice += term.Fill("- ", e.Name+": "+e.Advice)
@@ -117,7 +117,7 @@ func (s *statement) text() string {
 			gaps += term.Fill("- ", e.Name+": "+missing)
 		}
 	}
-	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Demand that met the guard:", guards) + headed("Advice:", advice) +
+	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Objectives:", objectives) + headed("Advice:", advice) +
 		headed("Missing data, which no figure counts:", gaps) + "\n" + term.Fill("", method)
 }
 

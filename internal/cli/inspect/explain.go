@@ -249,7 +249,7 @@ func (s *Subject) Auto() string {
 	return "no headroom has been chosen from a trusted forecast, so " + s.Policy.Settings.AutoTarget() + " has a fixed target for now"
 }
 
-// Guarded returns the target that the schedule in force has learnt a guard for. It has no Guard where there is none.
+// Guarded returns the automatic target of the schedule in force, which has what was learnt of a guard or a backlog.
 func (s *Subject) Guarded() (target schedule.Target) {
 	if inForce := s.Policy.Schedule; inForce != nil {
 		target, _ = inForce.Target(s.Policy.Settings.AutoTarget())

@@ -177,6 +177,6 @@ func (s *study) run(ctx context.Context, prices score.Prices, progress func(done
 
 // guarded returns the target that the guard is fitted to.
 func (s *study) guarded() schedule.Target {
-	m := s.scenario.Measures[s.scenario.GuardedMeasure()]
+	m := s.scenario.Measures[s.scenario.AutoMeasure()]
 	return schedule.Target{Name: m.Name, Request: m.Request, Guard: s.Guard}
 }

@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,7 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 	}
 	m := &st.scenario.Measures[0]
 	high := m.HighLoad(from)
+	m.Request = cmp.Or(m.Request, target.Capacity)
 	if m.Request == 0 && (target.Share > 0 || target.Auto) {
 		if high == 0 {
 			return nil, fmt.Errorf("%s: there is no load before the scored span to size a replica by; give --capacity", st.Name)
@@ -91,7 +93,8 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 		}
 		st.Proposal, st.pod = &proposal{}, score.Size{Cores: f.capacity}
 	}
-	s = s.WithCapacity(m.Request)
+	st.scenario.Settings = s
+	s = st.scenario.WithCapacity(s)
 	amount, capacity := s.Targets[0].Size(m.Request)
 	if high/amount > settings.MaxCount {
 		return nil, fmt.Errorf("%s: a load of %.4g would need more than %d replicas; give --capacity in the file's unit",

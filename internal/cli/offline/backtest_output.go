@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -67,11 +68,13 @@ func (s *study) summary() string {
 	return text
 }
 
-// outcomeHeader has the guard in place of the minutes short, since both would not fit a terminal.
+// outcomeHeader has the guard or the backlog in place of the minutes short, since both would not fit a terminal.
 func (s *study) outcomeHeader() []string {
 	service := "Minutes short"
 	if s.Outcomes[0].GuardMet != nil {
 		service = "Guard met"
+	} else if s.Outcomes[0].StartedInTime != nil {
+		service = "In time"
 	}
 	return []string{"Policy", "Pod-hours", "Mean pods", "Unserved", service, "Scale changes"}
 }
@@ -79,8 +82,8 @@ func (s *study) outcomeHeader() []string {
 func (s *study) outcomeRows() (rows [][]string) {
 	for _, o := range s.Outcomes {
 		service := backtest.Amount(o.MinutesShort)
-		if o.GuardMet != nil {
-			service = money.Served(*o.GuardMet)
+		if kept := cmp.Or(o.GuardMet, o.StartedInTime); kept != nil {
+			service = money.Served(*kept)
 		}
 		rows = append(rows, []string{string(o.Policy), backtest.Amount(o.PodHours), fmt.Sprintf("%.1f", o.MeanPods),
 			backtest.Percent(o.Unserved), service, strconv.Itoa(o.Changes)})

@@ -44,7 +44,7 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 		}
 	}
 	targets := slices.Clone(sc.Settings.Targets)
-	if cpu := slices.IndexFunc(targets, func(t settings.Target) bool { return t.Name == settings.CPU && t.Share > 0 }); cpu >= 0 && hpa.Replaceable() {
+	if cpu := slices.IndexFunc(targets, func(t settings.Target) bool { return t.Name == settings.CPU && t.Share > 0 }); cpu >= 0 && hpa.Replaceable() && sc.Settings.Backlog.Query == "" {
 		least := min(2, max(1, read.OptInReplicas()))
 		if !sc.Settings.IsAuto() && sc.Settings.Guard.Query == "" {
 			s.keepToTheEvidence(cpu, add)
@@ -64,7 +64,7 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 	if err != nil {
 		return err
 	}
-	sc.Proposal = &backtest.Proposal{Settings: proposed.OptedInWith(read.OptInReplicas()).WithCapacity(sc.Measures[sc.GuardedMeasure()].Request), HPA: under}
+	sc.Proposal = &backtest.Proposal{Settings: sc.WithCapacity(proposed.OptedInWith(read.OptInReplicas())), HPA: under}
 	s.Proposal = &proposal{Set: set, Commands: []string{annotateCommand(read.Ref, sc.Settings, set)}}
 	if hpa != nil && under == nil {
 		s.Proposal.Commands = append(s.Proposal.Commands, fmt.Sprintf("kubectl delete -n %s hpa/%s", hpa.Namespace, hpa.Name))
@@ -76,7 +76,7 @@ func (s *study) propose(read *snapshot.Snapshot, overrides []string) error {
 func (s *study) keepToTheEvidence(cpu int, add func(key, value string)) {
 	sc := &s.scenario
 	safe := sc.Settings.Targets[cpu].Share
-	if cpu == sc.GuardedMeasure() {
+	if cpu == sc.AutoMeasure() {
 		safe = sc.KnownSafe()
 	}
 	if m := sc.Measures[cpu]; !sc.Settings.SetsMaxUtilization() && safe < sc.Settings.Fullest(m.Request, m.Limit) {

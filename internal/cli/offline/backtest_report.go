@@ -21,6 +21,7 @@ var policyLooks = map[backtest.Policy]struct {
 	backtest.Tidetable: {"Tidetable", chart.Blue},
 	backtest.Paper:     {"Paper", chart.Purple},
 	backtest.HPA:       {"HPA", chart.Orange},
+	backtest.Length:    {"Queue length", chart.Purple},
 	backtest.Static:    {"Fixed count", chart.Grey},
 }
 

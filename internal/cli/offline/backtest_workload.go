@@ -14,6 +14,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/backlog"
 	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
@@ -87,7 +88,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	if err := st.setMeasures(wanted, histories); err != nil {
 		return err
 	}
-	if err := st.setGuard(histories, values); err != nil {
+	if err := st.setObjective(histories, values); err != nil {
 		return err
 	}
 	if err := st.propose(read, r.overrides); err != nil {
@@ -114,7 +115,7 @@ func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s s
 	cache, _ := store.GetCache(ctx, r.kube, w.Object)
 	reader := history.Reader{Prometheus: r.prometheus, Now: r.now}
 	past := reader.Open(cache, queries, s.History+cmp.Or(r.last, min(backtest.DefaultLast, s.History)), prom.Resolution(s.Step))
-	reader.AddGuard(&past, s)
+	reader.AddObjective(&past, s)
 	reader.Read(ctx, &past)
 	if past.Err != nil {
 		return nil, guardValues, past.Err
@@ -125,7 +126,7 @@ func (r scenarioReader) histories(ctx context.Context, w *workload.Workload, s s
 		}
 		histories = append(histories, past.Counted(i))
 	}
-	return histories, past.Guard(), nil
+	return histories, past.Objective(), nil
 }
 
 // setMeasures learns each fixed part from the history before the scored span, which a planner could have known.
@@ -157,10 +158,10 @@ func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) er
 	return nil
 }
 
-// setGuard also gives a named query that is auto the capacity that the rivals and the score go by.
-func (s *study) setGuard(histories []load.History, values load.History) error {
+// setObjective also gives a named query that is auto the capacity that the rivals and the score go by.
+func (s *study) setObjective(histories []load.History, values load.History) error {
 	sc := &s.scenario
-	i := sc.GuardedMeasure()
+	i := sc.AutoMeasure()
 	sc.Guarded = guard.NewHistory(histories[i], values, sc.Settings.Lookahead(sc.TimeToStart))
 	if !sc.Settings.LearnsCapacity() {
 		return nil
@@ -169,9 +170,13 @@ func (s *study) setGuard(histories []load.History, values load.History) error {
 	if limit := sc.Limit(); limit != nil {
 		m.Request = cmp.Or(limit.Limit, guard.UsualLoad(sc.Guarded))
 	}
+	if sc.Settings.Backlog.Query != "" {
+		learnt, _ := backlog.History{Arrivals: histories[i], Waiting: values}.Capacity(sc.Settings.Lookahead(sc.TimeToStart), time.Time{})
+		m.Request = cmp.Or(sc.Settings.Targets[i].Capacity, learnt)
+	}
 	if m.Request == 0 {
 		return fmt.Errorf("there is no history of %s beside a count of pods; check that query, or wait for some traffic", m.Name)
 	}
-	sc.Settings = sc.Settings.WithCapacity(m.Request)
+	sc.Settings = sc.WithCapacity(sc.Settings)
 	return nil
 }

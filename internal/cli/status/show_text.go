@@ -104,8 +104,8 @@ func (v *showing) facts() (facts []fact) {
 	if r := v.Schedule; r != nil {
 		facts = append(facts, fact{"Schedule", fmt.Sprintf("revision %d, %s", r.Revision, describeTrust(s, *r))})
 	}
-	if v.Guard != nil {
-		facts = append(facts, fact{"Guard", s.Guarded().Limit()})
+	if limit := s.Guarded().Limit(); limit != "" {
+		facts = append(facts, fact{"Limit", limit})
 	}
 	if v.Auto != "" {
 		facts = append(facts, fact{"Auto", v.Auto})

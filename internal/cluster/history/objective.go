@@ -8,13 +8,13 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// AddGuard has a Workload also read what a guard is learnt from: its query, and the pods that a named target does not count.
-// Their series come after those of the queries, of which there must be one. A guard that cannot be read fails no plan.
-func (r Reader) AddGuard(w *Workload, s settings.Settings) {
-	if s.Guard.Query == "" {
+// AddObjective has a Workload also read what a guard or a backlog is learnt from: its query, and the pods that a named target does not count.
+// Their series come after those of the queries, of which there must be one. One that cannot be read fails no plan.
+func (r Reader) AddObjective(w *Workload, s settings.Settings) {
+	if s.Objective() == "" {
 		return
 	}
-	targets := []string{s.Guard.Query}
+	targets := []string{s.Objective()}
 	if s.LearnsCapacity() {
 		targets = append(targets, settings.CPU)
 	}
@@ -30,8 +30,8 @@ func (w *Workload) Required() []Series {
 	return slices.DeleteFunc(slices.Clone(w.Series), func(s Series) bool { return s.optional })
 }
 
-// Guard returns the values of the guard's query, if that was added.
-func (w *Workload) Guard() load.History {
+// Objective returns the values of the guard's or the backlog's query, if that was added.
+func (w *Workload) Objective() load.History {
 	if n := len(w.Required()); n < len(w.Series) {
 		return w.Series[n].History
 	}

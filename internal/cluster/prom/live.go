@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,10 +11,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// liveBatchPods bounds the size of one reply.
-const liveBatchPods = 2000
+// liveBatchPods bounds the size of one reply, and liveBatchNamed how many workloads share a request for a named query.
+const liveBatchPods, liveBatchNamed = 2000, 50
 
 // A Reading is the live answer to a Query.
 type Reading struct {
@@ -34,14 +36,22 @@ type Reading struct {
 func (c *Client) Live(ctx context.Context, queries []Query) []Reading {
 	sampling := c.sampling(ctx, queries)
 	readings := make([]Reading, len(queries))
-	kind := func(q Query) string { return metrics[q.Measure.Target].name }
+	kind := func(q Query) string { return cmp.Or(metrics[q.Measure.Target].name, "named "+q.Measure.Target) }
+	cost := func(q Query) int {
+		if settings.IsBuiltIn(q.Measure.Target) {
+			return len(q.Pods)
+		}
+		return liveBatchPods / liveBatchNamed
+	}
 	var group sync.WaitGroup
-	for _, batch := range batches(queries, kind, func(q Query) int { return len(q.Pods) }, liveBatchPods) {
+	for _, batch := range batches(queries, kind, cost, liveBatchPods) {
 		group.Go(func() {
 			m, builtIn := metrics[queries[batch[0]].Measure.Target]
 			if !builtIn {
-				total, err := c.liveNamed(ctx, queries[batch[0]])
-				readings[batch[0]] = Reading{Total: total, Scrape: sampling.scrape, Err: err}
+				for i, reading := range c.liveNamed(ctx, pick(queries, batch)) {
+					reading.Scrape = sampling.scrape
+					readings[batch[i]] = reading
+				}
 				return
 			}
 			function, window, span := sampling.liveRate()
@@ -83,33 +93,6 @@ func (c *Client) livePods(ctx context.Context, m metric, series string) (byNames
 		namespaces.add(string(labels["namespace"]), string(labels["pod"]), string(labels[model.LabelName(m.part)]), float64(sample.Value))
 	}
 	return namespaces, nil
-}
-
-func (c *Client) liveNamed(ctx context.Context, query Query) (float64, error) {
-	text, err := c.named(c.live, query)
-	if err != nil {
-		return 0, err
-	}
-	value, err := c.instant(ctx, c.live, text)
-	if err != nil {
-		return 0, err
-	}
-	total := math.NaN()
-	switch value := value.(type) {
-	case *model.Scalar:
-		total = float64(value.Value)
-	case model.Vector:
-		if len(value) > 1 {
-			return 0, errManySeries(query.Measure.Target, len(value))
-		}
-		if len(value) == 1 {
-			total = float64(value[0].Value)
-		}
-	}
-	if !usable(total) {
-		return 0, fmt.Errorf("the query named %s gives no number of 0 or more; try it in Prometheus: %s", query.Measure.Target, text)
-	}
-	return total, nil
 }
 
 // usable is false for NaN, an infinity and a negative number, none of which is any amount of usage.

@@ -35,7 +35,7 @@ func (w *Workload) Marks() (marks tick.Marks) {
 		count, ahead, _ := strings.Cut(strings.TrimSuffix(text, " ahead"), " pods, ")
 		marks.WakeReplicas, _ = settings.ParseCount(count)
 		marks.Lookahead, _ = time.ParseDuration(ahead)
-		marks.Lookahead = min(max(marks.Lookahead, 0), settings.MaxLearntTimeToStart)
+		marks.Lookahead = min(max(marks.Lookahead, 0), settings.MaxTimeToStart)
 	}
 	if text := annotations[sizesKey]; text != "" && (jsonlimit.Unmarshal([]byte(text), nil, &marks.Sizes) != nil || slices.ContainsFunc(marks.Sizes, unsound)) {
 		marks.Sizes = nil

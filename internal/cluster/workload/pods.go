@@ -62,6 +62,9 @@ func stateOf(pod *corev1.Pod) load.Pod {
 		if condition.Type == corev1.PodReady {
 			state.Ready, state.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time
 		}
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
+			state.Scheduled = condition.LastTransitionTime.Time
+		}
 	}
 	for _, status := range pod.Status.ContainerStatuses {
 		state.Restarted = state.Restarted || status.RestartCount > 0 || status.State.Terminated != nil

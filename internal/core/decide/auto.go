@@ -22,7 +22,7 @@ func (p *Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
 		u.Amount = min(u.Amount, cmp.Or(g.Limit, u.Amount))
 	}
 	// Pods that are past what they can take may hide more, so they grow as fast as at the fixed target.
-	if p.follows(now) && target.Auto != nil && u.Total <= cmp.Or(u.GuardLimit, u.Request)*u.Pods {
+	if p.follows(now) && target.Auto != nil && (target.Backlog != nil || u.Total <= cmp.Or(u.GuardLimit, u.Request)*u.Pods) {
 		slot, _ := p.Schedule.Slot(now)
 		u.Amount, u.Headroom = target.Auto.Utilization*u.Request, target.Auto.HeadroomAt(slot)
 	}

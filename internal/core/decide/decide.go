@@ -68,6 +68,7 @@ type State struct {
 	Parts load.FixedParts
 	Broke Break
 	watch watch
+	drain drain
 	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
 	idle  bool
@@ -150,9 +151,10 @@ func (t *tick) begin() {
 		t.watchGuard()
 		t.aimed = make([]load.Usage, len(o.Usage))
 		for i, u := range o.Usage {
-			t.aimed[i] = p.Aim(t.now, t.state.Broke, u)
+			t.aimed[i] = t.withBacklog(p.Aim(t.now, t.state.Broke, u))
 		}
 	}
+	t.watchBacklog()
 	if o.HPA != nil {
 		t.found, t.current = o.HPA.Floor, o.HPA.Floor
 		if p.Sleep.Asleep {
@@ -167,7 +169,7 @@ func (t *tick) begin() {
 	if !p.Settings.MaxIsChosen() {
 		t.Max = max(t.Max, t.current)
 	}
-	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) })
+	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) }) && s.drain.most == 0
 }
 
 func (t *tick) setBounds() {
@@ -197,8 +199,8 @@ func (t *tick) weigh() (int32, Reason) {
 	}
 	t.state.planned, t.Window = t.Planned, t.window(t.now)
 	t.Ceiling, t.Capped = t.ceiling(t.now)
-	// An HPA takes failing pods for idle ones, and so misses a rise.
-	if t.HPA == nil || t.Failing {
+	// An HPA takes failing pods for idle ones, and knows of no backlog, so it would miss a rise.
+	if t.HPA == nil || t.Failing || t.Settings.Backlog.Query != "" {
 		t.Live, t.LiveBy, t.LiveTarget = t.live()
 	}
 	if t.HPA != nil && t.HPA.Min == 0 && t.Planned == 1 && !t.Settings.MayIdle {
@@ -206,6 +208,9 @@ func (t *tick) weigh() (int32, Reason) {
 		t.Planned = 0
 	}
 	need, reason := t.largest()
+	if most := max(t.state.drain.most, t.Window); t.state.drain.most > 0 && need > most {
+		need, reason = most, Saturated
+	}
 	if t.Lost <= 0 || t.Lost >= t.Replicas {
 		return need, reason
 	}

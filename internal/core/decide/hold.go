@@ -85,6 +85,8 @@ func (t *tick) findDoubt() Reason {
 		return InvalidControl
 	case t.Unreadable:
 		return ScheduleUnreadable
+	case t.Settings.Backlog.Query != "" && !t.Backlog.Known && !t.Unread:
+		return UsageUnknown
 	// An HPA watches live usage itself.
 	case t.HPA == nil && (len(t.Usage) == 0 || slices.ContainsFunc(usage, load.Usage.Unknown)):
 		return UsageUnknown

@@ -15,6 +15,8 @@ type Observation struct {
 	load.Seen
 	// CPU is the pods' usage where min-replicas is 0 and CPU is no target. It shows work in progress.
 	CPU *load.Usage
+	// Backlog has the waiting work as its Total, where there is such a setting.
+	Backlog load.Usage
 	// Unread is set in the moment between a start and the first reading of usage.
 	Unread     bool
 	RollingOut bool

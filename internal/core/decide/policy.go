@@ -68,7 +68,7 @@ func (p *Policy) Reads(target string, replicas int32, leftToHPA bool) bool {
 	if p.Sleep.Asleep && replicas == 0 {
 		return p.Settings.Enabled && p.Settings.MayIdle && !settings.IsBuiltIn(target)
 	}
-	return p.Settings.Enabled && (p.Settings.MayIdle || !leftToHPA)
+	return p.Settings.Enabled && (p.Settings.MayIdle || p.Settings.Backlog.Query != "" || !leftToHPA)
 }
 
 // Lookahead returns how early a rise begins.

@@ -49,6 +49,7 @@ const (
 	LiveUsage       Reason = "LiveUsage"
 	WithinTolerance Reason = "WithinTolerance"
 	ScaleUpLimit    Reason = "ScaleUpLimit"
+	Saturated       Reason = "Saturated"
 
 	Restored   Reason = "Restored"
 	Contested  Reason = "Contested"
@@ -107,6 +108,7 @@ var reasons = []reasonRow{
 	{LiveUsage, routine, "live usage needs this many"},
 	{WithinTolerance, routine, "live usage is within tolerance of its target"},
 	{ScaleUpLimit, 0, "live usage needs more, and scale-up-limit allows no faster rise"},
+	{Saturated, clips, "work waits, but more pods than this finished no more of it"},
 	{Restored, holdsUp, "an apply lowered the count, and it was put back"},
 	{Contested, clips | fixes, "something else keeps reverting the count, so writes are backing off"},
 	{HandedBack, writesNothing, "Tidetable no longer scales it"},

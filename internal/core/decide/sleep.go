@@ -138,7 +138,7 @@ func (t *tick) asleep(count int32) (int32, Reason) {
 
 // idle is true while no work is forecast, waits or is in progress.
 func (t *tick) idle() bool {
-	if !t.Settings.MayIdle || t.Planned > 0 || t.Window > 0 || t.Pin > 0 || t.doubt != "" || t.overloaded {
+	if !t.Settings.MayIdle || t.Planned > 0 || t.Window > 0 || t.Pin > 0 || t.doubt != "" || t.overloaded || t.Backlog.Total > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(t.measurable(), t.showsWork) && (t.CPU == nil || !t.showsWork(*t.CPU))

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,6 +11,13 @@ import (
 // toService is the time that a Ready pod is given to reach its Service's endpoints.
 const toService = 5 * time.Second
 
+const (
+	// leastPatience is how long any pod may take before it counts as failing.
+	leastPatience = 15 * time.Minute
+	// A pod that turned Ready later than this may have lost its readiness and regained it, which its status does not show.
+	surelyAStart = 30 * time.Minute
+)
+
 // A Pod is what Kubernetes says of one that has not ended.
 type Pod struct {
 	Name string
@@ -17,7 +25,9 @@ type Pod struct {
 	Template string
 	// Started is when its youngest container began to run, or else Created.
 	Created, Started time.Time
-	Pending, Ready   bool
+	// Scheduled is when it got a node, or zero if that is not known.
+	Scheduled      time.Time
+	Pending, Ready bool
 	// Since is when Ready last changed.
 	Since time.Time
 	// Restarted is set once a container has ended, and Down while one is not running.
@@ -61,7 +71,12 @@ func (pods Pods) UnreadySince() (times []time.Time) {
 // Failing counts the pods that have crashed, lost their readiness, or are long overdue. Pending pods count only in a
 // rollout that is stuck on them, as on a bad image. Any others lack room, which a spare would lack too.
 func (pods Pods) Failing(now time.Time, lookahead time.Duration) (failing int32) {
-	overdue := func(p Pod) bool { return now.Sub(p.Started) > max(settings.MaxLearntTimeToStart, 2*lookahead) }
+	// Pods that may have been slow to start are not yet a lookahead, but a new one gets as long.
+	patience := max(leastPatience, 2*lookahead)
+	if started := pods.started(); len(started) > 0 {
+		patience = max(patience, 2*started[0].took())
+	}
+	overdue := func(p Pod) bool { return now.Sub(p.Started) > patience }
 	starts, waited := map[string]bool{}, map[string]bool{}
 	for _, p := range pods {
 		if !p.Pending {
@@ -95,20 +110,38 @@ func (pods Pods) lost(replicas, failing int32) int32 {
 	return max(0, min(failing, pods.ready(), replicas-(int32(len(pods))-failing)))
 }
 
-// TimeToStart returns the 90th percentile of creation to Ready, or zero if no pod shows one.
-func (pods Pods) TimeToStart() time.Duration {
-	var times []time.Duration
+// took is the time from having a node to being Ready.
+func (p Pod) took() time.Duration { return max(0, p.Since.Sub(cmp.Or(p.Scheduled, p.Created))) }
+
+// started returns the pods whose readiness may date from their start, the fastest first.
+func (pods Pods) started() (started Pods) {
 	for _, p := range pods {
-		// After a restart or a lapse, the condition no longer dates from the start.
-		if p.Ready && !p.Restarted && p.Since.Sub(p.Started) <= 2*settings.MaxLearntTimeToStart {
-			times = append(times, max(0, p.Since.Sub(p.Created)))
+		if p.Ready && !p.Restarted && p.took() <= settings.MaxTimeToStart {
+			started = append(started, p)
 		}
 	}
-	if len(times) == 0 {
+	slices.SortFunc(started, func(a, b Pod) int { return cmp.Compare(a.took(), b.took()) })
+	return started
+}
+
+// TimeToStart returns the 90th percentile of the pods' starts, or zero if none shows one.
+// A long one counts where no pod was much faster, and they did not all turn Ready together, as after an outage.
+func (pods Pods) TimeToStart() time.Duration {
+	started := pods.started()
+	if len(started) == 0 {
 		return 0
 	}
-	slices.Sort(times)
-	return min(times[(len(times)*9-1)/10]+toService, settings.MaxLearntTimeToStart)
+	fastest, longest := started[0], leastPatience
+	if fastest.took() <= surelyAStart || slices.ContainsFunc(started, func(p Pod) bool {
+		return p.took() <= 5*fastest.took()/4 && p.Since.Sub(fastest.Since).Abs() > leastPatience
+	}) {
+		longest = max(longest, 2*fastest.took())
+	}
+	started = slices.DeleteFunc(started, func(p Pod) bool { return p.took() > longest })
+	if len(started) == 0 {
+		return 0
+	}
+	return min(started[(len(started)*9-1)/10].took()+toService, settings.MaxTimeToStart)
 }
 
 // Oldest returns when the oldest pod was made, or the zero time. A release is no older.

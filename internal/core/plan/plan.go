@@ -4,11 +4,13 @@ package plan
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/backlog"
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
@@ -33,6 +35,8 @@ type Step struct {
 	// Guarded is the guard's history, and Released when the oldest pod was made. Without them, the last schedule's limit stays.
 	Guarded  guard.History
 	Released time.Time
+	// Queued is a backlog's history. Without it, the capacity that a target has stays.
+	Queued backlog.History
 	// Broke is the applier's, and is where a guard with no history starts from.
 	Broke decide.Break
 	Sleep decide.Sleep
@@ -91,7 +95,7 @@ func (s Step) Next(series []Series) (schedule.Schedule, error) {
 
 // From plans from load. Targets that are left out come last in the schedule.
 func (s Step) From(loads []Load) (schedule.Schedule, error) {
-	if err := s.learnGuard(loads); err != nil {
+	if err := errors.Join(s.learnGuard(loads), s.learnCapacity(loads)); err != nil {
 		return schedule.Schedule{}, err
 	}
 	in := s.Input(loads)
@@ -120,7 +124,7 @@ func (s Step) Input(loads []Load) planner.Input {
 	}
 	for _, load := range loads {
 		if t := load.Target; !t.LeftOut {
-			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load), Guard: t.Guard, Weights: s.weights(t.Name)})
+			in.Targets = append(in.Targets, planner.Target{Name: t.Name, Amount: t.Amount, Request: t.Request, FixedPart: t.FixedPart, History: load.Samples, Auto: s.auto(load), Guard: t.Guard, Backlog: t.Backlog, Weights: s.weights(t.Name)})
 		}
 	}
 	return in
@@ -165,12 +169,12 @@ func (s Step) stamp(next schedule.Schedule) schedule.Schedule {
 	return next
 }
 
-// timeToStart lets an earlier, slower start fade by half a day. The pods that waited for a node at
+// timeToStart lets an earlier, slower start fade by half a day. The pods that pulled their image at
 // the peak are the first to go after it, and the next peak needs to know of them.
 func (s Step) timeToStart() time.Duration {
 	learnt := s.PodsStartIn
 	if s.Sleep.Asleep {
-		learnt = min(s.Sleep.Lookahead.Duration, settings.MaxLearntTimeToStart)
+		learnt = min(s.Sleep.Lookahead.Duration, settings.MaxTimeToStart)
 	}
 	if s.Last != nil {
 		days := max(0, s.Now.Sub(s.Last.PlannedAt).Hours()/24)

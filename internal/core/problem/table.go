@@ -28,6 +28,7 @@ const (
 	GuardUnknown          Code = "GuardUnknown"
 	GuardBroken           Code = "GuardBroken"
 	GuardUnexplained      Code = "GuardUnexplained"
+	Saturated             Code = "Saturated"
 	AtMaximum             Code = "AtMaximum"
 	CeilingUndone         Code = "CeilingUndone"
 	HeldTooLong           Code = "HeldTooLong"
@@ -110,6 +111,8 @@ var Kinds = []Kind{
 		"The guard's query has no value although there is traffic, so pods get no fuller.", "check that query in Prometheus"},
 	{GuardBroken, Warning, "usage", "",
 		"The guard is broken at a load that may explain it, so pods are added.", "if it recurs, raise service-level"},
+	{Saturated, Warning, "usage", "",
+		"Work waits, and the last rise finished no more of it.", "look for what the pods share, such as too few partitions or a slow database"},
 	{GuardUnexplained, Warning, "usage", "",
 		"The guard is broken at a load at which it has held, or more pods did not help. No pods are added.", "look for another cause, such as a slow dependency"},
 	{AtMaximum, Warning, "bounds", "",

@@ -18,8 +18,9 @@ const Unknown = -1
 
 // A Load is a span of it, tick by tick, without its gaps.
 type Load struct {
-	Ticks []Tick
-	Total float64
+	Ticks     []Tick
+	Total     float64
+	hold, lag int
 }
 
 // A Tick has its load, the load that live usage has asked pods for, and the load that the Ready ones were asked for.
@@ -30,7 +31,7 @@ type Tick struct {
 
 // New takes loads at even times. A count that one calls for stays for hold more ticks, and is Ready lag ticks later.
 func New(loads []float64, slotOf func(tick int) int, hold, lag int) Load {
-	l, asked := Load{Ticks: make([]Tick, 0, len(loads))}, make([]float64, len(loads))
+	l, asked := Load{Ticks: make([]Tick, 0, len(loads)), hold: hold, lag: lag}, make([]float64, len(loads))
 	for i, load := range loads {
 		asked[i] = slices.Max(loads[max(0, i-hold) : i+1])
 		if load != Unknown {
@@ -47,6 +48,7 @@ type Policy struct {
 	Amount, Capacity float64
 	// Whole counts all the load of a tick as unserved once any is, as under a guard.
 	Whole bool
+	Queue Queue
 	// These are by slot. Replicas and Headroom may be nil, and the last of Bounds stands for all later slots.
 	Replicas []int32
 	Headroom []float64
@@ -61,6 +63,9 @@ type Outcome struct{ Replicas, Unserved float64 }
 
 // Run replays the load under a policy.
 func (l Load) Run(p Policy) Outcome {
+	if p.Queue.Within > 0 {
+		return l.runQueue(p)
+	}
 	var pods, unserved float64
 	s, perAmount, perCapacity := slot{index: -1}, 1/p.Amount, 1/p.Capacity
 	for _, t := range l.Ticks {

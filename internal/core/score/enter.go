@@ -54,9 +54,9 @@ type News struct {
 	Sleep     decide.Sleep
 	// IdleReplicas is what Tidetable replaced runs with no load.
 	IdleReplicas int32
-	// GuardValues are those of the query of Guard, where there is one.
-	Guard       settings.Guard
-	GuardValues load.History
+	// Objective has the values of the query of the guard or the backlog in Settings, where there is one.
+	Settings  settings.Settings
+	Objective load.History
 }
 
 // NewLedger returns one that covers nothing before a time.
@@ -160,10 +160,11 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 		}
 		one.Replaced, slot.Replayed = one.Replaced.Plus(serve(cmp.Or(n.ReplacedPod, n.Pod), tick, span/time.Duration(len(replayed)))), tick.Replicas
 	}
-	if value := n.GuardValues.At(at); value.Known && !n.Observing {
-		one.Guard.Demand = one.Ours.Demand
-		if !n.Guard.Broken(value.Total) {
-			one.Guard.Met = one.Ours.Demand
+	if value := n.Objective.At(at); value.Known && !n.Observing {
+		if n.Settings.Backlog.Query == "" {
+			one.Guard = kept(one.Ours.Demand, !n.Settings.Guard.Broken(value.Total))
+		} else {
+			one.Backlog = kept(one.Ours.Demand, value.Total <= n.finishes(pods))
 		}
 	}
 	if n.Observing {
@@ -171,6 +172,12 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	}
 	day := l.dayOf(at)
 	*day = day.Plus(one)
+}
+
+// finishes returns the work that so many pods do in the time that it may wait.
+func (n News) finishes(pods int32) float64 {
+	i := slices.IndexFunc(n.Usage, func(u Usage) bool { return u.Target == n.Settings.AutoTarget() })
+	return float64(pods) * n.Usage[i].Request * n.Settings.Backlog.Within.Seconds()
 }
 
 // countAt stands in where usage does not count the pods, as a named query's does not.

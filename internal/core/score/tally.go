@@ -13,21 +13,41 @@ type Tally struct {
 	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
 	Forecast      Misses  `json:"forecast,omitzero"`
 	// Asleep is the part of Hours with no pods, and Placeholders the part of Ours that was not real pods.
-	Asleep       float64  `json:"asleepHours,omitempty"`
-	Placeholders Reserved `json:"placeholders,omitzero"`
-	Guard        Guarded  `json:"guard,omitzero"`
+	Asleep       float64   `json:"asleepHours,omitempty"`
+	Placeholders Reserved  `json:"placeholders,omitzero"`
+	Guard        Objective `json:"guard,omitzero"`
+	Backlog      Objective `json:"backlog,omitzero"`
 }
 
-// Guarded is the demand that came while the guard had a value, and the part of it that met the guard, in pod-hours.
-type Guarded struct {
+// An Objective has the demand that came while its query had a value, and the part of that which met it, in pod-hours.
+type Objective struct {
 	Demand float64 `json:"demandPodHours"`
 	Met    float64 `json:"metPodHours"`
 }
 
-// Kept returns the share of demand that met the guard, or with none the share that was served.
+func kept(demand float64, met bool) Objective {
+	if met {
+		return Objective{demand, demand}
+	}
+	return Objective{Demand: demand}
+}
+
+func (o Objective) plus(other Objective) Objective {
+	return Objective{o.Demand + other.Demand, o.Met + other.Met}
+}
+
+// Share returns the part that met it, or nil where there was no demand.
+func (o Objective) Share() *float64 {
+	if o.Demand == 0 {
+		return nil
+	}
+	return new(o.Met / o.Demand)
+}
+
+// Kept returns the share of demand that met the guard or started in time, or with neither the share that was served.
 func (t Tally) Kept() float64 {
-	if t.Guard.Demand > 0 {
-		return t.Guard.Met / t.Guard.Demand
+	if share := t.Guard.plus(t.Backlog).Share(); share != nil {
+		return *share
 	}
 	return t.Ours.Served()
 }
@@ -57,6 +77,6 @@ func (t Tally) Plus(other Tally) Tally {
 		t.UsedCoreHours + other.UsedCoreHours, t.UsedGiBHours + other.UsedGiBHours,
 		Misses{a.Hours + b.Hours, a.Held + b.Held, a.Trusted + b.Trusted, a.Load + b.Load, a.Error + b.Error},
 		t.Asleep + other.Asleep, t.Placeholders.Plus(other.Placeholders),
-		Guarded{t.Guard.Demand + other.Guard.Demand, t.Guard.Met + other.Guard.Met},
+		t.Guard.plus(other.Guard), t.Backlog.plus(other.Backlog),
 	}
 }

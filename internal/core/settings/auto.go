@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -56,7 +57,8 @@ func (s Settings) LearnsCapacity() bool { return s.IsAuto() && s.AutoTarget() !=
 func (s Settings) WithCapacity(capacity float64) Settings {
 	if s.LearnsCapacity() {
 		s.Targets = slices.Clone(s.Targets)
-		s.Targets[slices.IndexFunc(s.Targets, func(t Target) bool { return t.Auto })].Amount = standInShare * capacity
+		t := &s.Targets[slices.IndexFunc(s.Targets, func(t Target) bool { return t.Auto })]
+		t.Amount = standInShare * cmp.Or(t.Capacity, capacity)
 	}
 	return s
 }

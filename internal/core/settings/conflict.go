@@ -51,19 +51,26 @@ func (s Settings) conflict(install Install) *fault {
 	case s.requestBoundsCross():
 		return faultOf("it is below min-requests; raise it or lower that", keyMaxRequests, keyMinRequests)
 	case s.MayIdle && !s.seesWorkWithoutPods():
-		return faultOf("0 needs a named query among the targets, such as a queue's length, as without pods no CPU or memory shows that work has come; "+
+		return faultOf("0 needs a named query among the targets, such as the jobs that arrive, as without pods no CPU or memory shows that work has come; "+
 			`to sleep by the clock, use a window with "at most 0" instead`, keyMinReplicas, keyTargets)
 	case s.Step > s.Horizon:
 		return faultOf("it is longer than horizon; shorten it or lengthen that", keyStep, keyHorizon)
 	}
-	if s.LearnsCapacity() && s.Guard.Query == "" {
-		return faultOf(fmt.Sprintf("%s=auto needs a guard to learn from, such as latency<0.25; set one, or give an amount", s.AutoTarget()), keyTargets)
-	}
-	if install.AnyQuery {
+	switch {
+	case s.Backlog.Query != "" && s.Guard.Query != "":
+		return faultOf("a backlog and a guard are both an objective; keep one", keyBacklog, keyGuard)
+	case s.Backlog.Query != "" && (!s.LearnsCapacity() || s.AutoTarget() == s.Backlog.Query):
+		return faultOf("it needs another named query, of the work that arrives each second; set targets to such as jobs=auto", keyBacklog, keyTargets)
+	case s.LearnsCapacity() && s.Objective() == "":
+		return faultOf(fmt.Sprintf("%s=auto needs a guard or a backlog to learn from, such as latency<0.25; set one, or give an amount", s.AutoTarget()), keyTargets)
+	case install.AnyQuery:
 		return nil
-	}
-	if s.Guard.Query != "" && !slices.Contains(install.Queries, s.Guard.Query) {
-		return faultOf(fmt.Sprintf("this install has no named query %q; have it added to the chart's queries", s.Guard.Query), keyGuard)
+	case s.Objective() != "" && !slices.Contains(install.Queries, s.Objective()):
+		key := keyGuard
+		if s.Backlog.Query != "" {
+			key = keyBacklog
+		}
+		return faultOf(fmt.Sprintf("this install has no named query %q; have it added to the chart's queries", s.Objective()), key)
 	}
 	known := slices.Concat(builtIn, install.Queries)
 	for _, target := range s.Targets {

@@ -156,6 +156,7 @@ func build(values map[string]string, install Install) (Settings, *fault) {
 		}
 	}
 	s.fitToStep()
+	s.fitToBacklog()
 	s.fitToMaxUtilization()
 	s.leastDefault = s.DefaultReplicas
 	return s, s.conflict(install)

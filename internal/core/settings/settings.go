@@ -25,9 +25,9 @@ const (
 	Auto time.Duration = -1
 	// FallbackTimeToStart stands in until a pod has been seen to start.
 	FallbackTimeToStart = time.Minute
-	// MaxLearntTimeToStart bounds what pods can teach.
-	MaxLearntTimeToStart = 15 * time.Minute
-	defaultDelay         = 5 * time.Minute
+	// MaxTimeToStart bounds the setting, and what pods can teach.
+	MaxTimeToStart = 6 * time.Hour
+	defaultDelay   = 5 * time.Minute
 )
 
 // Settings are one workload's options. Every field is usable, whatever the Problems.
@@ -46,6 +46,7 @@ type Settings struct {
 	// ServiceLevel and MaxUtilization are fractions. They and Guard apply to a target that is auto.
 	ServiceLevel, MaxUtilization float64
 	Guard                        Guard
+	Backlog                      Backlog
 	// TimeToStart and ScaleDownDelay may be Auto: read them through Lookahead and Delay.
 	TimeToStart, ScaleDownDelay time.Duration
 	// NodeTimeToStart is zero unless placeholders are asked for.
@@ -126,7 +127,7 @@ func (s Settings) Lookahead(learnt time.Duration) time.Duration {
 
 // LearntTimeToStart returns a schedule's, or zero if it is one that no pod could have taught.
 func LearntTimeToStart(s *schedule.Schedule) time.Duration {
-	if s.TimeToStart.Duration > MaxLearntTimeToStart {
+	if s.TimeToStart.Duration > MaxTimeToStart {
 		return 0
 	}
 	return s.TimeToStart.Duration

@@ -18,6 +18,7 @@ const (
 	keyServiceLevel    = "service-level"
 	keyMaxUtilization  = "max-utilization"
 	keyGuard           = "guard"
+	keyBacklog         = "backlog"
 	keyMinRequests     = "min-requests"
 	keyMaxRequests     = "max-requests"
 	keyContainer       = "container"
@@ -56,15 +57,17 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
 	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
 		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica. " +
-		"One may be [`auto`](saving.md): `cpu`, or a named query with a `guard`. " +
+		"One may be [`auto`](saving.md): `cpu`, or a named query with a `guard` or a `backlog`. " +
 		"Under an HPA, the default is that HPA's CPU and memory targets.",
 		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
-	{keyServiceLevel, "99.9%", "", "With `auto`: the share of a week's demand that must fit in the Ready pods' requests, or meet the `guard`, from 90% to 99.999%.",
+	{keyServiceLevel, "99.9%", "", "With `auto`: the share of a week's demand that must fit in the Ready pods' requests, meet the `guard`, or start in time, from 90% to 99.999%.",
 		func(s *Settings, v string) (err error) { s.ServiceLevel, err = parsePercent(v, 90, 99.999); return }},
-	{keyMaxUtilization, "90%", "", "With `auto`: the highest share of the request, or of a named query's limit, that is ever planned, from 30% to 100%. Unless it is set, 72% of the CPU limit is a cap too.",
+	{keyMaxUtilization, "90%", "", "With `auto`: the highest share of the request, or of a named query's limit, that is ever planned, from 30% to 100%. Unless it is set, 72% of the CPU limit is a cap too, and a `backlog` makes it 100%.",
 		func(s *Settings, v string) (err error) { s.MaxUtilization, err = parsePercent(v, 30, 100); return }},
 	{keyGuard, "", "none", "The objective, as a named query and its limit: `latency<0.25`. An `auto` target [learns the load at which it breaks](saving.md#keep-a-latency-objective), and `requests: auto` takes back a fall that breaks it.",
 		func(s *Settings, v string) (err error) { s.Guard, err = parseGuard(v); return }},
+	{keyBacklog, "", "none", "A named query of [waiting work](queues.md) and how long that may wait: `queue within 1m`. The first named target is then the arriving work, and its amount is what one pod can do.",
+		func(s *Settings, v string) (err error) { s.Backlog, err = parseBacklog(v); return }},
 	{"requests", "keep", "", "`auto` [applies the recommended requests](requests.md) to the pods, where the chart allows it.",
 		func(s *Settings, v string) (err error) { s.Resize, err = parseChoice(v, auto, "keep"); return }},
 	{keyMinRequests, "", "none", "The least that is recommended for any container, such as `cpu=100m,memory=128Mi`.",
@@ -73,8 +76,8 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.MaxRequests, err = ParseRequests(v); return }},
 	{keyContainer, "", "all", "Measure the usage and the request of this container alone.",
 		func(s *Settings, v string) (err error) { s.Container, err = parseContainer(v); return }},
-	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of pods' creation to Ready, " +
-		"plus 5 s to reach the Service; at most 15m, and 1m until a pod has started.",
+	{"application-time-to-start", "auto", "", "The lookahead, up to 6h. `auto` is the 90th percentile of the time from a pod having a node to its being Ready, " +
+		"plus 5 s to reach the Service, or 1m until a pod has started.",
 		func(s *Settings, v string) (err error) { s.TimeToStart, err = parseDelay(v); return }},
 	{"node-time-to-start", "", "unset", "How long a new node takes, up to 1h. [Placeholder pods](nodes.md) then ask for room that long before a rise.",
 		func(s *Settings, v string) (err error) {

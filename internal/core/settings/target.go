@@ -35,6 +35,8 @@ type Target struct {
 	Amount float64
 	// Auto asks the planner to choose the headroom. Share then holds until a forecast is trusted.
 	Auto bool
+	// Capacity is what a pod can do, where that is given by hand beside a backlog.
+	Capacity float64
 }
 
 // Size returns the usage to aim at per replica, and the capacity that the upper bound must fit in.

@@ -60,6 +60,9 @@ func (t *tick) diagnoseUsage() {
 	state := &t.memory.state
 	t.next.SeenLive, t.next.Broke = state.Parts.SeenLive(), state.Broke
 	t.diagnoseGuard()
+	if most := state.Saturated(); most > 0 {
+		t.problems.Add(problem.Saturated.Because(fmt.Sprintf("work waits, but more than %d pods finished no more of it, so no more are added", most)))
+	}
 	for _, u := range t.seen.Usage {
 		if u.Missing > 0 {
 			t.problems.Add(problem.UsageUnknown.WithFix(fmt.Sprintf("%s usage is unknown: Prometheus has no fresh number for %d of %d pods", u.Target, u.Missing, t.Workload.LivePods),

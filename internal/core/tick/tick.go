@@ -111,6 +111,9 @@ func (t *tick) observe() {
 		Replicas: w.Replicas, Applied: !w.Writer.Scaled, Writer: w.Writer, RollingOut: w.RollingOut, HPA: t.bounds(),
 		Seen: t.Measured.Seen, Unread: t.Measured.Unread, GuardBroken: t.Measured.Guard != nil && set.Guard.Broken(*t.Measured.Guard),
 	}
+	if last := len(t.seen.Usage) - 1; set.Backlog.Query != "" && last >= len(set.Targets) {
+		t.seen.Usage, t.seen.Backlog = t.seen.Usage[:last], t.seen.Usage[last]
+	}
 	if usage, own := t.seen.Usage, len(set.Targets); len(usage) > own {
 		t.seen.Usage, t.seen.CPU = usage[:own], &usage[own]
 	}

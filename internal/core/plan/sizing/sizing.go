@@ -3,6 +3,7 @@ package sizing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -38,6 +39,10 @@ func Size(s, previous *schedule.Schedule) {
 	s.Replicas = make([]int32, slots)
 	for i, need := range needs {
 		s.Replicas[i] = int32(min(roundUp(need), math.MaxInt32))
+	}
+	// A worker's change of count cuts no connection, so it is not worth any pods.
+	if slices.ContainsFunc(s.Targets, func(t schedule.Target) bool { return t.Backlog != nil }) {
+		return
 	}
 	var held int32
 	if previous != nil && (previous.Trusted || previous.Outrun) {

@@ -32,8 +32,12 @@ type Advice struct {
 }
 
 func (w *world) advise(sc Scenario, r *Result) []Advice {
-	all := []Advice{}
-	for _, adviser := range []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onCeiling, w.onTarget, w.onHPATarget, w.onGuard, w.onSameCost, w.onDelay} {
+	all, advisers := []Advice{}, []func(Scenario, *Result) (Advice, bool){w.onMaximum, w.onCeiling}
+	// The rest go by unserved demand, which a queue absorbs.
+	if w.within == 0 {
+		advisers = append(advisers, w.onTarget, w.onHPATarget, w.onGuard, w.onSameCost, w.onDelay)
+	}
+	for _, adviser := range advisers {
 		if advice, ok := adviser(sc, r); ok {
 			all = append(all, advice)
 		}

@@ -26,12 +26,14 @@ type Figures struct {
 	Changes      int     `json:"scaleChanges"`
 	// GuardMet is the share of demand that met the guard, by the limit that was learnt. It is absent where there is none.
 	GuardMet *float64 `json:"guardMet,omitempty"`
+	// StartedInTime is the share of work that waited no longer than a backlog allows. It is absent where there is none.
+	StartedInTime *float64 `json:"startedInTime,omitempty"`
 }
 
-// Missed returns the share of demand that broke the guard, or with none the share that was unserved.
+// Missed returns the share of demand that broke the guard or started late, or with neither the share that was unserved.
 func (f Figures) Missed() float64 {
-	if f.GuardMet != nil {
-		return 1 - *f.GuardMet
+	if kept := cmp.Or(f.GuardMet, f.StartedInTime); kept != nil {
+		return 1 - *kept
 	}
 	return f.Unserved
 }
@@ -59,6 +61,9 @@ func (w *world) score(r Replay) Figures {
 	f.PodHours, f.MeanPods, f.Demand, f.Unserved = pods*Tick.Hours(), pods/ticks, demand*Tick.Hours(), unserved/demand
 	if w.slowAbove > 0 {
 		f.GuardMet = new(1 - slow/demand)
+	}
+	if w.within > 0 {
+		f.StartedInTime = new(1 - w.late(r.Ready))
 	}
 	return f
 }

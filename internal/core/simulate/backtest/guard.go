@@ -19,15 +19,15 @@ func (sc Scenario) Limit() *schedule.Guard {
 	return new(guard.Learner{Guard: sc.Settings.Guard, Now: points[len(points)-1].At}.Learn(sc.Guarded))
 }
 
-// GuardedMeasure returns the index of the one that a guard is fitted to: the automatic target's, or else the first.
-func (sc Scenario) GuardedMeasure() int {
+// AutoMeasure returns the index of the one that a guard or a backlog goes with: the automatic target's, or else the first.
+func (sc Scenario) AutoMeasure() int {
 	return max(0, slices.IndexFunc(sc.Settings.Targets, func(t settings.Target) bool { return t.Auto }))
 }
 
 // KnownSafe returns the highest share of that measure's request that anything speaks for: today's target,
 // the owner's max-utilization, the guard, or hours of running so full on several days.
 func (sc Scenario) KnownSafe() float64 {
-	i := sc.GuardedMeasure()
+	i := sc.AutoMeasure()
 	m, limit := sc.Measures[i], sc.Limit()
 	today, capacity := sc.Settings.Targets[i].Size(m.Request)
 	if sc.HPA != nil && sc.HPA.Targets[0].Name == m.Name {
@@ -54,13 +54,13 @@ func (sc Scenario) slowAbove() float64 {
 	case limit.Evidence == schedule.Measured:
 		return limit.Limit
 	default:
-		return max(limit.Limit, sc.Measures[sc.GuardedMeasure()].Request)
+		return max(limit.Limit, sc.Measures[sc.AutoMeasure()].Request)
 	}
 }
 
 // isSlow reports whether so many Ready pods break the guard at a tick.
 func (w *world) isSlow(tick int, ready int32) bool {
-	return w.load[w.guardedMeasure][tick] > (w.slowAbove-w.measures[w.guardedMeasure].FixedPart)*float64(ready)
+	return w.load[w.autoMeasure][tick] > (w.slowAbove-w.measures[w.autoMeasure].FixedPart)*float64(ready)
 }
 
 // modelledGuard is the guard's value by the limit in a plan, which is all that was known of it then.

@@ -21,6 +21,8 @@ const (
 	Paper     Policy = "paper"
 	HPA       Policy = "hpa"
 	Static    Policy = "static"
+	// Length scales on a backlog alone, as KEDA does.
+	Length Policy = "length"
 )
 
 // An Outcome is what one policy did over the scored span.
@@ -124,6 +126,13 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	}
 	if sc.Brief {
 		return r, nil
+	}
+	if w.within > 0 {
+		byLength, err := w.lengthRival(ctx, sc.Settings, r.Outcomes[0].Figures)
+		if err != nil {
+			return nil, err
+		}
+		r.Outcomes = append(r.Outcomes, byLength)
 	}
 	fits, err := w.fitProphet(ctx, sc.Settings, times, ours.plans)
 	if err != nil {

@@ -57,6 +57,16 @@ type Scenario struct {
 	Brief bool
 }
 
+// WithCapacity gives a named query that is auto what one pod can do. The modelled backlog is drained at that rate, so its plans take it as given.
+func (sc Scenario) WithCapacity(s settings.Settings) settings.Settings {
+	i := sc.AutoMeasure()
+	if s.Backlog.Query != "" {
+		s.Targets = slices.Clone(s.Targets)
+		s.Targets[i].Capacity = sc.Measures[i].Request
+	}
+	return s.WithCapacity(sc.Measures[i].Request)
+}
+
 // A Proposal may differ from its scenario in the targets' amounts, the bounds and the HPA, which all leave the forecasts as they are.
 type Proposal struct {
 	Settings settings.Settings

@@ -62,7 +62,7 @@ func (w *world) otherTargets(sc Scenario, ours *planning) (all []Trial, planning
 		amount, _ := targets[0].Size(first.Request)
 		return load.NearlyFills(first.FixedPart, amount)
 	}
-	if leftOut(sc.Settings.Targets) || sc.Settings.IsAuto() && !sc.Settings.Targets[0].Auto {
+	if leftOut(sc.Settings.Targets) || w.within > 0 || sc.Settings.IsAuto() && !sc.Settings.Targets[0].Auto {
 		return []Trial{}, nil
 	}
 	for lowest < 100 && leftOut(w.retarget(sc.Settings.Targets, float64(lowest)/100)) {

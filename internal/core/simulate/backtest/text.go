@@ -52,6 +52,8 @@ func TargetsText(targets []settings.Target) string {
 	for _, target := range targets {
 		value := number(target.Amount)
 		switch {
+		case target.Capacity > 0:
+			value = number(target.Capacity)
 		case target.Auto:
 			value = "auto"
 		case target.Share > 0:

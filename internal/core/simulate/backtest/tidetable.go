@@ -32,6 +32,9 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 	in := &tick.Snapshot{Install: tick.Install{Interval: Tick}}
 	in.ConfigMap = tick.ConfigMap{Exists: true, Status: tick.Status{Format: tick.StatusFormat, OptedIn: true}}
 	in.Measured.Usage = make([]load.Usage, len(s.Targets))
+	if s.Backlog.Query != "" {
+		in.Measured.Usage = append(in.Measured.Usage, load.Usage{Target: s.Backlog.Query, Known: true})
+	}
 	var memory tick.Memory
 	var controller simulate.HPA
 	var sync scaler
@@ -50,6 +53,9 @@ func (w *world) follow(s settings.Settings, planAt func(time.Time) *schedule.Sch
 		}
 		in.Workload.Replicas = v.replicas
 		w.usage(in.Measured.Usage, in.Policy.Settings.Targets, v)
+		if s.Backlog.Query != "" {
+			in.Measured.Usage[len(s.Targets)].Total = v.waiting * w.capacity[w.autoMeasure]
+		}
 		if s.Guard.Query != "" {
 			in.Measured.Guard = modelledGuard(in.Newest, s.Guard, in.Measured.Usage)
 		}

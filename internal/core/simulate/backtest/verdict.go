@@ -43,6 +43,8 @@ func (r *Result) judge(sc Scenario) Verdict {
 	case r.Trusted < seldom:
 		return Verdict{Untrusted, fmt.Sprintf("Prediction had no chance to help: the forecast was trusted %.0f%% of the time (%s). "+
 			"Without it Tidetable keeps at least default-replicas, %d.", 100*r.Trusted, r.lastDoubt(), sc.Settings.DefaultReplicas)}
+	case ours.StartedInTime != nil:
+		return judgeByBacklog(ours.Figures, r.Outcome(Length).Figures)
 	case ours.GuardMet != nil && sc.Settings.IsAuto():
 		return judgeByGuard(ours.Figures, theirs.Figures, 1-sc.Settings.ServiceLevel)
 	case sc.Settings.IsAuto() && ours.Unserved <= 1-sc.Settings.ServiceLevel && saves(ours.Figures, theirs.Figures):

@@ -34,10 +34,12 @@ type world struct {
 	asleep, forgone float64
 	// interval is the longest usual time between a measure's samples.
 	interval time.Duration
-	// guarded is the real history of guardedMeasure. slowAbove is for scoring alone, as it is from all of that.
-	guarded        guard.History
-	guardedMeasure int
-	slowAbove      float64
+	// guarded is the real history of autoMeasure. slowAbove is for scoring alone, as it is from all of that.
+	guarded     guard.History
+	autoMeasure int
+	slowAbove   float64
+	// within is how long work may wait, or zero.
+	within time.Duration
 }
 
 func newWorld(sc Scenario) (*world, error) {
@@ -55,10 +57,10 @@ func newWorld(sc Scenario) (*world, error) {
 func (sc Scenario) worldOver(s span) (*world, error) {
 	w := &world{
 		span: s, measures: sc.Measures, need: make([]float64, s.ticks), capacity: make([]float64, len(sc.Measures)),
-		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas,
+		timeToStart: sc.Settings.Lookahead(sc.TimeToStart), initial: sc.Settings.DefaultReplicas, within: sc.Settings.Backlog.Within,
 	}
 	policy := decide.Policy{Settings: sc.Settings, TimeToStart: sc.TimeToStart, ScaleRules: sc.ScaleRules}
-	w.guarded, w.guardedMeasure, w.slowAbove = sc.Guarded, sc.GuardedMeasure(), sc.slowAbove()
+	w.guarded, w.autoMeasure, w.slowAbove = sc.Guarded, sc.AutoMeasure(), sc.slowAbove()
 	w.scaleRules, w.turn = sc.ScaleRules, policy.Turn()
 	w.reach = w.timeToStart + w.turn*time.Duration(sc.Settings.MaxReplicas)
 	for _, m := range sc.Measures {
@@ -128,6 +130,8 @@ type view struct {
 	// usage is by measure, and NaN where unknown. It and pods are means over the last minute.
 	usage []float64
 	pods  float64
+	// waiting is the backlog, in seconds of one pod's work.
+	waiting float64
 }
 
 // A scaler is a policy at work. It is asked for a count once a tick, in order.
@@ -169,6 +173,9 @@ func (r *replayer) runUntil(end time.Time) {
 		w.observe(v, r.Ready, max(0, r.tick-usageTicks), r.tick)
 		v.replicas = r.scale(*v)
 		r.Replicas[r.tick] = v.replicas
+		if w.within > 0 {
+			v.waiting = w.queued(v.waiting, r.tick, v.ready)
+		}
 	}
 }
 
