@@ -66,14 +66,24 @@ func quantile(values []float64, share float64) float64 {
 	return values[int(share*float64(len(values)-1)+0.5)]
 }
 
-// cameAndWentByItself is true of a break that far less load has not ended, or that ended suddenly with no less.
-func (s stretch) cameAndWentByItself() bool {
+// wentByItself is true of a break that far less load has not ended, or that ended suddenly with no less.
+func (s stretch) wentByItself() bool {
 	after := s[len(s):cap(s)]
 	if len(after) == 0 {
 		return s.loadAt(0) <= 1.1*Futile*s.loadAt(0.9)
 	}
 	last := s[max(0, len(s)-5):]
 	return len(s) >= 5 && last[0].far && after[:min(len(after), 3)].loadAt(0.5) >= 0.95*last.loadAt(0.5)
+}
+
+// cameByItself is true of a clear break at a load at which the guard had just held. before ends where it begins.
+func (s stretch) cameByItself(before []sample) bool {
+	from := len(before)
+	for from > max(0, len(before)-30) && !before[from-1].broken {
+		from--
+	}
+	held := stretch(before[from:])
+	return min(len(s), len(held)) >= fewestPoints && s[len(s)/2].far && s.loadAt(0.5) <= held.loadAt(0.75)
 }
 
 // A fit has the load above which the guard breaks, and the highest at which it has held for a while. Either may be zero.
@@ -91,7 +101,7 @@ func fitOf(samples []sample, step time.Duration) fit {
 			}
 		}
 	}
-	leaveOut(stretch.cameAndWentByItself)
+	leaveOut(func(b stretch) bool { return b.cameByItself(samples[:len(samples)-cap(b)]) || b.wentByItself() })
 	// An incident may happen to take in the highest loads, but most of it lies among those that usually hold.
 	first := tally(samples).limit()
 	leaveOut(func(b stretch) bool { return first == 0 || b.loadAt(0.5) < 0.9*first })

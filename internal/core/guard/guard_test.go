@@ -108,3 +108,21 @@ func TestStartingPodsAreLeftOut(t *testing.T) {
 		t.Errorf("kept %v", kept)
 	}
 }
+
+func TestAnIncidentTeachesNothingWhereEvidenceIsThin(t *testing.T) {
+	h := History{Step: time.Minute}
+	add := func(minutes int, pods, value float64) {
+		for range minutes {
+			h.Points = append(h.Points, Point{At: now.Add(time.Duration(len(h.Points)-30) * time.Minute), Total: 2.45, Pods: pods, Value: value})
+		}
+	}
+	add(10, 5, 0.6)
+	add(8, 7, 0.2)
+	before := learner.Learn(h)
+	add(6, 7, 1.2)
+	during := learner.Learn(h)
+	add(6, 9, 0.1)
+	if after := learner.Learn(h); before.Evidence != schedule.Measured || during.Limit != before.Limit || after.Limit != before.Limit {
+		t.Errorf("the limit went from %g to %g, and then to %g", before.Limit, during.Limit, after.Limit)
+	}
+}
