@@ -100,8 +100,8 @@ func TestQueriesStayWithinTheirBound(t *testing.T) {
 	bed := testbed.New(t)
 	// These make three batches, which the planner could read at once.
 	const bound, fleet = 2, 41
-	// Named queries are not batched, so the applier has one for each Deployment at once.
-	bed.Configure(fmt.Sprintf(`{prometheus: {maxConcurrentQueries: %d}, queries: {jobs: 'vector(1)'}, defaults: {targets: jobs=5, history: 1h, step: 5m}}`, bound))
+	// The applier has a request for each named query at once.
+	bed.Configure(fmt.Sprintf(`{prometheus: {maxConcurrentQueries: %d}, queries: {a: 'vector(1)', b: 'vector(1)', c: 'vector(1)'}, defaults: {targets: 'a=5,b=5,c=5', history: 1h, step: 5m}}`, bound))
 	deployMany(t, bed, "worker-", fleet)
 	var lock sync.Mutex
 	var running, most, asked int
