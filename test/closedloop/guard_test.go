@@ -60,7 +60,7 @@ func TestAGuardIsKeptWithFewPods(t *testing.T) {
 		"a limit under today's load is found":      {0.5, nil, optIn + time.Hour, 0.38, 0.5},
 		"a lower bound is passed a little":         {1.1, nil, optIn + time.Hour, 0.66, 0.78},
 		"a blip buys nothing":                      {1.1, []Fault{{Kind: SlowBackend, From: faultAt, To: faultAt + time.Minute}}, faultAt, 0.66, 0.78},
-		"nor does a slow dependency":               {1.1, []Fault{{Kind: SlowBackend, From: faultAt, To: faultAt + 2*time.Hour}}, faultAt, 0.66, 0.78},
+		"nor does a slow dependency":               {1.1, []Fault{{Kind: SlowBackend, From: faultAt, To: faultAt + 5*time.Hour}}, faultAt, 0.66, 0.78},
 		"a release that lowers the limit is found": {0.8, moved(0.7), faultAt + 2*time.Hour, 0.42, 0.56},
 	} {
 		t.Run(name, func(t *testing.T) {

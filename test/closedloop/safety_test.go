@@ -32,7 +32,7 @@ func TestStoriesThatOnceFailed(t *testing.T) {
 	skipIfShort(t)
 	for seed, fault := range map[uint64]string{
 		166: "an echo that stood became the owner's", 240: "start-up work beside throttled pods was learnt as load", 318: "it woke late without its ConfigMap",
-		214: "unready pods halved a guard's limit",
+		214: "unready pods halved a guard's limit", 316: "a slow dependency became the guard's limit after three hours",
 		376: "a refused count brought marks without end", 1377: "cpu=auto grew slowly when it was short", 1405: "an uninstall stored that it was owed",
 		1412: "it backed off from a rival while load needed the pods",
 		1649: "pods kept their size while the ConfigMap was refused", 1696: "the time to start faded with no new start", 1950: "start-up work hid the fixed part",

@@ -32,8 +32,8 @@ func (l Learner) samples(points []Point) []sample {
 	return samples
 }
 
-// A stretch is an unbroken run of samples in which the guard was broken. Its capacity reaches to the end of all samples.
-type stretch []sample
+// A stretch is a run of samples in which the guard was broken, with all that lie before and after it.
+type stretch struct{ before, during, after []sample }
 
 func breaks(samples []sample) (all []stretch) {
 	for i := 0; i < len(samples); i++ {
@@ -42,18 +42,16 @@ func breaks(samples []sample) (all []stretch) {
 			i++
 		}
 		if i > from {
-			all = append(all, samples[from:i:len(samples)])
+			all = append(all, stretch{samples[:from], samples[from:i], samples[i:]})
 		}
 	}
 	return all
 }
 
-func (s stretch) length() time.Duration { return s[len(s)-1].At.Sub(s[0].At) }
-
-func (s stretch) loadAt(share float64) float64 {
-	loads := make([]float64, len(s))
-	for i := range s {
-		loads[i] = s[i].load
+func loadAt(samples []sample, share float64) float64 {
+	loads := make([]float64, len(samples))
+	for i := range samples {
+		loads[i] = samples[i].load
 	}
 	return quantile(loads, share)
 }
@@ -68,22 +66,26 @@ func quantile(values []float64, share float64) float64 {
 
 // wentByItself is true of a break that far less load has not ended, or that ended suddenly with no less.
 func (s stretch) wentByItself() bool {
-	after := s[len(s):cap(s)]
-	if len(after) == 0 {
-		return s.loadAt(0) <= 1.1*Futile*s.loadAt(0.9)
+	if len(s.after) == 0 {
+		return loadAt(s.during, 0) <= 1.1*Futile*loadAt(s.during, 0.9)
 	}
-	last := s[max(0, len(s)-5):]
-	return len(s) >= 5 && last[0].far && after[:min(len(after), 3)].loadAt(0.5) >= 0.95*last.loadAt(0.5)
+	last := s.during[max(0, len(s.during)-5):]
+	return len(last) == 5 && last[0].far && loadAt(s.after[:min(len(s.after), 3)], 0.5) >= 0.95*loadAt(last, 0.5)
 }
 
-// cameByItself is true of a clear break at a load at which the guard had just held. before ends where it begins.
-func (s stretch) cameByItself(before []sample) bool {
-	from := len(before)
-	for from > max(0, len(before)-30) && !before[from-1].broken {
+// cameByItself is true of a clear break at a load at which the guard had just held.
+func (s stretch) cameByItself() bool {
+	from := len(s.before)
+	for from > max(0, len(s.before)-30) && !s.before[from-1].broken {
 		from--
 	}
-	held := stretch(before[from:])
-	return min(len(s), len(held)) >= fewestPoints && s[len(s)/2].far && s.loadAt(0.5) <= held.loadAt(0.75)
+	held := s.before[from:]
+	return min(len(s.during), len(held)) >= fewestPoints && s.during[len(s.during)/2].far && loadAt(s.during, 0.5) <= loadAt(held, 0.75)
+}
+
+// showsAChange is true of a long break that came and went with the load. A slow dependency does neither.
+func (s stretch) showsAChange() bool {
+	return len(s.after) > 0 && s.during[len(s.during)-1].At.Sub(s.during[0].At) >= longBreak && !s.cameByItself() && !s.wentByItself()
 }
 
 // A fit has the load above which the guard breaks, and the highest at which it has held for a while. Either may be zero.
@@ -94,17 +96,17 @@ func fitOf(samples []sample, step time.Duration) fit {
 	all := breaks(samples)
 	leaveOut := func(unexplained func(stretch) bool) {
 		for _, b := range all {
-			if !b[0].unexplained && unexplained(b) {
-				for i := range b {
-					b[i].unexplained = true
+			if !b.during[0].unexplained && unexplained(b) {
+				for i := range b.during {
+					b.during[i].unexplained = true
 				}
 			}
 		}
 	}
-	leaveOut(func(b stretch) bool { return b.cameByItself(samples[:len(samples)-cap(b)]) || b.wentByItself() })
+	leaveOut(func(b stretch) bool { return b.cameByItself() || b.wentByItself() })
 	// An incident may happen to take in the highest loads, but most of it lies among those that usually hold.
 	first := tally(samples).limit()
-	leaveOut(func(b stretch) bool { return first == 0 || b.loadAt(0.5) < 0.9*first })
+	leaveOut(func(b stretch) bool { return first == 0 || loadAt(b.during, 0.5) < 0.9*first })
 	levels := tally(samples)
 	limit := levels.limit()
 	return fit{limit, levels.held(limit, float64(30*time.Minute)/float64(max(step, 1)))}

@@ -20,8 +20,8 @@ const (
 	Futile = 0.4
 
 	halfLife = 4 * 24 * time.Hour
-	// A break that lasts this long is how the service is now, as after a release.
-	longestIncident = 3 * time.Hour
+	// A break that load explains for this long is how the service is now, as after a release.
+	longBreak = 3 * time.Hour
 	// fewestPoints are needed to say anything.
 	fewestPoints = 3
 )
@@ -46,8 +46,8 @@ func (l Learner) Learn(h History) schedule.Guard {
 	all := l.samples(traffic)
 	epoch := l.Released
 	for _, b := range breaks(all) {
-		if b.length() >= longestIncident && b[0].At.After(epoch) {
-			epoch = b[0].At
+		if b.showsAChange() && b.during[0].At.After(epoch) {
+			epoch = b.during[0].At
 		}
 	}
 	first, _ := slices.BinarySearchFunc(all, epoch, func(s sample, t time.Time) int { return s.At.Compare(t) })

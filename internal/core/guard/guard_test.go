@@ -59,6 +59,8 @@ func TestWhatHistorySays(t *testing.T) {
 		"no value":                       {always(math.NaN()), schedule.NoEvidence, 0},
 		"a blip at the peak":             {fast.but(6*day+6*time.Hour, 6*day+6*time.Hour+time.Minute, always(5)), schedule.LowerBound, 0.83},
 		"an incident over the peak":      {fast.but(6*day+5*time.Hour, 6*day+7*time.Hour, always(5)), schedule.LowerBound, 0.83},
+		"an incident that goes on":       {fast.but(6*day+10*time.Hour, 7*day, always(5)), schedule.LowerBound, 0.83},
+		"an incident of a whole day":     {fast.but(5*day+time.Hour, 6*day+time.Hour, always(5)), schedule.LowerBound, 0.83},
 		"an incident beside a limit":     {slowAbove(0.7).but(6*day+16*time.Hour, 6*day+20*time.Hour, always(5)), schedule.Measured, 0.7},
 		"a release that is slower":       {slowAbove(0.75).but(5*day, 7*day, slowAbove(0.55)), schedule.Measured, 0.55},
 		"a release that is faster":       {slowAbove(0.7).but(3*day, 7*day, fast), schedule.LowerBound, 0.83},
