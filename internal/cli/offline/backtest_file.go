@@ -150,5 +150,5 @@ func (f *backtestFlags) readFile(env term.Env, path string, s settings.Settings)
 	if len(columns[0].Samples) > 1 {
 		h.Step = backtest.Measure{Samples: columns[0].Samples}.Interval()
 	}
-	return columns[0].Samples, h.WithoutStarts(0), nil
+	return columns[0].Samples, h.Settled(0), nil
 }

@@ -106,7 +106,17 @@ func TestStartingPodsAreLeftOut(t *testing.T) {
 	for i := range 10 {
 		h.Points = append(h.Points, Point{At: monday.Add(time.Duration(i) * time.Minute), Total: 1, Pods: float64(2 + min(i/4, 1))})
 	}
-	if kept := h.WithoutStarts(time.Minute).Points; len(kept) != 7 || !kept[4].At.Equal(monday.Add(7*time.Minute)) {
+	if kept := h.Settled(time.Minute).Points; len(kept) != 7 || !kept[4].At.Equal(monday.Add(7*time.Minute)) {
+		t.Errorf("kept %v", kept)
+	}
+}
+
+func TestTheFirstPointAfterAFallIsLeftOut(t *testing.T) {
+	h := History{Step: time.Minute}
+	for i, pods := range []float64{10, 10, 2, 2} {
+		h.Points = append(h.Points, Point{At: monday.Add(time.Duration(i) * time.Minute), Total: 1, Pods: pods})
+	}
+	if kept := h.Settled(time.Minute).Points; len(kept) != 3 || !kept[2].At.Equal(monday.Add(3*time.Minute)) {
 		t.Errorf("kept %v", kept)
 	}
 }

@@ -45,19 +45,21 @@ func NewHistory(used, values load.History, timeToStart time.Duration, unreadySin
 		}
 		h.Points = append(h.Points, p)
 	}
-	return h.WithoutStarts(timeToStart)
+	return h.Settled(timeToStart)
 }
 
-// WithoutStarts leaves out the time after a rise of the count. New pods are slow and come with more load, so they would fake a limit.
+// Settled leaves out the time after a change of the count, which would fake a limit. New pods are slow and come with more load,
+// and after a fall, usage is still that of pods which shared the load among more.
 // Points that are further apart than a start takes to settle all stay.
-func (h History) WithoutStarts(timeToStart time.Duration) History {
+func (h History) Settled(timeToStart time.Duration) History {
 	var settledAt time.Time
 	kept := History{Step: h.Step}
 	for i, p := range h.Points {
 		if i > 0 && p.Pods > h.Points[i-1].Pods && h.Step <= Settling {
 			settledAt = p.At.Add(timeToStart + Settling)
 		}
-		if !p.At.Before(settledAt) {
+		fell := i > 0 && p.Pods < h.Points[i-1].Pods && h.Step <= Settling
+		if !p.At.Before(settledAt) && !fell {
 			kept.Points = append(kept.Points, p)
 		}
 	}

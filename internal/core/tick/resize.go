@@ -134,8 +134,8 @@ func (t *tick) restoreSizes() {
 	owed, stored := t.Status.Sizing, t.ConfigMap.Status.Sizing
 	stamped := !slices.Equal(stored.Restored(), stored.Sizes)
 	if stamped && len(owed.Sizes) > 0 {
-		// The webhook must not size the pods that the hand-back adds.
-		t.next.Sizing.Sizes = owed.Restored()
+		// The webhook must not size the pods that the hand-back adds. After a crash, Before says which sizes are still to be undone.
+		t.next.Sizing.Sizes, t.next.Sizing.Before = owed.Restored(), slices.Concat(owed.Sizes, owed.Before)
 		t.store(false)
 		stamped = t.memory.unstored
 	}
