@@ -63,7 +63,10 @@ func (s *State) Unexplained() bool { return s.watch.unexplained }
 // watchGuard lowers the load for each pod by steps while that may be what breaks the guard, and gives each step the time to show.
 func (t *tick) watchGuard() {
 	s, w, patience := &t.state, &t.state.watch, t.Lookahead()+guard.Settling+UsageLag
-	i := slices.IndexFunc(t.Usage, func(u load.Usage) bool { return u.Target == t.Settings.AutoTarget() && u.Known && u.Pods > 0 })
+	// The guard may show a change of the count before usage does, and would seem to have broken at the load before it.
+	i := slices.IndexFunc(t.Usage, func(u load.Usage) bool {
+		return u.Target == t.Settings.AutoTarget() && u.Known && u.Unshown < (aboveHeld-1)*u.Pods
+	})
 	if i < 0 || t.Settings.Guard.Query == "" {
 		return
 	}

@@ -75,8 +75,8 @@ func (h History) perRemovedPod(busiest float64) (float64, bool) {
 		// The last points before a fall may count moved load twice, and the first may still have the load that left.
 		least, steady := before.Total, 0
 		for ; steady < beforeFall && points[i-1-steady].Pods == before.Pods; steady++ {
-			// Taking start-up work out of the point in which pods came has taken their fixed part too.
-			if at := i - 1 - steady; at == 0 || points[at-1].Pods >= before.Pods {
+			// Taking start-up work out of the points just after pods came has taken their fixed part too.
+			if at := i - 1 - steady; !slices.ContainsFunc(points[max(0, at-2):at], func(p Point) bool { return p.Pods < before.Pods }) {
 				least = min(least, points[at].Total)
 			}
 		}

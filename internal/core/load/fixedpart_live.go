@@ -148,7 +148,8 @@ func (f fixedPart) observe(s *schedule.Schedule, u Usage, replicas float64) fixe
 	switch {
 	case perPod <= u.Amount || u.throttled() > 0:
 		f.startPods = 0
-	case f.startPods == 0 || replicas < f.startPods:
+	// A fixed part is the same throughout. Usage that rose on the way was a surge, which the new pods have since shared.
+	case f.startPods == 0 || replicas < f.startPods || perPod > 1.25*f.startPerPod:
 		f.startPods, f.startPerPod = replicas, perPod
 	case u.Pods >= 2*f.startPods:
 		// Usage per pod that fell was load being shared, and one that rose was a surge.

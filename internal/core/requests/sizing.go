@@ -104,6 +104,10 @@ func joined(first, rest []schedule.Request) []schedule.Request {
 
 // Next returns the Sizing after a tick, and why it went back if it did.
 func (s Sizing) Next(in Signs) (Sizing, string) {
+	if s.ChangedAt.IsZero() && len(s.Sizes) > 0 {
+		// Recalled sizes may be new, so they are watched as if they were.
+		s.ChangedAt, s.Before = in.Now.UTC().Truncate(time.Second), joined(s.Restored(), s.Before)
+	}
 	if why := s.keepsPodsAway(in); why != "" {
 		return s.changed(in, s.Restored()).Refused(in.Now), why
 	}
