@@ -111,12 +111,9 @@ func TestStartingPodsAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestTheFirstPointAfterAFallIsLeftOut(t *testing.T) {
-	h := History{Step: time.Minute}
-	for i, pods := range []float64{10, 10, 2, 2} {
-		h.Points = append(h.Points, Point{At: monday.Add(time.Duration(i) * time.Minute), Total: 1, Pods: pods})
-	}
-	if kept := h.Settled(time.Minute).Points; len(kept) != 3 || !kept[2].At.Equal(monday.Add(3*time.Minute)) {
+func TestThePointAfterAFallKeepsTheLoad(t *testing.T) {
+	h := History{Step: time.Minute, Points: []Point{{At: monday, Total: 1, Pods: 10}, {At: monday.Add(time.Minute), Total: 0.2, Pods: 2}}}
+	if kept := h.Settled(time.Minute).Points; kept[1].perPod() != 0.5 {
 		t.Errorf("kept %v", kept)
 	}
 }

@@ -48,8 +48,8 @@ func NewHistory(used, values load.History, timeToStart time.Duration, unreadySin
 	return h.Settled(timeToStart)
 }
 
-// Settled leaves out the time after a change of the count, which would fake a limit. New pods are slow and come with more load,
-// and after a fall, usage is still that of pods which shared the load among more.
+// Settled leaves out the time after a rise of the count. New pods are slow and come with more load, so they would fake a limit.
+// So would usage just after a fall, which still lacks the share of the pods that left. That point keeps the load from before.
 // Points that are further apart than a start takes to settle all stay.
 func (h History) Settled(timeToStart time.Duration) History {
 	var settledAt time.Time
@@ -58,8 +58,10 @@ func (h History) Settled(timeToStart time.Duration) History {
 		if i > 0 && p.Pods > h.Points[i-1].Pods && h.Step <= Settling {
 			settledAt = p.At.Add(timeToStart + Settling)
 		}
-		fell := i > 0 && p.Pods < h.Points[i-1].Pods && h.Step <= Settling
-		if !p.At.Before(settledAt) && !fell {
+		if i > 0 && p.Pods < h.Points[i-1].Pods && h.Step <= Settling {
+			p.Total = max(p.Total, h.Points[i-1].Total)
+		}
+		if !p.At.Before(settledAt) {
 			kept.Points = append(kept.Points, p)
 		}
 	}
