@@ -36,6 +36,7 @@ func TestStoriesThatOnceFailed(t *testing.T) {
 		376: "a refused count brought marks without end", 1377: "cpu=auto grew slowly when it was short", 1405: "an uninstall stored that it was owed",
 		970: "recalled sizes were not watched", 1525: "a surge that pods kept up with was taken for a fixed part", 1588: "an HPA's overshoot hid the fixed part",
 		1794: "usage from before a fall became the guard's limit", 1916: "a release that crashed forgot which sizes to undo",
+		256: "recalled sizes were tried at every tick", 778: "one stray sample set a guard's limit",
 		1412: "it backed off from a rival while load needed the pods",
 		1649: "pods kept their size while the ConfigMap was refused", 1696: "the time to start faded with no new start", 1950: "start-up work hid the fixed part",
 	} {

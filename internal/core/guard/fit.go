@@ -154,17 +154,19 @@ func (l levels) limit() float64 {
 	var last int
 	for i, level := range l {
 		sum += 2*level.broken - level.held
-		if sum > best {
+		// Pods never run above a limit to disprove it, so a stray sample must not draw it far down. Each tenth takes one more vote.
+		if sum > best && (best < enough || sum > best+10*math.Log(l[last].load/level.load)) {
 			best, last = sum, i
 		}
 	}
+	below := slices.IndexFunc(l[min(last+1, len(l)):], func(one level) bool { return one.held > 0 })
 	switch {
 	case best < enough:
 		return 0
-	case last == len(l)-1:
+	case below < 0:
 		return Step * l[last].load
 	}
-	return math.Sqrt(l[last].load * l[last+1].load)
+	return math.Sqrt(l[last].load * l[last+1+below].load)
 }
 
 // held returns the load under a limit that so many samples which held have reached, or a tenth of them if that is less.

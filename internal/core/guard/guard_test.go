@@ -135,3 +135,19 @@ func TestAnIncidentTeachesNothingWhereEvidenceIsThin(t *testing.T) {
 		t.Errorf("the limit went from %g to %g, and then to %g", before.Limit, during.Limit, after.Limit)
 	}
 }
+
+func TestAStraySampleDoesNotSetTheLimit(t *testing.T) {
+	h := History{Step: time.Minute}
+	for i := range 200 {
+		p := Point{At: now.Add(time.Duration(i-200) * time.Minute), Total: 7, Pods: 10, Value: 1}
+		if i < 50 {
+			p.Total, p.Value = 4, 0.1
+		} else if i == 50 {
+			p.Total = 4.1
+		}
+		h.Points = append(h.Points, p)
+	}
+	if g := learner.Learn(h); g.Limit < 0.5 || g.Limit > 0.6 {
+		t.Errorf("the limit is %g, where it held at 0.4 and broke at 0.7", g.Limit)
+	}
+}

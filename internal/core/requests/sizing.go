@@ -89,6 +89,14 @@ func Recall(given []schedule.Request) Sizing {
 	return s
 }
 
+// Dated gives recalled sizes, which may be new, the watch that new ones get.
+func (s Sizing) Dated(now time.Time) Sizing {
+	if s.ChangedAt.IsZero() && len(s.Sizes) > 0 {
+		s.ChangedAt, s.Before = now.UTC().Truncate(time.Second), joined(s.Restored(), s.Before)
+	}
+	return s
+}
+
 // Given returns the sizes in force, and then the earlier ones that pods still have.
 func (s Sizing) Given(in Signs) []schedule.Request { return joined(s.Sizes, in.stillHad(s.Before)) }
 
@@ -104,10 +112,6 @@ func joined(first, rest []schedule.Request) []schedule.Request {
 
 // Next returns the Sizing after a tick, and why it went back if it did.
 func (s Sizing) Next(in Signs) (Sizing, string) {
-	if s.ChangedAt.IsZero() && len(s.Sizes) > 0 {
-		// Recalled sizes may be new, so they are watched as if they were.
-		s.ChangedAt, s.Before = in.Now.UTC().Truncate(time.Second), joined(s.Restored(), s.Before)
-	}
 	if why := s.keepsPodsAway(in); why != "" {
 		return s.changed(in, s.Restored()).Refused(in.Now), why
 	}

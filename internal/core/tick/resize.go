@@ -71,7 +71,7 @@ func (t *tick) lacksPods(patience time.Duration) bool {
 }
 
 func (t *tick) chooseSizes(signs requests.Signs) {
-	was := t.next.Sizing
+	was := t.next.Sizing.Dated(t.now)
 	next, why := was.Next(signs)
 	switch trial := next.Trial(signs); {
 	case why != "":
