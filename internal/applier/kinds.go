@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,7 +14,9 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
-var watched = slices.Concat(workload.Kinds, workload.Claimants, []*workload.Kind{workload.DisruptionBudget, workload.VolumeClaim})
+func watched() []*workload.Kind {
+	return slices.Concat(workload.Kinds, workload.Claimants, []*workload.Kind{workload.DisruptionBudget, workload.VolumeClaim})
+}
 
 // A kindWatcher watches each kind from when it can be listed. A cache of one that cannot would never fill, and would stop all the rest.
 type kindWatcher struct {
@@ -28,7 +31,7 @@ func (a *Applier) serves(kind *workload.Kind) bool {
 
 // begin starts with the kinds that are served now.
 func (k *kindWatcher) begin(ctx context.Context) (err error) {
-	for _, kind := range watched {
+	for _, kind := range watched() {
 		k.unserved.Store(kind, true)
 	}
 	return k.look(ctx, func(kind *workload.Kind, cause error) {
@@ -47,7 +50,7 @@ func (k *kindWatcher) awaitOthers(ctx context.Context) error {
 }
 
 func (k *kindWatcher) look(ctx context.Context, leftOut func(*workload.Kind, error)) error {
-	for _, kind := range watched {
+	for _, kind := range watched() {
 		if k.serves(kind) {
 			continue
 		}
@@ -73,6 +76,21 @@ func (k *kindWatcher) probe(ctx context.Context, kind *workload.Kind) error {
 		// Without Deployments there is nothing to run for, and their cache says so.
 		if err := k.uncached.List(ctx, kind.NewList(), client.InNamespace(namespace), client.Limit(1)); err != nil && kind != workload.Deployment {
 			return err
+		}
+	}
+	return nil
+}
+
+// awaitLacking ends the process once the cluster has a scalable kind that it lacked. The caches have dropped what that needs of pods and HPAs.
+func (s Server) awaitLacking(ctx context.Context, interval time.Duration) error {
+	for len(s.Lacking) > 0 {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(interval):
+		}
+		if found, _, _ := workload.FindScalable(s.Kube, s.Lacking); len(found) > 0 {
+			return fmt.Errorf("the cluster now has %s; the applier ends, and serves that kind once it is started again", found[0].Scalable)
 		}
 	}
 	return nil

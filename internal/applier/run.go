@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	metricsclient "k8s.io/metrics/pkg/client/clientset/versioned/typed/metrics/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -27,6 +28,8 @@ type Server struct {
 	LeaderElect                   bool
 	LeaderElectionNamespace       string
 	MetricsAddress, HealthAddress string
+	// Lacking names the scalable resources that the cluster did not have at the start.
+	Lacking []string
 }
 
 // Run applies until the context ends, or the lease is lost. It supplies the options' Kube and Live.
@@ -34,6 +37,7 @@ func Run(ctx context.Context, server Server, options Options) error {
 	mgr, err := manager.New(server.Kube, manager.Options{
 		Scheme:                 workload.Scheme(),
 		Cache:                  cacheOptions(options),
+		Client:                 client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics:                metricsserver.Options{BindAddress: server.MetricsAddress},
 		HealthProbeBindAddress: server.HealthAddress,
 		LeaderElection:         server.LeaderElect, LeaderElectionNamespace: server.LeaderElectionNamespace,
@@ -56,6 +60,7 @@ func Run(ctx context.Context, server Server, options Options) error {
 	err = errors.Join(
 		a.watch(ctx, mgr),
 		mgr.Add(a.queueEvents()),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return server.awaitLacking(ctx, 2*options.Interval) })),
 		runtimemetrics.Registry.Register(a.metrics),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// A standby is ready too, so that a rollout of the applier can go on.

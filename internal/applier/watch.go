@@ -119,7 +119,11 @@ func ownerOf(record client.Object) workload.Ref {
 
 func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (err error) {
 	var pods corev1.PodList
-	if err := a.Kube.List(ctx, &pods, append(a.byTarget(w.PodsKey()), client.InNamespace(w.Namespace))...); err != nil {
+	own := []client.ListOption{client.InNamespace(w.Namespace)}
+	if w.Kind.Scalable == "" {
+		own = append(own, a.byTarget(w.PodsKey())...)
+	}
+	if err := a.Kube.List(ctx, &pods, own...); err != nil {
 		return err
 	}
 	w.Adopt(pods.Items)

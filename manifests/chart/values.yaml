@@ -70,6 +70,8 @@ kinds:
   rollouts: true
   # KEDA's are only read, to stay out of a workload while its ScaledObject is paused.
   scaledObjects: true
+  # Any others that have a scale subresource, such as leaderworkersets.leaderworkerset.x-k8s.io.
+  scalable: []
 # How long a new pod's CPU counts as start-up, and not as load.
 warmUp: 1m
 

@@ -32,7 +32,9 @@ type Install struct {
 	ConfigErr error
 	// Rivals are the namespaces of other installs that serve some of the same workloads.
 	Rivals []string
-	Lease  inspect.Applier
+	// Lacking names the scalable resources that the cluster does not have.
+	Lacking []string
+	Lease   inspect.Applier
 
 	Applier, Webhook *appsv1.Deployment
 	DeploymentsErr   error
@@ -82,6 +84,8 @@ func (in Install) config() []Finding {
 	case len(in.Rivals) > 0:
 		return found(Error, "some of its namespaces are also served by the install in "+strings.Join(in.Rivals, ", "),
 			"uninstall one, or give each its own namespaces in the chart's values")
+	case len(in.Lacking) > 0:
+		return found(Warning, "the cluster has no scale subresource of "+strings.Join(in.Lacking, ", "), "install its CRD, or mend the chart's kinds.scalable")
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ func Applier(env term.Env) *cobra.Command {
 				return err
 			}
 			server.Kube, options.Config, options.Log, options.Install = c.kube, c.config, c.log, server.LeaderElectionNamespace
+			server.Lacking = c.lacking
 			if server.Prometheus, err = prom.New(c.config); err != nil {
 				return err
 			}

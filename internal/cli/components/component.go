@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // componentFlags are what the parts that run in the cluster have in common.
@@ -27,6 +28,8 @@ type component struct {
 	config config.Config
 	kube   *rest.Config
 	log    *slog.Logger
+	// lacking names those of the scalable resources that the cluster does not have.
+	lacking []string
 }
 
 func (f *componentFlags) register(cmd *cobra.Command) {
@@ -55,7 +58,11 @@ func (f *componentFlags) start(env term.Env) (component, error) {
 	}
 	// The API server's own fairness does the limiting, and the number of workers bounds the load.
 	c.kube.QPS = -1
-	return c, nil
+	c.lacking, err = workload.AddScalable(c.kube, c.config.Scalable)
+	for _, resource := range c.lacking {
+		c.log.Warn("a kind is left out until the cluster has it, with a scale subresource", "resource", resource)
+	}
+	return c, err
 }
 
 // The heap may grow by this percentage between collections. The planner and the applier have CPU to spare, and hold

@@ -36,12 +36,15 @@ chart runs this before an install, an upgrade and a rollback.`,
 			if _, err := config.Load(flags.configFile); err != nil || current == "" {
 				return err
 			}
-			served, err := config.LoadWatched(current)
+			served, err := config.LoadScope(current)
 			if err != nil {
 				return err
 			}
 			c, err := flags.start(env)
 			if err != nil {
+				return err
+			}
+			if _, err := workload.AddScalable(c.kube, served.Scalable); err != nil {
 				return err
 			}
 			kube, err := client.New(c.kube, client.Options{Scheme: workload.Scheme()})
@@ -51,9 +54,17 @@ chart runs this before an install, an upgrade and a rollback.`,
 			releaser := applier.Releaser{Kube: client.WithFieldOwner(kube, applier.Component), Install: install, Now: env.Now()}
 			releaser.Pause, err = control.PauseText(env.Now().Add(upgradeTime), "handed back for an upgrade that leaves it out")
 			dropped := func(ref workload.Ref) bool {
-				return !c.config.Serves(ref.Namespace) || ref.Kind != nil && len(kinds) > 0 && !slices.Contains(kinds, ref.Kind.Words[1])
+				switch {
+				case !c.config.Serves(ref.Namespace):
+					return true
+				case ref.Kind == nil:
+					return false
+				case ref.Kind.Scalable != "":
+					return !slices.Contains(c.config.Scalable, ref.Kind.Scalable)
+				}
+				return len(kinds) > 0 && !slices.Contains(kinds, ref.Kind.Words[1])
 			}
-			for _, namespace := range served {
+			for _, namespace := range served.Watched() {
 				err = errors.Join(err, handBack(cmd.Context(), env, releaser, namespace, dropped))
 			}
 			return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -41,6 +42,10 @@ type Cluster struct {
 	Namespace string
 	// given is the file of --config, or nil.
 	given *config.Config
+	// Lacking names those of the installs' scalable resources that the cluster does not have.
+	Lacking  []string
+	installs Installs
+	lookOnce sync.Once
 }
 
 // Register adds -n, --context and the rest of kubectl's flags. The seldom used ones work, but stay out of the help.

@@ -15,6 +15,7 @@ import (
 	"github.com/tidetable/tidetable/internal/applier"
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cluster/config"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
 // usualNamespace is where an install is looked for by someone who may not list the whole cluster.
@@ -39,7 +40,22 @@ func (c *Cluster) guesses() []string {
 	return slices.Compact([]string{cmp.Or(c.Namespace, usualNamespace), usualNamespace})
 }
 
+// findInstalls looks only once. It also takes up the kinds that the installs add.
 func (c *Cluster) findInstalls(ctx context.Context) Installs {
+	c.lookOnce.Do(func() {
+		c.installs = c.listInstalls(ctx)
+		var resources []string
+		for _, in := range append(c.installs.Found, c.WithFlags(Install{})) {
+			resources = append(resources, in.Config.Scalable...)
+		}
+		slices.Sort(resources)
+		// Where that fails, so does the command's next request.
+		c.Lacking, _ = workload.AddScalable(c.REST, slices.Compact(resources))
+	})
+	return c.installs
+}
+
+func (c *Cluster) listInstalls(ctx context.Context) Installs {
 	var all Installs
 	selector, _ := labels.Parse(config.Selector)
 	look := func(namespace string) error {

@@ -23,7 +23,7 @@ func ParseArg(arg string) (workload.Ref, error) {
 	if kind := workload.KindCalled(word); kind != nil {
 		return workload.Ref{Kind: kind, Name: name}, nil
 	}
-	return workload.Ref{}, fmt.Errorf("%q is not a workload; write NAME, deployment/NAME, statefulset/NAME or rollout/NAME, and -n for its namespace", arg)
+	return workload.Ref{}, fmt.Errorf("%q is not a workload; write NAME, deployment/NAME, statefulset/NAME, rollout/NAME or a kind of the chart's kinds.scalable, and -n for its namespace", arg)
 }
 
 // JoinKind turns "deployment web api" into "deployment/web deployment/api".
@@ -56,6 +56,7 @@ func (c *Cluster) Workloads(ctx context.Context, args []string) (found []*worklo
 	if err != nil {
 		return nil, fmt.Errorf("-l %s: %w", c.Selector, err)
 	}
+	c.findInstalls(ctx)
 	// A namespace that cannot be read does not stop the others.
 	for _, namespace := range c.Scope() {
 		listed, failure := workload.List(ctx, c.Client, namespace, func(w *workload.Workload) bool {

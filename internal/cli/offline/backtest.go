@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -118,10 +119,15 @@ func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) err
 
 // isHistoryFile takes deploy/cpu.csv for a file if there is one, and a bare name always.
 func isHistoryFile(arg string) bool {
+	if info, err := os.Stat(arg); err == nil && !info.IsDir() {
+		return true
+	}
 	ref, err := kube.ParseArg(arg)
-	info, absent := os.Stat(arg)
-	return err != nil || ref.Kind == nil || absent == nil && !info.IsDir()
+	return ref.Kind == nil && (err == nil || !otherKind.MatchString(arg))
 }
+
+// otherKind matches what may be of a kind that only the cluster knows.
+var otherKind = regexp.MustCompile(`^[a-z][a-z0-9.-]*/[a-z0-9-]+$`)
 
 // check refuses bad flags before any long work, and returns the span to score.
 func (f *backtestFlags) check(cmd *cobra.Command) (time.Duration, error) {

@@ -225,7 +225,9 @@ func (all fittings) writePatches(env term.Env) error {
 		}
 		p := patch{APIVersion: w.Kind.GroupVersion().String(), Kind: w.Kind.Kind, Metadata: map[string]string{"namespace": w.Namespace, "name": w.Name}}
 		p.Spec.Template.Spec = lists
-		if len(lists) > 0 {
+		if len(lists) > 0 && w.Kind.Scalable != "" {
+			term.Warn(env, f.Name+": its kind takes no such patch, so run this without -o patch, and copy the values into its manifest")
+		} else if len(lists) > 0 {
 			text, err := yaml.Marshal(p)
 			if err != nil {
 				return err

@@ -36,6 +36,8 @@ type Config struct {
 	Defaults map[string]string `yaml:"defaults"`
 	// Namespaces limits the install. Empty means all.
 	Namespaces []string `yaml:"namespaces"`
+	// Scalable names further resources to serve, as PLURAL.GROUP.
+	Scalable []string `yaml:"scalable"`
 	// WarmUp is how long a new container's CPU may be start-up work rather than load.
 	WarmUp          time.Duration `yaml:"warmUp"`
 	PlannerSchedule string        `yaml:"plannerSchedule"`
@@ -88,14 +90,14 @@ func Load(path string) (Config, error) {
 	return config, nil
 }
 
-// LoadWatched reads a file's namespaces alone, so that a bad value elsewhere cannot block the upgrade that mends it.
-func LoadWatched(path string) ([]string, error) {
-	var file struct{ Namespaces []string }
+// LoadScope reads a file's namespaces and kinds alone, so that a bad value elsewhere cannot block the upgrade that mends it.
+func LoadScope(path string) (Config, error) {
+	var file struct{ Namespaces, Scalable []string }
 	data, err := os.ReadFile(path)
 	if err = cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil {
-		return nil, fmt.Errorf("read the configuration in force: %w", err)
+		return Config{}, fmt.Errorf("read the configuration in force: %w", err)
 	}
-	return Config{Namespaces: file.Namespaces}.Watched(), nil
+	return Config{Namespaces: file.Namespaces, Scalable: file.Scalable}, nil
 }
 
 // Parse reads a file's text, and refuses unknown fields.

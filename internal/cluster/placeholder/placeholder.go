@@ -136,9 +136,9 @@ func wholePod(ctx context.Context, c client.Reader, w *workload.Workload) (*core
 	if len(pods.Items) > 0 {
 		return &pods.Items[0], nil
 	}
-	whole, err := workload.Get(ctx, c, w.Ref)
-	if err != nil {
+	whole := w.Kind.New()
+	if err := c.Get(ctx, client.ObjectKeyFromObject(w.Object), whole); err != nil {
 		return nil, err
 	}
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace}, Spec: *whole.Template}, nil
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace}, Spec: *workload.Of(whole).Template}, nil
 }

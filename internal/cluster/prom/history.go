@@ -82,10 +82,10 @@ func (c *Client) Identity(query Query, step time.Duration) string {
 	return text + step.String()
 }
 
-// historyKind keeps long names alone, since their pods' names do not hold their workload's.
+// historyKind keeps long names and scalable kinds alone, since their pods' names need not hold their workload's.
 func historyKind(q Query) string {
 	m, builtIn := metrics[q.Measure.Target]
-	if !builtIn || q.IsLong() {
+	if !builtIn || q.IsLong() || q.Kind.Scalable != "" {
 		return ""
 	}
 	return q.Kind.Kind + m.name + strings.Join(containerMatchers(q.Measure), ",")

@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -21,6 +22,8 @@ const maxBatchBytes = 4000
 type Query struct {
 	workload.Ref
 	Measure workload.Measure
+	// namedAs is set where its pods are named as another workload's would be.
+	namedAs workload.Ref
 	// Pods names the running pods, oldest first. They show what a query costs, and how often samples come.
 	Pods []string
 	// Started holds when each of Pods began to run.
@@ -29,7 +32,7 @@ type Query struct {
 
 // NewQuery returns the query for one of a workload's measures.
 func NewQuery(w *workload.Workload, measure workload.Measure) Query {
-	query := Query{Ref: w.Ref, Measure: measure}
+	query := Query{Ref: w.Ref, Measure: measure, namedAs: w.PodsNamedAs()}
 	serving := w.States().Serving()
 	slices.SortFunc(serving, func(a, b load.Pod) int { return a.Started.Compare(b.Started) })
 	for _, pod := range serving {
@@ -37,6 +40,8 @@ func NewQuery(w *workload.Workload, measure workload.Measure) Query {
 	}
 	return query
 }
+
+func (q Query) podsOf() workload.Ref { return cmp.Or(q.namedAs, q.Ref) }
 
 // A metric is one of cAdvisor's.
 type metric struct {
@@ -60,11 +65,10 @@ func (e *endpoint) selector(m metric, queries []Query, extra ...string) string {
 	bySuffix := map[string][]string{}
 	for _, query := range queries {
 		namespaces = append(namespaces, regexp.QuoteMeta(query.Namespace))
-		suffix := query.Kind.PodSuffix
-		if query.IsLong() {
-			pods = append(pods, query.PodPattern())
+		if of := query.podsOf(); of.IsLong() {
+			pods = append(pods, of.PodPattern())
 		} else {
-			bySuffix[suffix] = append(bySuffix[suffix], regexp.QuoteMeta(query.Name))
+			bySuffix[of.Kind.PodSuffix] = append(bySuffix[of.Kind.PodSuffix], regexp.QuoteMeta(of.Name))
 		}
 	}
 	for suffix, names := range bySuffix {
@@ -127,7 +131,7 @@ func (c *Client) named(from *endpoint, query Query) (string, error) {
 		"${namespace}", escape(query.Namespace),
 		"${deployment}", escape(query.Name),
 		"${kind}", query.Kind.Kind,
-		"${pods}", escape(query.PodPattern()),
+		"${pods}", escape(query.podsOf().PodPattern()),
 		"${matchers}", strings.Join(from.matchers, ","),
 	).Replace(template), nil
 }

@@ -43,7 +43,7 @@ func Scheme() *runtime.Scheme {
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	for _, kind := range slices.Concat(Kinds, Claimants, []*Kind{verticalAutoscaler}) {
 		version := kind.GroupVersion()
-		if !scheme.Recognizes(kind.GroupVersionKind) {
+		if kind.Scalable == "" && !scheme.Recognizes(kind.GroupVersionKind) {
 			scheme.AddKnownTypeWithName(kind.GroupVersionKind, kind.object)
 			scheme.AddKnownTypeWithName(version.WithKind(kind.Kind+"List"), kind.list)
 			metav1.AddToGroupVersion(scheme, version)

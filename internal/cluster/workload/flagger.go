@@ -51,7 +51,7 @@ func (w *Workload) yieldToPrimary() {
 }
 
 // AddFlagger reads the other half of a workload that is a canary or a primary. List does this for many.
-func AddFlagger(ctx context.Context, c client.Reader, w *Workload) error {
+func AddFlagger(ctx context.Context, c client.Client, w *Workload) error {
 	if ref, isPrimary := w.Canary(); isPrimary {
 		canary, err := Get(ctx, c, ref)
 		if err == nil {

@@ -18,6 +18,8 @@ type Kind struct {
 	schema.GroupVersionKind
 	// Words are kubectl's names for it. The first is the one that Tidetable writes.
 	Words []string
+	// Scalable is its entry in the chart's kinds.scalable, or "". Such a kind is known only by its scale subresource.
+	Scalable string
 	// object and list are empty, to be copied.
 	object client.Object
 	list   client.ObjectList
@@ -43,8 +45,9 @@ func (k *Kind) NewList() client.ObjectList { return k.list.DeepCopyObject().(cli
 
 // KindCalled returns the kind that a word of kubectl's names, or nil.
 func KindCalled(word string) *Kind {
+	word = strings.ToLower(word)
 	return findKind(func(k *Kind) bool {
-		return slices.Contains(k.Words, strings.TrimSuffix(strings.ToLower(word), "."+k.Group))
+		return slices.Contains(k.Words, word) || slices.Contains(k.Words, strings.TrimSuffix(word, "."+k.Group))
 	})
 }
 
@@ -70,7 +73,9 @@ type Ref struct {
 
 // RefOf names an object. It has no Kind unless the object is a workload.
 func RefOf(object client.Object) Ref {
-	kind := findKind(func(k *Kind) bool { return reflect.TypeOf(k.object) == reflect.TypeOf(object) })
+	kind := findKind(func(k *Kind) bool {
+		return reflect.TypeOf(k.object) == reflect.TypeOf(object) && (k.Scalable == "" || k.GroupVersionKind == object.GetObjectKind().GroupVersionKind())
+	})
 	return Ref{kind, object.GetNamespace(), object.GetName()}
 }
 

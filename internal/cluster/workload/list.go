@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,9 +39,9 @@ func Unserved(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }
 
-// List returns the workloads that are wanted of a namespace, or of all for "", with all that surrounds them but their pods.
+// List returns the workloads that are wanted of a namespace, or of all for "", with all that surrounds them but their pods, which only a scalable kind gets.
 // A kind that is Unserved has none, unless all are.
-func List(ctx context.Context, c client.Reader, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
+func List(ctx context.Context, c client.Client, namespace string, wanted func(*Workload) bool) (found []*Workload, err error) {
 	namespaces, err := ReadNamespaces(ctx, c, namespace)
 	if err != nil {
 		return nil, err
@@ -71,8 +73,9 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 			return nil, unserved[0]
 		}
 	}
+	found, unscaled := withScales(ctx, c, namespace, found)
 	for _, w := range found {
-		w.Indistinct = checkDistinct(neighbourOf(w), neighbours[w.Namespace])
+		w.Indistinct = cmp.Or(w.Indistinct, checkDistinct(neighbourOf(w), neighbours[w.Namespace]))
 		if canaries[w.Ref] {
 			w.yieldToPrimary()
 		}
@@ -80,14 +83,20 @@ func List(ctx context.Context, c client.Reader, namespace string, wanted func(*W
 	if err := AddHPAs(ctx, c, namespace, found); err != nil && !Unserved(err) {
 		return nil, err
 	}
-	return found, errors.Join(AddClaims(ctx, c, namespace, found), AddBudgets(ctx, c, namespace, found), AddVolumes(ctx, c, found))
+	return found, errors.Join(unscaled, AddClaims(ctx, c, namespace, found), AddBudgets(ctx, c, namespace, found), AddVolumes(ctx, c, found))
 }
 
 // AddPods gives each workload a slim copy of its pods, from one list of a namespace, or of all for "".
 func AddPods(ctx context.Context, c client.Reader, namespace string, workloads []*Workload) error {
-	byKey := map[Ref][]*Workload{}
+	byKey, selecting := map[Ref][]*Workload{}, map[string][]*Workload{}
 	for _, w := range workloads {
-		byKey[w.PodsKey()] = append(byKey[w.PodsKey()], w)
+		w.Pods, w.Terminating, w.evictions = nil, 0, nil
+		if w.Kind.Scalable != "" {
+			w.Ready = 0
+			selecting[w.Namespace] = append(selecting[w.Namespace], w)
+		} else {
+			byKey[w.PodsKey()] = append(byKey[w.PodsKey()], w)
+		}
 	}
 	options := []client.ListOption{client.InNamespace(namespace)}
 	if len(workloads) == 1 && workloads[0].Selector != nil {
@@ -97,7 +106,7 @@ func AddPods(ctx context.Context, c client.Reader, namespace string, workloads [
 	}
 	err := Each(ctx, c, &corev1.PodList{}, func(pod *corev1.Pod) {
 		SlimPod(pod)
-		for _, w := range byKey[Owner(pod)] {
+		for _, w := range slices.Concat(byKey[Owner(pod)], selecting[pod.Namespace]) {
 			w.Adopt([]corev1.Pod{*pod})
 		}
 	}, options...)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,7 +89,7 @@ func (w *Workload) mark(ctx context.Context, c client.Client, key string, value 
 	// Kubernetes' own kinds take an annotation through their status, so the applier needs no right to change their pods.
 	// A custom resource does not, and a person seldom has that right.
 	err = c.Status().Patch(ctx, marked, client.RawPatch(types.MergePatchType, data))
-	if apierrors.IsForbidden(err) || err == nil && marked.GetAnnotations()[key] != ptr.Deref(value, "") {
+	if Unserved(err) || err == nil && marked.GetAnnotations()[key] != ptr.Deref(value, "") {
 		err = c.Patch(ctx, marked, client.RawPatch(types.MergePatchType, data))
 	}
 	if err != nil {

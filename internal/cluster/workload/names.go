@@ -57,7 +57,7 @@ func checkDistinct(own neighbour, neighbours []neighbour) error {
 	const longestUncut = podPrefixLength - longestHash - 2
 	for _, other := range neighbours {
 		switch {
-		case other.Ref == own.Ref || other.Kind.PodSuffix != own.Kind.PodSuffix || other.claimed == own.Ref || own.claimed == other.Ref:
+		case own.Kind.Scalable != "" || other.Ref == own.Ref || other.Kind.PodSuffix != own.Kind.PodSuffix || other.claimed == own.Ref || own.claimed == other.Ref:
 		case other.Name == own.Name:
 			if !other.idle {
 				return fmt.Errorf("its pods' names cannot be told from those of %s %s, so its history cannot be read; "+

@@ -16,7 +16,7 @@ const keptOfName = 242
 // PodsKey is the Owner of a workload's pods.
 func (r Ref) PodsKey() Ref { return Ref{r.Kind, r.Namespace, r.Name[:min(len(r.Name), keptOfName)]} }
 
-// Owner returns the PodsKey of a pod's workload, which has no Kind for a pod of anything else.
+// Owner returns the PodsKey of a pod's workload, which has no Kind for a pod of anything else. A scalable kind owns none, and selects them.
 func Owner(pod *corev1.Pod) Ref {
 	for _, kind := range Kinds {
 		if name, _ := kind.owner(pod); name != "" {
@@ -28,10 +28,14 @@ func Owner(pod *corev1.Pod) Ref {
 
 // Adopt takes its live pods out of some that may be its own.
 func (w *Workload) Adopt(pods []corev1.Pod) {
+	scalable := w.Kind.Scalable != ""
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.Selector, &metav1.LabelSelector{}))
+	if err != nil || scalable && w.Selector == nil {
+		return
+	}
 	for i := range pods {
 		pod := &pods[i]
-		if err != nil || Owner(pod) != w.PodsKey() || !selector.Matches(labels.Set(pod.Labels)) {
+		if !scalable && Owner(pod) != w.PodsKey() || !selector.Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		switch e, evicted := evictionOf(pod); {
@@ -41,6 +45,9 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 			w.Terminating++
 		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
 			w.Pods = append(w.Pods, *pod)
+			if scalable && stateOf(pod).Ready {
+				w.Ready++
+			}
 		}
 	}
 }

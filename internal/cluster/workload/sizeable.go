@@ -207,6 +207,8 @@ func (w *Workload) LeftAlone(s settings.Settings, rules *SizeRules, container, r
 		}
 	}
 	switch spec, hpa := w.modelSpec(), w.scaledByUtilization(resource); {
+	case w.Kind.Scalable != "":
+		return fmt.Sprintf("the pods are left alone, as a %s's template is not known for sure; commit what rightsize advises", w.Kind.Kind)
 	case hpa != "":
 		return fmt.Sprintf("%s is left alone, as HPA %s scales on its utilisation; let Tidetable replace that HPA, or commit what rightsize advises", resource, hpa)
 	case resource == settings.Memory && s.ShareOf(resource) > 0:

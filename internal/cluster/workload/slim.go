@@ -15,9 +15,11 @@ import (
 
 // Slim drops all that Tidetable does not read of a workload, since a whole cluster's are held in memory.
 func Slim(object client.Object) {
-	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool {
+	annotations := object.GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return !strings.HasPrefix(key, settings.Prefix) && !strings.HasPrefix(key, markPrefix)
 	})
+	object.SetAnnotations(annotations)
 	managers := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !ownsCount(entry) })
 	for i := range managers {
 		managers[i].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":{}}}`)
@@ -43,7 +45,8 @@ func slimTemplate(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 // SlimPod drops all that Tidetable does not read.
 func SlimPod(pod *corev1.Pod) {
 	slim := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion}}
-	if Owner(pod).Kind != nil {
+	// Any pod may be of a scalable kind, and those come last.
+	if Owner(pod).Kind != nil || Kinds[len(Kinds)-1].Scalable != "" {
 		slim.Labels, slim.OwnerReferences = pod.Labels, pod.OwnerReferences
 		slim.CreationTimestamp, slim.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
 		slim.Spec, slim.Status.Phase = slimSpec(pod.Spec), pod.Status.Phase

@@ -22,13 +22,17 @@ var VolumeClaim = &Kind{
 func (w *Workload) Traits(prometheus []settings.Service, onePod bool) settings.Traits {
 	t := settings.Traits{
 		Tidetable:  w.podLabels()["app.kubernetes.io/name"] == "tidetable",
-		Prometheus: slices.ContainsFunc(prometheus, w.isBehind), Stateful: w.Kind == StatefulSet, Replicas: w.Replicas,
+		Prometheus: slices.ContainsFunc(prometheus, w.isBehind), Replicas: w.Replicas,
+	}
+	// An unknown kind may be a database.
+	if w.Kind == StatefulSet || w.Kind.Scalable != "" {
+		t.Stateful = "it is a " + w.Kind.Kind
 	}
 	owner, owners := metav1.GetControllerOfNoCopy(w.Object), w.Object.GetOwnerReferences()
 	if onePod {
 		t.Single = w.whyNoTwin()
 	}
-	if owner == nil && len(owners) > 0 && (t.Stateful || t.Single != "") {
+	if owner == nil && len(owners) > 0 && (t.Stateful != "" || t.Single != "") {
 		// Some operators do not mark themselves as the controller.
 		owner = &owners[0]
 	}

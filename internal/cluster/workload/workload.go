@@ -56,7 +56,7 @@ type Workload struct {
 	canarySettings map[string]string
 }
 
-// Of reads an object of one of the Kinds.
+// Of reads an object of one of the Kinds. That of a scalable kind does not give its count, which Get and List add.
 func Of(object client.Object) *Workload {
 	w := &Workload{Ref: RefOf(object), Object: object}
 	w.Kind.read(object, w)
@@ -64,7 +64,7 @@ func Of(object client.Object) *Workload {
 }
 
 // Get reads a workload. A kind that the cluster lacks has none.
-func Get(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
+func Get(ctx context.Context, c client.Client, ref Ref) (*Workload, error) {
 	if ref.Kind == nil {
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, ref.Name)
 	}
@@ -74,14 +74,16 @@ func Get(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return Of(object), nil
+	w := Of(object)
+	return w, w.readScale(ctx, c)
 }
 
 // Scale writes the scale subresource. It fails if the workload has changed since it was read,
 // so that it cannot undo a person's scaling to 0.
 func (w *Workload) Scale(ctx context.Context, c client.Client, replicas int32) error {
 	id := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name, ResourceVersion: w.Object.GetResourceVersion()}
-	return c.SubResource("scale").Update(ctx, w.Object, client.WithSubResourceBody(&autoscalingv1.Scale{ObjectMeta: id, Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}))
+	scale := &autoscalingv1.Scale{TypeMeta: metav1.TypeMeta{APIVersion: "autoscaling/v1", Kind: "Scale"}, ObjectMeta: id, Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
+	return c.SubResource("scale").Update(ctx, w.Object, client.WithSubResourceBody(scale))
 }
 
 // maxMessage is the most that the API server takes in an Event.

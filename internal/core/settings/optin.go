@@ -10,8 +10,9 @@ type Traits struct {
 	// Tidetable is set for a part of any install, and Prometheus for the one that this install reads.
 	Tidetable, Prometheus bool
 	// Owner is the kind and name of the controller that owns it, or "".
-	Owner    string
-	Stateful bool
+	Owner string
+	// Stateful says why its pods may hold data, or is "".
+	Stateful string
 	// Single says why its one pod cannot have a twin, or is "".
 	Single string
 	// Replicas is the count that its owner gave it.
@@ -41,8 +42,8 @@ func (s Settings) LimitedBy(t Traits) Settings {
 		return s
 	case t.Owner != "":
 		s.LeftOut = Exclusion{Cause: t.Owner + " owns it"}
-	case t.Stateful || t.Single != "":
-		s.LeftOut = Exclusion{Cause: cmp.Or(t.Single, "it is a StatefulSet"), SleepOnly: s.sleepsByTheClock()}
+	case t.Stateful != "" || t.Single != "":
+		s.LeftOut = Exclusion{Cause: cmp.Or(t.Single, t.Stateful), SleepOnly: s.sleepsByTheClock()}
 	default:
 		return s
 	}

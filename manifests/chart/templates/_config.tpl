@@ -23,6 +23,7 @@
 {{- with $defaults }}{{ $_ := set $config "defaults" (include "tidetable.strings" . | fromYaml) }}{{ end }}
 {{- with .Values.queries }}{{ $_ := set $config "queries" . }}{{ end }}
 {{- with .Values.namespaces }}{{ $_ := set $config "namespaces" . }}{{ end }}
+{{- with dig "scalable" nil (.Values.kinds | default dict) }}{{ $_ := set $config "scalable" . }}{{ end }}
 {{- if include "tidetable.enabled" (list . "requests") }}{{ $_ := set $config "resize" true }}{{ end }}
 {{- toYaml $config }}
 {{- end }}

@@ -8,4 +8,8 @@
 {{- if dig "rollouts" true $wanted }}
 - {group: argoproj.io, version: v1alpha1, resource: rollouts}
 {{- end }}
+{{- /* These have no version here, and are read through their scale. */}}
+{{- range dig "scalable" nil $wanted }}
+- {group: {{ splitList "." . | rest | join "." }}, resource: {{ splitList "." . | first }}}
+{{- end }}
 {{- end }}

@@ -38,7 +38,9 @@ spec:
             - --current=/etc/tidetable/config/config.yaml
             - --namespace={{ $.Release.Namespace }}
             {{- range include "tidetable.kinds" $ | fromYamlArray }}
+            {{- if .version }}
             - --kinds={{ .resource }}
+            {{- end }}
             {{- end }}
             {{- end }}
           resources:
@@ -68,9 +70,11 @@ data:
   config.yaml: |
     {{- include "tidetable.config" . | nindent 4 }}
 {{- include "tidetable.preflight" (list . "check" "pre-install,pre-upgrade" false) }}
-{{- $limited := or .Values.namespaces (lt (include "tidetable.kinds" . | fromYamlArray | len) 3) }}
+{{- $current := lookup "v1" "ConfigMap" .Release.Namespace (include "tidetable.name" (list . "config")) }}
+{{- $kinds := .Values.kinds | default dict }}
+{{- $limited := or .Values.namespaces (not (and (dig "statefulSets" true $kinds) (dig "rollouts" true $kinds))) (dig "scalable" nil $kinds) (dig "data" "config.yaml" "" $current | fromYaml).scalable }}
 {{- /* After a first install that failed its check, there is nothing to hand back, nor an account to do it. */}}
-{{- if and $limited (or .Release.IsInstall (lookup "v1" "ConfigMap" .Release.Namespace (include "tidetable.name" (list . "config")))) }}
+{{- if and $limited (or .Release.IsInstall $current) }}
 {{- include "tidetable.preflight" (list . "handback" "pre-upgrade,pre-rollback" true) }}
 {{- end }}
 {{- end }}

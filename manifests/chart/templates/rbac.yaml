@@ -2,6 +2,9 @@
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
 {{- range include "tidetable.kinds" . | fromYamlArray }}
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [list]}
+{{- if not .version }}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get]}
+{{- end }}
 {{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}

@@ -80,11 +80,13 @@ webhooks:
         path: /deployments
     rules:
       {{- range include "tidetable.kinds" . | fromYamlArray }}
+      {{- if .version }}
       - apiGroups: [{{ .group }}]
         apiVersions: [{{ .version }}]
         resources: [{{ .resource }}]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      {{- end }}
       {{- end }}
       - apiGroups: [autoscaling]
         apiVersions: [v2]
