@@ -57,7 +57,7 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 	}
 	s.Recall(memory, t.replicas, s.Workload.Marks)
 	if t.parsedAt != t.edits {
-		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency, queue}}), t.edits
+		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency, queue}, Gauges: []string{queue}}), t.edits
 	}
 	s.Resolve(now, t.parsed.OptedInWith(s.CountAtOptIn(t.replicas)), decide.ScaleRules{}, nil)
 	for _, p := range t.pods {
@@ -175,15 +175,22 @@ func (t *tidetable) observe(now time.Time, s *tick.Snapshot) {
 		if s.Policy.Reads(u.Target, t.replicas, t.hpa != nil && pods.Failing(now, s.Policy.Lookahead()) == 0) {
 			target.Reading = t.monitor.reading(u.Target, t.Heap)
 		}
+		if u.Target == queue {
+			target.Reading = t.queueReading()
+		}
 		targets = append(targets, target)
 	}
 	if s.Policy.Settings.Backlog.Query != "" {
-		targets = append(targets, load.Measured{Usage: load.Usage{Target: queue}, Reading: &load.Reading{Total: float64(len(t.broker.waiting)), Failed: t.monitor.live.Failed}})
+		targets = append(targets, load.Measured{Usage: load.Usage{Target: queue}, Reading: t.queueReading()})
 	}
 	s.Measured.Seen = t.observer.Observe(now, t.replicas, pods, s.Policy.Lookahead(), targets)
 	if s.WatchesGuard() && t.monitor.latency.Known {
 		s.Measured.Guard = new(t.monitor.latency.Total)
 	}
+}
+
+func (t *tidetable) queueReading() *load.Reading {
+	return &load.Reading{Total: float64(len(t.broker.waiting)), Failed: t.monitor.live.Failed}
 }
 
 // release is the command, or with no pause the uninstall's hook. It returns false where it must be run again.
@@ -229,12 +236,16 @@ func (t *tidetable) plan() {
 			Target: target, Limit: measured[i].Limit, History: t.monitor.history(t.start, target.Name, t.Heap), SeenLive: s.Status.SeenLive[target.Name],
 		})
 	}
+	lengths := load.History{Start: t.start, Step: historyStep, Points: t.broker.lengths}
+	if targets[0].Name == queue {
+		series[0].History = lengths
+	}
 	step := plan.Step{
 		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, Broke: s.Status.Broke,
 	}
 	if set.Backlog.Query != "" {
 		series[0].History = series[0].History.WithPodsOf(t.monitor.history(t.start, settings.CPU, 0))
-		step.Queued = backlog.History{Arrivals: series[0].History, Waiting: load.History{Start: t.start, Step: historyStep, Points: t.broker.lengths}}
+		step.Queued = backlog.History{Arrivals: series[0].History, Waiting: lengths}
 	}
 	if set.Guard.Query != "" {
 		step.Guarded = guard.NewHistory(series[0].History, load.History{Start: t.start, Step: historyStep, Points: t.monitor.latencies}, set.Lookahead(step.PodsStartIn), pods.UnreadySince()...)

@@ -144,3 +144,33 @@ func TestAWorkerWithABacklogSleepsAndWakes(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueuesLengthAsATargetDoesNotSwing(t *testing.T) {
+	skipIfShort(t)
+	daily := func(at time.Duration) float64 { return 20 + 12*math.Sin(2*math.Pi*float64(at)/float64(day)) }
+	for name, c := range map[string]struct {
+		busy       func(time.Duration) float64
+		job, start time.Duration
+	}{
+		"steady":      {func(time.Duration) float64 { return 7.6 }, 100 * time.Millisecond, time.Minute},
+		"short jobs":  {func(time.Duration) float64 { return 7.6 }, 20 * time.Millisecond, Tick},
+		"slow starts": {func(time.Duration) float64 { return 7.6 }, 200 * time.Millisecond, 5 * time.Minute},
+		"a cycle":     {daily, 200 * time.Millisecond, time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sc := worker(c.busy, c.job, c.start)
+			sc.Settings["targets"], sc.Settings["min-replicas"] = "queue=100", "1"
+			delete(sc.Settings, "backlog")
+			delete(sc.Settings, "service-level")
+			run := Run(sc).moments[(optIn+time.Hour)/Tick:]
+			late, pods, filled := punctuality(run)
+			if pods > 1.25*filled || late > 0.01 && c.start <= mayWait(c.job) {
+				t.Errorf("%.1f%% started late, on %.1f pods for a need of %.1f", 100*late, pods, filled)
+			}
+			if i := slices.IndexFunc(run, func(m Moment) bool { return float64(m.Replicas) < 0.7*m.Load || float64(m.Replicas) > 1.6*m.Load }); i >= 0 {
+				t.Errorf("it swung to %+v", run[i])
+			}
+		})
+	}
+}

@@ -138,8 +138,13 @@ func (c Config) Serves(namespace string) bool {
 
 // Install returns what settings are read against.
 func (c Config) Install() settings.Install {
-	return settings.Install{Defaults: c.Defaults, Queries: slices.Sorted(maps.Keys(c.Queries)), PlannerPeriod: c.plannerPeriod, Prometheus: c.PrometheusServices}
+	names := slices.Sorted(maps.Keys(c.Queries))
+	gauges := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return takesARate.MatchString(c.Queries[name]) })
+	return settings.Install{Defaults: c.Defaults, Queries: names, Gauges: gauges, PlannerPeriod: c.plannerPeriod, Prometheus: c.PrometheusServices}
 }
+
+// takesARate also matches the usual names of recording rules, such as job:requests:rate5m.
+var takesARate = regexp.MustCompile(`\b(i?rate|increase|i?delta|deriv)|_rate`)
 
 // FindPrometheus fills in PrometheusServices, for an install in a namespace.
 func (c *Config) FindPrometheus(ctx context.Context, reader client.Reader, namespace string) (err error) {

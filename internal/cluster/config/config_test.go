@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,5 +39,15 @@ func TestAFileFromTheClusterNamesNoLocalFile(t *testing.T) {
 	}
 	if header := c.Prometheus.HTTP.HTTPHeaders.Headers["X-Tenant"]; c.Prometheus.HTTP.Authorization != nil || len(header.Files) > 0 || len(header.Values) != 1 {
 		t.Errorf("got %+v and %+v", c.Prometheus.HTTP, header)
+	}
+}
+
+func TestOnlyAQueryThatTakesNoRateMayBeABacklog(t *testing.T) {
+	c := Config{Queries: map[string]string{
+		"rate": "sum(rate(requests_total[2m]))", "rule": "job:requests:rate5m", "suffix": "requests_rate", "increase": "increase(jobs_total[5m])",
+		"queue": `sum(ready{queue="migrate"})`,
+	}}
+	if got := c.Install().Gauges; !slices.Equal(got, []string{"queue"}) {
+		t.Errorf("got %v", got)
 	}
 }

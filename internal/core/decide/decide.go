@@ -69,6 +69,7 @@ type State struct {
 	Broke Break
 	watch watch
 	drain drain
+	swing swing
 	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
 	idle  bool
@@ -102,6 +103,9 @@ type tick struct {
 	doubt Reason
 	// aimed is Usage as an automatic target has it now.
 	aimed []load.Usage
+	// swinging names a target that behaves as a backlog, and stepped stands for its need.
+	swinging string
+	stepped  int32
 }
 
 // Step decides one tick. It changes none of its arguments.
@@ -169,6 +173,7 @@ func (t *tick) begin() {
 	if !p.Settings.MaxIsChosen() {
 		t.Max = max(t.Max, t.current)
 	}
+	t.swinging, t.stepped = t.watchSwing()
 	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) }) && s.drain.most == 0
 }
 
@@ -194,6 +199,10 @@ func (t *tick) decision(need int32, reason Reason) Decision {
 // weigh fills in the terms, and returns the count that they need.
 func (t *tick) weigh() (int32, Reason) {
 	t.Planned, t.PlannedBy = t.planned(t.now)
+	if t.swinging != "" && t.PlannedBy == Scheduled && len(t.aimed) == 1 {
+		// A forecast of past swings would repeat them.
+		t.Planned = min(t.Planned, t.stepped)
+	}
 	if t.Planned < t.state.planned {
 		t.state.plannedFellAt = t.now
 	}

@@ -18,7 +18,11 @@ func (t *tick) live() (int32, Reason, string) {
 	var least float64
 	auto := t.Settings.AutoTarget()
 	for _, u := range t.aimed {
-		if own := t.need(u); own > need {
+		own := t.need(u)
+		if u.Target == t.swinging {
+			own = float64(t.stepped)
+		}
+		if own > need {
 			need, target = own, u.Target
 		}
 		if u.Target == auto && u.Sound() {
@@ -27,6 +31,9 @@ func (t *tick) live() (int32, Reason, string) {
 	}
 	if target == "" {
 		return 0, "", ""
+	}
+	if target == t.swinging {
+		return min(t.stepped, riseCeiling(t.now, t.Policy, t.state.moves, t.current)), Swinging, target
 	}
 	count, tolerance := RoundUp(need), t.Settings.Tolerance
 	// Near a full request there is less room to tolerate, and the scale-down delay alone damps falls.

@@ -50,6 +50,7 @@ const (
 	WithinTolerance Reason = "WithinTolerance"
 	ScaleUpLimit    Reason = "ScaleUpLimit"
 	Saturated       Reason = "Saturated"
+	Swinging        Reason = "Swinging"
 
 	Restored   Reason = "Restored"
 	Contested  Reason = "Contested"
@@ -109,6 +110,7 @@ var reasons = []reasonRow{
 	{WithinTolerance, routine, "live usage is within tolerance of its target"},
 	{ScaleUpLimit, 0, "live usage needs more, and scale-up-limit allows no faster rise"},
 	{Saturated, clips, "work waits, but more pods than this finished no more of it"},
+	{Swinging, routine, "its target behaves as a backlog, so the count moves by steps"},
 	{Restored, holdsUp, "an apply lowered the count, and it was put back"},
 	{Contested, clips | fixes, "something else keeps reverting the count, so writes are backing off"},
 	{HandedBack, writesNothing, "Tidetable no longer scales it"},

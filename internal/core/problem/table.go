@@ -29,6 +29,7 @@ const (
 	GuardBroken           Code = "GuardBroken"
 	GuardUnexplained      Code = "GuardUnexplained"
 	Saturated             Code = "Saturated"
+	Swinging              Code = "Swinging"
 	AtMaximum             Code = "AtMaximum"
 	CeilingUndone         Code = "CeilingUndone"
 	HeldTooLong           Code = "HeldTooLong"
@@ -111,6 +112,8 @@ var Kinds = []Kind{
 		"The guard's query has no value although there is traffic, so pods get no fuller.", "check that query in Prometheus"},
 	{GuardBroken, Warning, "usage", "",
 		"The guard is broken at a load that may explain it, so pods are added.", "if it recurs, raise service-level"},
+	{Swinging, Warning, "usage", "",
+		"A named target grew as soon as pods were removed, as a queue's length does.", "make the work that arrives the target, and this query the backlog"},
 	{Saturated, Warning, "usage", "",
 		"Work waits, and the last rise finished no more of it.", "look for what the pods share, such as too few partitions or a slow database"},
 	{GuardUnexplained, Warning, "usage", "",

@@ -47,3 +47,8 @@ func (s *Settings) fitToBacklog() {
 		t.Auto, t.Capacity, t.Amount = true, t.Amount, standInShare*t.Amount
 	}
 }
+
+// MayBeABacklog is true of a plain target whose query could be a queue's length.
+func (s Settings) MayBeABacklog(target string) bool {
+	return target != s.AutoTarget() && slices.Contains(s.install.Gauges, target)
+}

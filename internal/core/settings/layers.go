@@ -23,6 +23,8 @@ type Install struct {
 	// Queries names the queries that a target may use. AnyQuery allows any, as a file's columns do.
 	Queries  []string
 	AnyQuery bool
+	// Gauges names those of them that take no rate.
+	Gauges []string
 	// PlannerPeriod is the time between the CronJob's runs, or zero if unknown.
 	PlannerPeriod time.Duration
 }

@@ -60,6 +60,9 @@ func (t *tick) diagnoseUsage() {
 	state := &t.memory.state
 	t.next.SeenLive, t.next.Broke = state.Parts.SeenLive(), state.Broke
 	t.diagnoseGuard()
+	if state.Swinging(t.now) {
+		t.problems.Add(problem.Swinging.Because("its target grew as soon as pods were removed, as a queue's length does, so the count moves by steps"))
+	}
 	if most := state.Saturated(); most > 0 {
 		t.problems.Add(problem.Saturated.Because(fmt.Sprintf("work waits, but more than %d pods finished no more of it, so no more are added", most)))
 	}
