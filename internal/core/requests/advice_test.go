@@ -153,6 +153,12 @@ func TestPodsStayLargeWhereSmallOnesWouldServeLess(t *testing.T) {
 	w.TimeToStart = 3 * time.Minute
 	want(t, w.Advise().Advice[0], 0.8, 1, "")
 
+	// Smaller pods would hold these bursts, and not one of twice the size.
+	w.Containers[0].CPU = history(14, func(days float64) (float64, int32) {
+		return map[bool]float64{true: 1.5, false: 0.3}[int(days*288)%97 < 2], 3
+	})
+	want(t, w.Advise().Advice[0], 0.8, 1, "")
+
 	w = service(t, 3, 100, 0.3, 0.9)
 	w.Quota, w.Pod = new(score.Unlimited()), score.Amounts{score.Pods: 1, score.CPU: 1}
 	w.Quota[score.Pods] = 4

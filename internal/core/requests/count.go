@@ -26,6 +26,8 @@ const (
 	quietShare = 0.8
 	// Smaller pods may leave this much more of the demand unserved than today's.
 	asMuchServed = 1e-4
+	// A rise is sudden if it takes no longer than this.
+	suddenWithin = 10 * time.Minute
 )
 
 // A Count is how a workload's replicas are set.
@@ -53,8 +55,8 @@ func (c Count) podsFor(cores, size float64) float64 {
 // A pod is the containers that the count goes by, taken together.
 type pod struct {
 	cpu load.History
-	// load is cpu without the fixed part.
-	load replay.Load
+	// load is cpu without the fixed part, and bursts is that with each sudden rise made larger.
+	load, bursts replay.Load
 	// today is their CPU request, and peaks what they would get if each were sized for its own.
 	today, peaks float64
 	fixed        float64
@@ -83,9 +85,23 @@ func (w Workload) pod() (p pod) {
 		every := min(p.cpu.Step, time.Minute)
 		loads := replay.Interpolate(p.cpu.Load(p.fixed), p.cpu.Start, every, int(p.cpu.End().Sub(p.cpu.Start)/every), 3*p.cpu.Step)
 		lag := w.Settings.Lookahead(w.TimeToStart) + decide.UsageLag
-		p.load = replay.New(loads, func(int) int { return 0 }, int(w.Settings.Delay(0)/every), int((lag+every-1)/every))
+		replayed := func(loads []float64) replay.Load {
+			return replay.New(loads, func(int) int { return 0 }, int(w.Settings.Delay(0)/every), int((lag+every-1)/every))
+		}
+		p.load, p.bursts = replayed(loads), replayed(withLargerRises(loads, int(suddenWithin/every)))
 	}
 	return p
+}
+
+// withLargerRises doubles what a load has risen by within some ticks. A burst of twice the largest in history is not rare.
+func withLargerRises(loads []float64, ticks int) []float64 {
+	larger := slices.Clone(loads)
+	for i, load := range loads {
+		if before := slices.Min(loads[max(0, i-ticks) : i+1]); before != replay.Unknown {
+			larger[i] += load - before
+		}
+	}
+	return larger
 }
 
 // choose returns the CPU request with which the count reserves least, as a multiple of peaks. Zero keeps today's.
@@ -113,9 +129,9 @@ func (p pod) choose(w Workload) (float64, string) {
 	least := max(quietest/count.Share/quietShare, 2*peak/atMost/count.Share, smallest[settings.CPU])
 	sizes, costs := []float64{largest}, []float64{p.cost(count, largest)}
 	var stop string
-	for size, unserved := largest, p.run(count, largest).Unserved; size > least && stop == ""; {
+	for size, unserved := largest, p.run(p.bursts, count, largest).Unserved; size > least && stop == ""; {
 		switch size = max(0.95*size, least); {
-		case p.run(count, size).Unserved > unserved+asMuchServed:
+		case p.run(p.bursts, count, size).Unserved > unserved+asMuchServed:
 			stop = "smaller pods would serve less of its bursts"
 		case !p.fitsQuota(w, size):
 			stop = "the quota does not hold more, smaller pods"
@@ -138,8 +154,8 @@ func (p pod) choose(w Workload) (float64, string) {
 }
 
 // run replays live usage alone, as a burst that no forecast knows of would meet it.
-func (p pod) run(count Count, size float64) replay.Outcome {
-	return p.load.Run(replay.Policy{Amount: count.Share*size - p.fixed, Capacity: max(1, count.Share)*size - p.fixed, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}})
+func (p pod) run(l replay.Load, count Count, size float64) replay.Outcome {
+	return l.Run(replay.Policy{Amount: count.Share*size - p.fixed, Capacity: max(1, count.Share)*size - p.fixed, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}})
 }
 
 // peakCount returns the most pods of a size that will run, with the surge of a rollout.
@@ -205,7 +221,7 @@ func (p pod) cost(count Count, size float64) float64 {
 // meanCount replays the count for pods of a size, or takes the real one where that does not go by the size.
 func (p pod) meanCount(count Count, size float64) float64 {
 	if count.Share*size > p.fixed && len(p.load.Ticks) > 0 {
-		return p.run(count, size).Replicas
+		return p.run(p.load, count, size).Replicas
 	}
 	var pods, points float64
 	for _, point := range p.cpu.Points {
