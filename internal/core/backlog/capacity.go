@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -49,6 +51,10 @@ func (h History) samples(timeToStart time.Duration) (samples []sample) {
 		if min(before.Total, after.Total) > points[i].Total*waits.Seconds() {
 			// History does not say which pods were Ready, so those that have run for a whole start are taken to be.
 			s, pods = &full, slices.MinFunc(points[i-starting:i+1], func(a, b load.Point) int { return cmp.Compare(a.Pods, b.Pods) }).Pods
+			// Where more may have been Ready for part of the step, their work would pass for that of the few.
+			if started := i - int(timeToStart/step); 4*max(points[started-1].Pods, points[started].Pods) > 5*pods {
+				continue
+			}
 		}
 		if !before.Known || !after.Known || pods == 0 {
 			continue
@@ -100,13 +106,15 @@ func whenFull(samples []sample) float64 {
 	if len(counts) < fewestSamples {
 		return 0
 	}
-	few := quantile(counts, 0.25)
+	few := load.Quantile(counts, 0.25)
 	for _, s := range samples {
 		if s.full && s.pods <= few {
 			rates = append(rates, s.each)
 		}
 	}
-	return quantile(rates, 0.5)
+	// Arrivals lag, so a sample errs one way at a rise and the other at a fall, which only a mean cancels.
+	median := load.Quantile(rates, 0.499)
+	return stat.Mean(slices.DeleteFunc(rates, func(rate float64) bool { return rate < median/1.5 || rate > 1.5*median }), nil)
 }
 
 // most passes over the highest thousandth, which may be a purge or a glitch.
@@ -115,15 +123,7 @@ func most(samples []sample) float64 {
 	for i, s := range samples {
 		rates[i] = s.each
 	}
-	return quantile(rates, 0.999)
-}
-
-func quantile(values []float64, share float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[int(share*float64(len(values)-1)+0.5)]
+	return load.Quantile(rates, 0.999)
 }
 
 // Late returns the work that arrived from a time on to find more waiting than its pods would start in time.

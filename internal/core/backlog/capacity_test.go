@@ -52,6 +52,19 @@ func TestWhatAPodFinishes(t *testing.T) {
 	}
 }
 
+// These are the minutes of a real queue, whose pods did a job a second. Its arrivals are a rate over two minutes.
+func TestNewPodsAndALaggingRateDoNotOverstateTheCapacity(t *testing.T) {
+	h := History{load.History{Start: monday, Step: time.Minute}, load.History{Start: monday, Step: time.Minute}}
+	waiting := []float64{0, 0, 111, 411, 711, 1011, 1179, 1120, 896, 69}
+	for i, rate := range []float64{0.4, 1.4, 3.1, 6.3, 8, 8, 6.9, 3.7, 2, 2} {
+		h.Arrivals.Points = append(h.Arrivals.Points, load.Point{Total: rate, Pods: 3 + 13*int32(i/8), Known: true})
+		h.Waiting.Points = append(h.Waiting.Points, load.Point{Total: waiting[i], Known: true})
+	}
+	if got, evidence := h.Capacity(36*time.Second, monday); got < 0.75 || got > 1.1 {
+		t.Errorf("%g by %s", got, evidence)
+	}
+}
+
 func TestLateWorkIsWhatFindsALongQueue(t *testing.T) {
 	// The queue grows by 120 a minute, and passes a minute's work after 10 minutes.
 	if late := Late(historyOf(hour{22, 4, 20}).Arrivals, monday, 5, time.Minute); late != 50*60*22 {

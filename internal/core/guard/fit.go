@@ -53,15 +53,7 @@ func loadAt(samples []sample, share float64) float64 {
 	for i := range samples {
 		loads[i] = samples[i].load
 	}
-	return quantile(loads, share)
-}
-
-func quantile(values []float64, share float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[int(share*float64(len(values)-1)+0.5)]
+	return load.Quantile(loads, share)
 }
 
 // wentByItself is true of a break that far less load has not ended, or that ended suddenly with no less.

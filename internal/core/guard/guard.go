@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -110,7 +111,7 @@ func UsualLoad(h History) float64 {
 	for _, p := range h.withTraffic() {
 		loads = append(loads, p.perPod())
 	}
-	return rounded(quantile(loads, 0.95))
+	return rounded(load.Quantile(loads, 0.95))
 }
 
 // curve has the mean value in each of some even ranges of load. An outage would squash the rest, so values are cut off.

@@ -200,3 +200,12 @@ func Round(points []Point) {
 		}
 	}
 }
+
+// Quantile sorts values, and returns the nearest to a share of the way up, or zero.
+func Quantile(values []float64, share float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1)+0.5)]
+}
