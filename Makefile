@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test race soak test-neighbours test-oldest lint tools build image app-image dist manifests e2e experiment bench bench-fleet
+.PHONY: test race soak test-neighbours test-oldest lint tools build image app-image dist manifests e2e e2e-serving experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint race
@@ -55,12 +55,16 @@ dist: tools
 manifests: tools
 	go test ./test/integration -run TestPlainManifestsMatchTheChart -update
 
-# These two run against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
+# These three run against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
 ON_CLUSTER = -tags e2e -count 1 -timeout 5h -v -image $(IMAGE) -app-image $(APP_IMAGE) -prometheus-url $(PROMETHEUS_URL)
 
 # A test that waits for its turn in a lane counts against -parallel.
 e2e: tools
 	go test ./test/e2e $(ON_CLUSTER) -parallel 100 $(E2E_FLAGS)
+
+# Workers on NATS beside KEDA, which the cluster must have, and a simulated vLLM server.
+e2e-serving: tools
+	go test ./test/serving $(ON_CLUSTER) $(E2E_FLAGS)
 
 # ARMS is a pattern, such as tidetable-square or hpa70. Arms that were run earlier stay in the table and the charts.
 experiment: tools

@@ -41,6 +41,7 @@ require (
 
 require (
 	github.com/chromedp/chromedp v0.24.8
+	github.com/nats-io/nats.go v1.56.0
 	github.com/prometheus/prometheus v0.305.0
 	k8s.io/component-helpers v0.37.2
 )
@@ -51,6 +52,9 @@ require (
 	github.com/dennwc/varint v1.0.0 // indirect
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/grafana/regexp v0.0.0-20240518133315-a468a5bfb3bc // indirect
+	github.com/nats-io/nkeys v0.4.16 // indirect
+	github.com/nats-io/nuid v1.0.1 // indirect
+	golang.org/x/crypto v0.58.0 // indirect
 	golang.org/x/exp v0.0.0-20260410095643-746e56fc9e2f // indirect
 )
 

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Command app is both ends of the tests on real pods: `app serve` spends CPU on each request, and `app load` sends them.
-// `app proxy` and `app crash` inject faults.
+// `app work` takes jobs from NATS. `app proxy` and `app crash` inject faults.
 package main
 
 import (
@@ -25,10 +25,12 @@ const port = ":8080"
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := errors.New("usage: app serve|load|proxy|crash [flags]")
+	err := errors.New("usage: app serve|work|load|proxy|crash [flags]")
 	switch args := os.Args[1:]; {
 	case len(args) > 0 && args[0] == "serve":
 		err = serve(ctx, args[1:])
+	case len(args) > 0 && args[0] == "work":
+		err = work(ctx, args[1:])
 	case len(args) > 0 && args[0] == "load":
 		err = generate(ctx, args[1:])
 	case len(args) > 0 && args[0] == "proxy":
@@ -50,6 +52,8 @@ func generate(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("load", flag.ExitOnError)
 	var wave load.Wave
 	service := flags.String("service", "", "the name of a Service in this namespace")
+	path, body := flags.String("path", "work", "what to ask for"), flags.String("body", "", "JSON to post")
+	stream := flags.String("stream", "", "publish jobs to this stream, as the Service is NATS")
 	length := flags.Duration("duration", 0, "when to stop")
 	flags.StringVar((*string)(&wave.Shape), "shape", string(load.Sine), "sine or square")
 	flags.Float64Var(&wave.Low, "low", 10, "requests a second at the trough")
@@ -62,9 +66,17 @@ func generate(ctx context.Context, args []string) error {
 	if !serviceName.MatchString(*service) {
 		return fmt.Errorf("-service: %q is not the name of a Service", *service)
 	}
+	request := load.HTTP("http://"+*service+port+"/"+*path, *body)
+	if *stream != "" {
+		q, err := openQueue(ctx, *service, *stream)
+		if err != nil {
+			return err
+		}
+		request = q.publish
+	}
 	out := json.NewEncoder(os.Stdout)
 	var writeErr error
-	err := load.Send(ctx, "http://"+*service+port+"/work", wave, *length, func(second load.Second) {
+	err := load.Send(ctx, request, wave, *length, func(second load.Second) {
 		writeErr = cmp.Or(writeErr, out.Encode(second))
 	})
 	return errors.Join(err, writeErr)

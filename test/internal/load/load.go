@@ -7,11 +7,12 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 )
 
-// With these, at most 5,000 requests are in flight, and a forgotten generator stops.
+// With these, at most 5,000 HTTP requests are in flight, and a forgotten generator stops.
 const (
 	maxRate     = 500
 	maxDuration = 3 * time.Hour
@@ -82,14 +83,27 @@ func Count(seconds []Second) (answered, failed int) {
 	return answered, failed
 }
 
-// Send loads a URL for a length of time, and reports each second once all its requests have ended.
+// A Request is made once for each that is due, and reports whether it succeeded. It must end by itself.
+type Request func() bool
+
+// HTTP returns a GET of a URL or, with a body, a POST of that JSON.
+func HTTP(url, body string) Request {
+	// A Service spreads connections, so each request needs its own to reach new pods.
+	client := &http.Client{Timeout: Timeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	return func() bool {
+		if body == "" {
+			return succeeds(client.Get(url))
+		}
+		return succeeds(client.Post(url, "application/json", strings.NewReader(body)))
+	}
+}
+
+// Send makes requests for a length of time, and reports each second once all of its own have ended.
 // It makes one call of report at a time, and not always in order.
-func Send(ctx context.Context, url string, w Wave, length time.Duration, report func(Second)) error {
+func Send(ctx context.Context, request Request, w Wave, length time.Duration, report func(Second)) error {
 	if err := w.check(length); err != nil {
 		return err
 	}
-	// A Service spreads connections, so each request needs its own to reach new pods.
-	client := &http.Client{Timeout: Timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	var (
 		seconds   sync.WaitGroup
 		reporting sync.Mutex
@@ -107,7 +121,7 @@ func Send(ctx context.Context, url string, w Wave, length time.Duration, report 
 		count := int(owed)
 		owed -= float64(count)
 		seconds.Go(func() {
-			second := sendSecond(client, url, start, count)
+			second := sendSecond(request, start, count)
 			reporting.Lock()
 			defer reporting.Unlock()
 			report(second)
@@ -116,7 +130,7 @@ func Send(ctx context.Context, url string, w Wave, length time.Duration, report 
 	return nil
 }
 
-func sendSecond(client *http.Client, url string, start time.Time, count int) Second {
+func sendSecond(request Request, start time.Time, count int) Second {
 	second := Second{Start: start.UTC()}
 	var (
 		requests sync.WaitGroup
@@ -126,7 +140,7 @@ func sendSecond(client *http.Client, url string, start time.Time, count int) Sec
 		due := start.Add(time.Second * time.Duration(i) / time.Duration(count))
 		time.Sleep(time.Until(due))
 		requests.Go(func() {
-			ok, latency := succeeds(client, url), time.Since(due)
+			ok, latency := request(), time.Since(due)
 			mu.Lock()
 			defer mu.Unlock()
 			if ok {
@@ -140,8 +154,7 @@ func sendSecond(client *http.Client, url string, start time.Time, count int) Sec
 	return second
 }
 
-func succeeds(client *http.Client, url string) bool {
-	response, err := client.Get(url)
+func succeeds(response *http.Response, err error) bool {
 	if err != nil {
 		return false
 	}

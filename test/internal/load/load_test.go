@@ -34,7 +34,7 @@ func TestSendDoesNotWaitForAnswers(t *testing.T) {
 	defer server.Close()
 
 	var got Second
-	if err := Send(t.Context(), server.URL, Wave{Square, rate, rate, time.Minute, 0}, time.Second, func(s Second) { got = s }); err != nil {
+	if err := Send(t.Context(), HTTP(server.URL, ""), Wave{Square, rate, rate, time.Minute, 0}, time.Second, func(s Second) { got = s }); err != nil {
 		t.Fatal(err)
 	}
 	if len(got.Milliseconds) != rate-1 || got.Failed != 1 {
@@ -46,7 +46,7 @@ func TestSendRefusesUnboundedLoad(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
 	defer server.Close()
 	for high, length := range map[float64]time.Duration{maxRate + 1: time.Second, math.NaN(): time.Second, 1: maxDuration + 1} {
-		if Send(t.Context(), server.URL, Wave{Sine, 0, high, time.Minute, 0}, length, func(Second) {}) == nil {
+		if Send(t.Context(), HTTP(server.URL, ""), Wave{Sine, 0, high, time.Minute, 0}, length, func(Second) {}) == nil {
 			t.Errorf("%g a second for %s was not refused", high, length)
 		}
 	}

@@ -4,13 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidetable/tidetable/test/internal/load"
 )
 
-const restricted = `securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, ` +
+// Restricted is what a container needs in these namespaces.
+const Restricted = `securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, ` +
 	`capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
 
 // An App is a Deployment of test/app behind a Service.
@@ -57,7 +59,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: %[1]s}
 spec: {selector: {app: %[1]s}, ports: [{port: 8080}]}
-`, app.Name, *AppImage, args, app.Request, app.Limit, restricted)
+`, app.Name, *AppImage, args, app.Request, app.Limit, Restricted)
 }
 
 // Deploy creates or changes an App, and waits for its rollout.
@@ -73,10 +75,14 @@ type Load struct {
 	pod     string
 }
 
-// StartLoad starts a Load, which ends by itself after a length of time.
-func (c *Cluster) StartLoad(service string, wave load.Wave, length time.Duration) Load {
+// StartLoad starts a Load, which ends by itself after a length of time. The flags are those of `app load`.
+func (c *Cluster) StartLoad(service string, wave load.Wave, length time.Duration, flags ...string) Load {
 	c.t.Helper()
-	pod := fmt.Sprintf("load-%s-%d", service, time.Now().Unix())
+	pod := fmt.Sprintf("load-%s-%d", service, time.Now().UnixMilli())
+	var more string
+	for _, flag := range flags {
+		more += ", " + strconv.Quote(flag)
+	}
 	c.Apply(fmt.Sprintf(`
 apiVersion: v1
 kind: Pod
@@ -87,10 +93,10 @@ spec:
     - name: load
       image: %s
       imagePullPolicy: IfNotPresent
-      args: [load, -service=%s, -shape=%s, -low=%g, -high=%g, -period=%s, -origin=%d, -duration=%s]
+      args: [load, -service=%s, -shape=%s, -low=%g, -high=%g, -period=%s, -origin=%d, -duration=%s%s]
       resources: {requests: {cpu: 100m}}
       %s
-`, pod, *AppImage, service, wave.Shape, wave.Low, wave.High, wave.Period, wave.Origin, length, restricted))
+`, pod, *AppImage, service, wave.Shape, wave.Low, wave.High, wave.Period, wave.Origin, length, more, Restricted))
 	c.Kubectl("wait", "pod/"+pod, "--for=condition=Ready", "--timeout=2m")
 	return Load{c, pod}
 }
