@@ -79,6 +79,8 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	switch request.Kind.Kind {
 	case "HorizontalPodAutoscaler":
 		return r.reviewHPA(ctx, request)
+	case "Scale":
+		return r.reviewScale(ctx, request)
 	case "Pod":
 		return r.reviewPod(ctx, request)
 	}
@@ -129,7 +131,7 @@ func (r reviewer) review(ctx context.Context, request admission.Request) (verdic
 	if active(is) && active(was) && asked > running && r.keepsDown(ctx, ref, before.Metadata.UID, is) {
 		v.patches = append(v.patches, jsonpatch.NewOperation("add", "/spec/replicas", running))
 		v.warnings = append(v.warnings, problem.CountKept.WithFix(fmt.Sprintf("Tidetable kept %d replicas, not %d, as it is asleep or at a ceiling", running, asked),
-			fmt.Sprintf("for more, run kubectl tidetable pin -n %s %s %d", ref.Namespace, ref.Arg(), asked)))
+			fmt.Sprintf("for more, run kubectl tidetable pin -n %s %s %d --at-least --for 2h", ref.Namespace, ref.Arg(), asked)))
 	}
 	if !created {
 		v.warnings = append(v.warnings, undoWarnings(ref, before, after)...)

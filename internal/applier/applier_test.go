@@ -127,11 +127,12 @@ func TestAPausedFloorOutlivesARestart(t *testing.T) {
 func TestThePlannersEstimateIsNotEchoedAsSeenLive(t *testing.T) {
 	h := newHarness(t, 3, "targets=cpu=70%,memory=70%")
 	h.addHPA("web", 2)
+	h.each = map[string]float64{settings.Memory: 8e8}
 	h.publish(3, schedule.Target{Name: settings.Memory, Amount: 7e8, Request: 1e9, FixedPart: 8e8, Quietest: new(8e8), LeftOut: true})
 	h.run(3)
 	h.wantWarning("TargetLeftOut", "memory")
 	if seen := h.status().SeenLive; len(seen) != 0 {
-		t.Errorf("with no usage read, it has seen %v", seen)
+		t.Errorf("with no pod added, it has seen %v", seen)
 	}
 }
 

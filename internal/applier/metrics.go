@@ -32,7 +32,7 @@ type gauges struct {
 	nextHour int32
 	pod      score.Size
 	// aside is set while another install decides, and then there are only problems to show.
-	aside bool
+	aside, overloaded bool
 }
 
 // newGauges is nil for a workload that is not opted in.
@@ -44,7 +44,7 @@ func newGauges(s *snapshot.Snapshot, r *tick.Report) *gauges {
 	}
 	g := &gauges{
 		decision: r.Status.Decision, controls: r.Status.Controls, newest: s.Newest, problems: r.Status.Problems,
-		applied: s.Replicas, floor: r.Floor, placeholders: r.Status.Placeholders.Count,
+		overloaded: r.Overloaded, applied: s.Replicas, floor: r.Floor, placeholders: r.Status.Placeholders.Count,
 		week: s.Week, nextHour: r.Policy.PeakBetween(s.Now, s.Now.Add(time.Hour), r.HPA), pod: s.PodSize(),
 	}
 	for i := range s.Pods {
@@ -68,6 +68,7 @@ var (
 	floorGauge        = gauge("floor_replicas", "The minimum for the workload's HPA.")
 	pendingGauge      = gauge("pending_pods", "The workload's pods that are Pending.")
 	placeholdersGauge = gauge("placeholder_pods", "The placeholders that are asked for.")
+	overloadedGauge   = gauge("overloaded", "1 while the Ready pods are throttled or past their requests, and else 0.")
 	reasonGauge       = gauge("decision_reason", "1 for the reason of the last decision.", "reason")
 	holdGauge         = gauge("hold", "1 for what keeps the count from falling.", "reason")
 	problemGauge      = gauge("problem", "1 for each Warning that still stands.", "reason")
@@ -132,6 +133,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
 func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...string)) {
 	for i, p := range s.problems {
 		if !s.problems[:i].Has(p.Code) {
@@ -150,6 +158,7 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 	set(pendingGauge, float64(s.pending))
 	collectCosts(s, set)
 	set(reasonGauge, 1, string(d.Reason))
+	set(overloadedGauge, oneIf(s.overloaded))
 	if d.Hold != "" {
 		set(holdGauge, 1, string(d.Hold))
 	}
@@ -162,11 +171,7 @@ func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...stri
 			set(controlGauge, now.Sub(written.Since).Seconds(), strings.TrimPrefix(key, settings.Prefix))
 		}
 	}
-	var trusted float64
-	if s.newest != nil && s.newest.Trusted {
-		trusted = 1
-	}
-	set(trustedGauge, trusted)
+	set(trustedGauge, oneIf(s.newest != nil && s.newest.Trusted))
 	if s.newest == nil {
 		return
 	}

@@ -23,7 +23,6 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 	}
 	pods, readings, measured := s.States(), a.readingsOf(t), &in.Measured
 	in.Policy.TimeToStart, t.observer.Doubles = pods.TimeToStart(), s.Doubles
-	leftToHPA := len(s.HPAs) > 0 && pods.Failing(s.Now, in.Policy.Lookahead()) == 0
 	var targets []load.Measured
 	measures := append(s.Measures(in.Policy.Settings), s.WorkMeasures(in.Policy.Settings)...)
 	if backlog := in.Policy.Settings.Backlog.Query; backlog != "" {
@@ -33,7 +32,7 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 		target := load.Measured{Usage: measure.Usage()}
 		if measure.Err != nil && !in.Asleep() {
 			measured.Problems.Add(problem.UsageUnknown.From(measure.Err.Error()).About(measure.Err.Error()))
-		} else if in.Policy.Reads(measure.Target, s.Replicas, leftToHPA) {
+		} else if in.Policy.Reads(measure.Target, s.Replicas) {
 			query := prom.NewQuery(s.Workload, measure)
 			queries = append(queries, query)
 			if r, ok := readings[measure.Target]; ok {

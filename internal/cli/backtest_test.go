@@ -143,7 +143,7 @@ func TestBacktestRefusesWithACauseAndAFix(t *testing.T) {
 		"- --last soon":                      "is not a duration",
 		"- --last 1y":                        "from 5m to 90d",
 		"- --last 7d":                        "try --last 2d",
-		"- -o yaml":                          "use table or json",
+		"- -o yaml":                          "use table, json or patch",
 		"- --set colour=red":                 "no such setting",
 		"- --set targets=cpu=70%,memory=80%": "a file holds one measure",
 		"absent.csv":                         "absent.csv",

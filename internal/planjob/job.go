@@ -20,6 +20,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/core/problem"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
 // Component is the planner's name in Events and in managed fields.
@@ -37,6 +38,9 @@ type Job struct {
 	Now           func() time.Time
 	Log           *slog.Logger
 
+	// applier is the time for which one is known to have run.
+	applier calendar.Interval
+
 	planned, failed, unreachable, queries, samples, bytesWritten atomic.Int64
 }
 
@@ -51,6 +55,7 @@ func (j *Job) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.applier = j.applierSpan(ctx)
 	// One more than the cores keeps them busy while a batch waits for Prometheus.
 	workers := min(runtime.GOMAXPROCS(0)+1, batchesAtOnce, j.Config.Prometheus.MaxConcurrentQueries)
 	var group errgroup.Group

@@ -6,11 +6,15 @@ import (
 	"slices"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -24,6 +28,10 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	if ledger.Format == 0 {
 		ledger.Ledger = score.NewLedger(now)
 	}
+	if was := ledger.Replaced.HPA; was != nil && t.replaced.HPA != nil && t.settings.IsAuto() && !t.settings.Observe {
+		// The target is raised for the sake of an automatic one, so the saving is against the earlier.
+		t.replaced.HPA.Metrics = was.Metrics
+	}
 	// A workload that is made again has forgotten what it ran before Tidetable.
 	ledger.Replaced.HPA = cmp.Or(t.replaced.HPA, ledger.Replaced.HPA)
 	if ledger.Replaced.Replicas == 0 {
@@ -36,6 +44,10 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	if t.err == nil && t.unplannable == nil {
 		news := score.News{Now: now, Schedule: last, Usage: t.usage(last), Pod: t.pod, ReplacedPod: t.templatePod, Replicas: t.Replicas, Observing: t.settings.Observe, Sleep: t.sleep}
 		news.IdleReplicas, news.Settings, news.Objective = ledger.Replaced.Replicas, t.settings, t.past.Objective()
+		news.From = t.optedInAt
+		if !news.Observing {
+			news.From, news.Until = slices.MaxFunc([]time.Time{news.From, j.applier.From}, time.Time.Compare), j.applier.To
+		}
 		if ledger.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min
 		}
@@ -47,11 +59,36 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 	return new(ledger.Total(score.DaysBack(now, 7))), err
 }
 
+// applierSpan returns since when an applier has led, and until when if none does now. It is zero where that cannot be known.
+func (j *Job) applierSpan(ctx context.Context) calendar.Interval {
+	var lease coordinationv1.Lease
+	if j.Install == "" {
+		return calendar.Interval{}
+	}
+	if err := j.Kube.Get(ctx, client.ObjectKey{Namespace: j.Install, Name: applierLease}, &lease); client.IgnoreNotFound(err) != nil {
+		j.Log.Warn("could not read the applier's Lease, so the ledger takes it to have run", "error", err)
+		return calendar.Interval{}
+	}
+	acquired, renewed := lease.Spec.AcquireTime, lease.Spec.RenewTime
+	switch {
+	case acquired == nil || renewed == nil:
+		return calendar.Interval{From: j.Now()}
+	case j.Now().Sub(renewed.Time) > time.Minute:
+		return calendar.Interval{From: acquired.Time, To: renewed.Time}
+	}
+	return calendar.Interval{From: acquired.Time}
+}
+
+const applierLease = "tidetable-applier"
+
 // usage is at the step of seconds where the schedule's slots are that short.
 func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
 	series := plan.Step{Settings: t.settings}.Awake(t.histories())
 	for i, m := range t.measures {
 		history := series[i].History
+		if changing := t.past.Series[i].Changing; len(changing.Points) > 0 {
+			history = history.Join(changing, cmp.Or(history.Start, changing.Start)).Trimmed()
+		}
 		if fine := series[i].Close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
 			history = fine.Trimmed()
 		}
@@ -60,7 +97,7 @@ func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
 			learnt, _ := last.Target(m.Target)
 			request = learnt.Request
 		}
-		usage = append(usage, score.Usage{Target: m.Target, Request: request, History: history})
+		usage = append(usage, score.Usage{Target: m.Target, Request: request, Limit: m.Limit, History: history})
 	}
 	return usage
 }
@@ -77,7 +114,7 @@ func (t *task) replayCounterpart(ledger *store.StoredLedger, news score.News, re
 			target, _ := news.Schedule.Target(u.Target)
 			fixed = target.FixedPart
 		}
-		samples := u.History.From(start.Add(-5 * time.Minute)).Load(fixed)
+		samples := u.History.From(start.Add(-5 * time.Minute)).Unthrottled(u.Limit).Load(fixed)
 		if len(samples) < 2 {
 			return none
 		}

@@ -61,9 +61,13 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		t, owner := &task{Workload: s.Workload, settings: s.Settings(install), seenLive: s.Status.SeenLive, broke: s.Status.Broke}, s.Status.Install
 		if t.settings.Scaled() && !s.ScaleRules.NoWrite.ScalesAnother() && (owner == "" || j.Install == "" || owner == j.Install) {
 			t.replaced, t.changes = store.Replaced{Replicas: s.OptInReplicas()}, s.Status.Changes
-			t.sleep, t.placeholders = s.Status.Sleep, s.Status.Placeholders
+			t.sleep, t.placeholders, t.optedInAt = s.Status.Sleep, s.Status.Placeholders, s.Status.OptedInAt
+			if !s.Status.OptedIn && s.Status.Format > 0 {
+				// It has opted out before, and no applier has seen it come back.
+				t.optedInAt = j.Now()
+			}
 			if hpa := s.HPAs.First(); hpa != nil {
-				t.replaced.HPA = hpa.OwnersSpec()
+				t.replaced.HPA = hpa.ReplacedSpec()
 			} else if json.Unmarshal(s.Status.ReplacedHPA, &t.replaced.HPA) != nil {
 				t.replaced.HPA = nil
 			}

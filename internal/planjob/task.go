@@ -33,6 +33,7 @@ type task struct {
 	// These are for the ledger.
 	pod, templatePod score.Size
 	replaced         store.Replaced
+	optedInAt        time.Time
 	changes          []score.Change
 	placeholders     score.Meter
 

@@ -270,6 +270,19 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   namespace: "tidetable"
+  name: tidetable-planner-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get]}
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tidetable"
   name: tidetable-applier-self
   labels:
     app.kubernetes.io/name: tidetable
@@ -298,6 +311,20 @@ rules:
     resources: [secrets]
     resourceNames: [tidetable-webhook]
     verbs: [list, watch, update]
+---
+# Source: tidetable/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "tidetable"
+  name: tidetable-planner-self
+  labels:
+    app.kubernetes.io/name: tidetable
+    app.kubernetes.io/instance: "tidetable"
+    app.kubernetes.io/component: planner
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidetable-planner-self}
+subjects:
+  - {kind: ServiceAccount, namespace: "tidetable", name: tidetable-planner}
 ---
 # Source: tidetable/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -655,3 +682,22 @@ webhooks:
           o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
           oldObject != null && has(oldObject.spec.replicas) &&
           (has(object.spec.replicas) ? object.spec.replicas : 1) != oldObject.spec.replicas
+  - name: scales.tidetable.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: "tidetable"
+        name: tidetable-webhook
+        path: /deployments
+    rules:
+      - {apiGroups: [apps], apiVersions: ["*"], resources: [deployments/scale], operations: [UPDATE], scope: Namespaced}
+      - {apiGroups: [apps], apiVersions: ["*"], resources: [statefulsets/scale], operations: [UPDATE], scope: Namespaced}
+      - {apiGroups: [argoproj.io], apiVersions: ["*"], resources: [rollouts/scale], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      # It only warns, so no controller's wake waits for it.
+      - name: a-person-scales-from-zero
+        expression: >-
+          !request.userInfo.username.startsWith('system:') && (!has(oldObject.spec.replicas) || oldObject.spec.replicas == 0)

@@ -173,7 +173,7 @@ func (t trial) allowed() []float64 {
 			wanted[i] = min(planned, slices.Max(wanted[max(0, i-int(burstKept/Tick)):i+1]))
 		}
 	}
-	allowed, held := make([]float64, len(wanted)), 0.0
+	allowed, held, heldPods := make([]float64, len(wanted)), 0.0, int32(0)
 	for i, m := range t.ours {
 		// It rises one start ahead, and falls one delay later, or one long window later while pods are in trouble.
 		ahead, behind, active := t.Pods.StartTime+delay, 2*delay, t.faultsAt(m.At)
@@ -185,12 +185,16 @@ func (t trial) allowed() []float64 {
 		if m.Invalid || m.Paused || t.overloaded(m) || active.has(Blind, Unscraped, Down, NoScales, NoMinimums) {
 			before := t.ours[max(0, i-1)]
 			held = max(cmp.Or(held, before.reserved()), allowed[i])
+			if m.Found > before.Replicas {
+				heldPods = m.Found
+			}
+			// A hold keeps pods, whatever their size becomes.
 			if m.Found > before.Replicas || m.Size > before.Size {
-				held = max(held, float64(m.Found)*m.Size)
+				held = max(held, float64(max(m.Found, heldPods))*m.Size)
 			}
 			allowed[i], wanted[i] = held, max(wanted[i], min(held, m.reserved()))
 		} else {
-			held = 0
+			held, heldPods = 0, 0
 		}
 	}
 	return allowed

@@ -2,6 +2,7 @@ package closedloop
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ func (t trial) keepsItsGuard() error {
 		if !m.Slow || hindered || m.Paused || m.Invalid || m.Capped || m.Pin > 0 || m.Replicas >= m.Decision.Max {
 			slowFor = 0
 		}
-		if slowFor > allowed && t.Settings["guard"] != "" && !t.KeepHPA {
+		if slowFor > allowed && t.Settings["guard"] != "" {
 			return fmt.Errorf("load has broken its guard for %s: %+v", slowFor, m)
 		}
 	}
@@ -70,6 +71,32 @@ func TestAGuardIsKeptWithFewPods(t *testing.T) {
 			slow, pods := slowAndPods(Run(sc).moments, c.from)
 			if full := cores / pods; slow > 0.01 || full < c.least || full > c.most {
 				t.Errorf("%.1f%% of demand was slow, with pods at %.2f of their request, want %g to %g", 100*slow, full, c.least, c.most)
+			}
+		})
+	}
+}
+
+func TestAnAutomaticTargetSavesUnderAnHPAThatIsItsBackstop(t *testing.T) {
+	skipIfShort(t)
+	const stopped = optIn + 12*time.Hour
+	for name, knee := range map[string]float64{"alone": 0, "with a guard": 0.6} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sc := healthy(func(at time.Duration) float64 { return 30 + 20*math.Sin(2*math.Pi*float64(at)/float64(day)) })
+			sc.Length, sc.Settings["targets"], sc.HPA.Targets = stopped+12*time.Hour, "cpu=auto", []settings.Target{{Name: settings.CPU, Share: 0.9}}
+			if knee > 0 {
+				sc = guarded(sc, knee)
+			}
+			_, alone := slowAndPods(Run(sc).moments[:stopped/Tick], optIn+2*time.Hour)
+			sc.KeepHPA, sc.Faults = true, []Fault{{Kind: Down, From: stopped, To: endless}}
+			run := Run(sc).moments
+			slow, pods := slowAndPods(run[:stopped/Tick], optIn+2*time.Hour)
+			if pods > 1.03*alone || knee > 0 && slow > 0.01 {
+				t.Errorf("it runs %.1f pods, and %.1f without the HPA; %.1f%% was slow", pods, alone, 100*slow)
+			}
+			// The load doubles while Tidetable is stopped.
+			if i := slices.IndexFunc(run[stopped/Tick:], func(m Moment) bool { return m.Load > 1.02*m.Requested }); i >= 0 {
+				t.Errorf("the HPA did not carry on: %+v", run[stopped/Tick:][i])
 			}
 		})
 	}

@@ -172,7 +172,7 @@ func (t *tidetable) observe(now time.Time, s *tick.Snapshot) {
 	var targets []load.Measured
 	for _, u := range t.measures(now, s, pods) {
 		target := load.Measured{Usage: u}
-		if s.Policy.Reads(u.Target, t.replicas, t.hpa != nil && pods.Failing(now, s.Policy.Lookahead()) == 0) {
+		if s.Policy.Reads(u.Target, t.replicas) {
 			target.Reading = t.monitor.reading(u.Target, t.Heap)
 		}
 		if u.Target == queue {

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -22,17 +21,20 @@ func TestAnAutomaticTargetSavesOnceItsForecastIsTrusted(t *testing.T) {
 	wantNoEvent(t, web, "RequestsChanged")
 }
 
-func TestAnAutomaticTargetSaysHowToReplaceItsHPA(t *testing.T) {
+func TestAnAutomaticTargetSavesUnderAnHPA(t *testing.T) {
 	bed := testbed.New(t)
-	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("targets", "cpu=auto"), Model: steadyCPU(0.3)})
+	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 10, Settings: brisk("targets", "cpu=auto"), Model: steadyCPU(6.8)})
+	web.Backfill(threeDays)
 	bed.Apply(hpaManifest(2, 20, 70)).OK()
-	bed.StartApplier()
-	_, commands, _ := strings.Cut(web.AwaitEvent("Warning AutoUnderHPA", "cannot save", "min-replicas=2", "max-replicas=20").Message, "run kubectl ")
-	for command := range strings.SplitSeq(commands, ", and then kubectl ") {
-		bed.Kubectl(strings.Fields(command)...).OK()
-	}
-	setCPU(web, 2.6)
-	web.AwaitEvent("LiveUsage")
-	setCPU(web, 0.3)
-	web.AwaitReplicas(2)
+	bed.Plan().OK()
+	applier := bed.StartApplier()
+	web.AwaitEvent("Warning AutoUnderHPA", "saves nothing", "set a guard")
+	web.Set("max-utilization", "90%")
+	web.AwaitEvent("Warning AutoUnderHPA", "raise its target to 90%")
+	bed.Apply(hpaManifest(2, 20, 90)).OK()
+	hpaSays(bed, "8 2")
+	setCPU(web, 9.8)
+	hpaSays(bed, "11 2")
+	setCPU(web, 30)
+	applier.AwaitMetric(1, "tidetable_overloaded")
 }

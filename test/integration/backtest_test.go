@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 	"github.com/tidetable/tidetable/test/internal/testbed"
@@ -28,8 +29,10 @@ type replayed struct {
 	Name, Targets, Error string
 	Notes                []string
 	Proposal             struct {
-		Gain, Risk    string
-		Set, Commands []string
+		Gain, Risk, Short, Deployer string
+		Set, Commands, WayBack      []string
+		HPATarget                   int32
+		Requests                    []requests.Advice
 		score.Comparison
 	}
 	backtest.Result
@@ -111,10 +114,13 @@ func TestBacktestsProposalSurvivesBeingApplied(t *testing.T) {
 	surgingApp(bed, testbed.Spec{Name: "web", Replicas: 12})
 	surgingApp(bed, testbed.Spec{Name: "fixed", Replicas: 16})
 	bed.Apply(hpaManifest(3, 40, 50)).OK()
-	all := backtestJSON[[]replayed](bed, "-n", bed.Namespace, slowStart, "--core-hour-price=0.5")
+	all := backtestJSON[[]replayed](bed, "-n", bed.Namespace, slowStart, "--core-hour-price=0.5", "--set=max-utilization=90%")
 	if fixed := all[0].Proposal; fixed.Gain != "Saves" || fixed.Rival.CoreHours != all[0].Outcome(backtest.Static).PodHours || *fixed.SavedCost != fixed.Saving.CoreHours/2 ||
-		strings.Join(fixed.Set, " ") != "application-time-to-start=5m targets=cpu=auto min-replicas=2" {
+		strings.Join(fixed.Set, " ") != "application-time-to-start=5m max-utilization=90% targets=cpu=auto" {
 		t.Errorf("for a fixed count it proposes %+v", fixed)
+	}
+	if under := all[1].Proposal; under.HPATarget != 90 || strings.Contains(strings.Join(under.Commands, " "), "delete") {
+		t.Errorf("under an HPA it proposes %+v", under)
 	}
 	for _, before := range all {
 		for _, command := range before.Proposal.Commands {
@@ -122,7 +128,7 @@ func TestBacktestsProposalSurvivesBeingApplied(t *testing.T) {
 		}
 		_, name, _ := strings.Cut(before.Name, "/")
 		after := backtestJSON[replayed](bed, "deployment/"+name)
-		if got, want := after.Outcome(backtest.Tidetable).PodHours, before.Proposal.Tidetable.PodHours; math.Abs(got-want) > 0.02*want || after.Targets != "cpu=auto" || after.Today == backtest.HPA {
+		if got, want := after.Outcome(backtest.Tidetable).PodHours, before.Proposal.Tidetable.PodHours; math.Abs(got-want) > 0.02*want || after.Targets != "cpu=auto" || after.Today != before.Today {
 			t.Errorf("%s takes %g pod-hours at %s, and %g were promised by %q", name, got, after.Targets, want, before.Proposal.Commands)
 		}
 	}
@@ -181,7 +187,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	mux := http.NewServeMux()
 	mux.Handle(prefix+"/", http.StripPrefix(prefix, bed.Prometheus))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet {
+		if r.Method != http.MethodGet && r.URL.Query().Get("dryRun") != "All" {
 			t.Errorf("the backtest sent %s %s", r.Method, r.URL)
 		}
 		apiServer.ServeHTTP(w, r)
@@ -189,7 +195,7 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	front := httptest.NewServer(mux)
 	defer front.Close()
 	got := runBacktest(bed, append(args, "--server", front.URL)...).OK()
-	if !strings.Contains(got.Stdout, "Prediction helps") {
+	if !strings.Contains(got.Stdout, "/web: Saves") {
 		t.Errorf("got\n%s", got.Stdout)
 	}
 }

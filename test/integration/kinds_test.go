@@ -39,7 +39,7 @@ func TestAStatefulSetWorksAsItsNamesakeDeploymentDoes(t *testing.T) {
 	term.await("status", "web 2/2 Scheduled", "statefulset/web 4/4 Scheduled")
 	term.run("show sts web").says("statefulset/web has 4 replicas", "as they start in turn")
 	term.run("history statefulset/web").says("in force")
-	term.run("backtest statefulset/web --last 1h --config " + bed.ConfigFile()).says("statefulset/web: 1h up to")
+	term.run("backtest statefulset/web --last 1h --config "+bed.ConfigFile()).says("statefulset/web: ", "1h up to")
 	term.run("pin statefulsets.apps/web 5 --for 1h --wait 1m").says("5 replicas")
 	bed.Must(deployment.Between(2, 2)())
 	term.run("resume sts/web").says("cleared pin")

@@ -78,7 +78,7 @@ func TestPluginPinsPausesAndResumes(t *testing.T) {
 	term.run("pin web 9 --wait 1m --until", inTokyo).says(inTokyo+" JST", "it will stop at the maximum of 6")
 	web.AwaitReplicas(6)
 	object := recordOf(t, bed, web).Object
-	if _, end, _ := control.ParsePin(object.Annotations[control.PinKey], time.Now()); !end.Equal(until) {
+	if pin, _ := control.ParsePin(object.Annotations[control.PinKey], time.Now()); !pin.Until.Equal(until) {
 		t.Errorf("the pin is %q, want it to end at %s", object.Annotations[control.PinKey], until)
 	}
 	// Flux reverts what a manager whose name starts with kubectl has written.

@@ -39,6 +39,10 @@ status: {allocatable: {cpu: "40", memory: 400Gi, pods: "110"}}
 	term.run("outlook web --at " + day.AddDate(0, 0, 1).Format(time.DateOnly)).says("the peak is 2 replicas")
 	term.run("show web --at", sale+" 12:00").says("12 replicas planned (Scheduled)", "Estimate:")
 
+	term.run("outlook web --at "+sale, "--set", "windows="+sale+", x2").says("the peak is 24 replicas")
+	term.run("outlook web --set targets=cpu=20%").says("web").omits("the peak is 2 replicas", "the peak is 12 replicas")
+	term.run("outlook web --set tolerance=lots").ends(1, "--set tolerance")
+
 	api.Set("windows", sale+" 18:00 for 2h, at least 90")
 	term.run("outlook --at "+sale).says("It does NOT fit.", "only 38 of its 90 fit", "no room for more CPU")
 	wantFindings(term, 2, "warning api room: 52 pods of the window")

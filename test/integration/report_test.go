@@ -1,11 +1,18 @@
 package integration
 
 import (
+	"encoding/csv"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/score"
@@ -17,8 +24,10 @@ type reported struct {
 	Name, Replaced, Advice                            string
 	Hours, MissingHours, ObservedHours, UsedCoreHours float64
 	ForecastError, ForecastCoverage                   float64
+	OffHours                                          float64
 	score.Comparison
-	Days []score.Row
+	WouldHave score.Comparison
+	Days      []score.Row
 }
 
 type statement struct {
@@ -73,7 +82,7 @@ func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
 		"served": {got.of(web).Tidetable.Served, 1, 0}, "error": {got.of(web).ForecastError, 0, 0.02}, "coverage": {got.of(web).ForecastCoverage, 1, 0.05},
 		"missing": {got.of(gappy).MissingHours, 2, 0.2}, "minutes short": {got.of(short).Tidetable.MinutesShort, 720, 5},
 		"observed": {got.of(watched).ObservedHours, hours, 0.1}, "would have": {got.of(watched).Tidetable.CoreHours, 12*12 + 3*(hours-12), 6},
-		"the total": {got.Total.Rival.CoreHours, 14 * (4*hours - 2), 8},
+		"the total": {got.Total.Rival.CoreHours, 14 * (3*hours - 2), 8}, "apart from it": {got.Total.WouldHave.Rival.CoreHours, 14 * hours, 2},
 	} {
 		if math.Abs(c[0]-c[1]) > c[2] {
 			t.Errorf("%s: got %g, want %g ± %g", what, c[0], c[1], c[2])
@@ -84,6 +93,21 @@ func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
 	}
 	term.run("report").says("than a replay of what it replaced", "TOTAL", "would have", "few: The target leaves too little headroom", "Missing data", "gap:")
 	term.run("report seen").says("Tidetable would have reserved", "remove mode=observe")
+	bed.Kubectl("label", "deployment", "web", "gap", "team=shop").OK()
+	bed.Kubectl("label", "namespace", bed.Namespace, "team=ops").OK()
+	term.run("report --by label=team").says("TEAM RESERVED", "ops", "shop", "some observed", "Usage is unknown for")
+	rows, err := csv.NewReader(strings.NewReader(term.run("report --by label=team --by month -o csv").Stdout)).ReadAll()
+	bed.Must(err)
+	var saved float64
+	for _, row := range rows[1:] {
+		if cell, _ := strconv.ParseFloat(row[slices.Index(rows[0], "savedCoreHours")], 64); row[0] == "shop" && row[1] >= got.From.Format("2006-01") {
+			saved += cell
+		}
+	}
+	if want := got.of(web).Saving.CoreHours + got.of(gappy).Saving.CoreHours; math.Abs(saved-want) > 0.01 {
+		t.Errorf("the shop saved %g, and its rows are %q", want, rows)
+	}
+	term.run("report --by team").ends(1, "label=team")
 	term.run("report --last 12h").ends(1, "write whole days")
 	term.run("report --core-hour-price 0,03").ends(1, "decimal point")
 	term.run("show web --at", rise.Add(time.Hour).UTC().Format(time.RFC3339)).says("had 12 pods", "filled up to 8.0", "the schedule had 12")
@@ -127,4 +151,56 @@ func TestTheLedgerRemembersADeletedHPAAndWhyTheCountChanged(t *testing.T) {
 	_, err = ledger.Save(t.Context(), kubeClientFor(bed, bed.Kubeconfig), during)
 	bed.Must(err)
 	term.run("show web --at", during.Add(-time.Hour/2).UTC().Format(time.RFC3339)).says("had 7 replicas, since", "LiveUsage: live usage needs", "plan asked for 4", "5 Window")
+}
+
+func TestReportCountsThrottledAndRestartingPodsAsShort(t *testing.T) {
+	bed := testbed.New(t)
+	term, now := terminal{t, bed}, time.Now()
+	limited := func(d *appsv1.Deployment) {
+		d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"cpu": resource.MustParse("1")}
+	}
+	throttled := bed.Deploy(testbed.Spec{Name: "throttled", Replicas: 2, Settings: brisk(), Model: steadyCPU(2), Edit: limited})
+	throttled.Backfill(testbed.History{Span: 5 * time.Hour, Every: 30 * time.Second, Replicas: func(time.Time) int { return 2 }})
+	// For half an hour its load doubles, and a pod is replaced each minute.
+	began := now.Add(-2 * time.Hour).Truncate(time.Minute)
+	incident := func(at time.Time) bool { return !at.Before(began) && at.Before(began.Add(30*time.Minute)) }
+	restarting := bed.Deploy(testbed.Spec{Name: "restarting", Replicas: 4, Settings: brisk(), Model: testbed.Model{CPU: func(at time.Time) float64 {
+		return map[bool]float64{false: 3, true: 6}[incident(at)]
+	}}})
+	restarting.Backfill(testbed.History{Span: 5 * time.Hour, Every: 30 * time.Second, Replicas: func(at time.Time) int {
+		return map[bool]int{false: 4, true: 5}[incident(at) && at.Minute()%3 != 0]
+	}})
+	bed.Configure("prometheus: {scrapeInterval: 30s}")
+	planSince(t, bed, now.Add(-4*time.Hour), time.Hour)
+	got := fromJSON[statement](term.run("report -o json"))
+	if served := got.of(throttled).Tidetable.Served; served > 0.7 {
+		t.Errorf("at its limit, it served %g", served)
+	}
+	if r := got.of(restarting); r.Tidetable.MinutesShort < 25 || r.MissingHours > 0.1 {
+		t.Errorf("it was short for %g minutes, and %g hours are unknown", r.Tidetable.MinutesShort, r.MissingHours)
+	}
+}
+
+func TestReportCreditsNoTimeInWhichTidetableWasNotInCharge(t *testing.T) {
+	for name, flags := range map[string][]string{"no applier has run": {"--install-namespace"}, "it has just opted in again": nil} {
+		t.Run(name, func(t *testing.T) {
+			bed := testbed.New(t)
+			term := terminal{t, bed}
+			web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 8, Settings: brisk(), Model: steadyCPU(1)})
+			web.Backfill(testbed.History{Span: 5 * time.Hour, Every: 30 * time.Second})
+			bed.Configure("prometheus: {scrapeInterval: 30s}")
+			planSince(t, bed, time.Now().Add(-3*time.Hour), oneDay)
+			if flags == nil {
+				bed.StartApplier()
+				bed.Kubectl("wait", "configmap/tidetable-web", `--for=jsonpath={.data.status\.json}`).OK()
+			} else {
+				flags = append(flags, bed.Namespace)
+			}
+			bed.Plan(flags...).OK()
+			if got := fromJSON[statement](term.run("report -o json")).Total; got.OffHours < 2.8 || got.Saving.CoreHours > 0.1 {
+				t.Errorf("it is credited with %+v", got)
+			}
+			term.run("report").says("not in charge")
+		})
+	}
 }

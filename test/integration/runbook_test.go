@@ -100,6 +100,8 @@ func TestEveryCommandOfTheRunbookDoesWhatItSays(t *testing.T) {
 		{command: "rollout restart", prints: "restarted"},
 		{command: "patch cronjob", prints: "patched"},
 		{command: "create job", prints: "created"},
+		{command: "--at-least", replicas: 12},
+		{command: "tidetable resume web", replicas: 6},
 		{command: "max-replicas=200", prints: "annotated"},
 		{command: "get events", prints: "FailedScheduling"},
 		{command: "describe resourcequota"},

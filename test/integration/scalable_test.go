@@ -78,7 +78,7 @@ func TestALeaderWorkerSetIsScaledByItsLeaders(t *testing.T) {
 	leaders.AwaitReplicas(4)
 	applier.AwaitMetric(4, "tidetable_applied_replicas", `deployment="leaderworkerset/llm"`)
 	term.await("status", "leaderworkerset/llm 4/4 Scheduled")
-	term.run("backtest lws/llm --last 1h").says("leaderworkerset/llm: 1h up to")
+	term.run("backtest lws/llm --last 1h").says("leaderworkerset/llm: ", "1h up to")
 	term.run("pin llm 5 --for 1h --wait 1m").says("5 replicas")
 	term.run("resume lws/llm").says("cleared pin")
 
@@ -104,7 +104,7 @@ func TestAnUnusualKindIsScaledAsAnHPAWould(t *testing.T) {
 	bed.InstallCRDs("-f", bed.WriteFile("crd.yaml", poolCRD))
 	pods := bed.Deploy(testbed.Spec{Name: "api-server", Replicas: 2, Model: steadyCPU(2.6)})
 	create := func(name, spec string) {
-		bed.Apply(fmt.Sprintf(`{apiVersion: example.com/v2, kind: Rollout, metadata: {name: %s, annotations: {tidetable.io/enabled: 'true', tidetable.io/targets: cpu=700m}}, spec: %s}`, name, spec)).OK()
+		bed.Apply(fmt.Sprintf(`{apiVersion: example.com/v2, kind: Rollout, metadata: {name: %s, annotations: {tidetable.io/enabled: 'true', tidetable.io/targets: cpu=700m, tidetable.io/scale-down-delay: 2s}}, spec: %s}`, name, spec)).OK()
 	}
 	create("api", "{instances: 2, selector: 'app in ("+pods.Workload().PodLabels["app"]+")'}")
 	create("blind", "{instances: 3}")

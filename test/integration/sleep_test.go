@@ -85,8 +85,8 @@ func TestReportAndBacktestKnowOfSleep(t *testing.T) {
 	if plan := wantFlatPlan(t, bed, web, 3); !plan.Trusted {
 		t.Errorf("sleep cost the forecast its trust: %s", plan.Why)
 	}
-	// It ran for one hour, and slept for four.
-	term.run("report web").says("slept 8", "less than a replay").omits("gaps")
+	// It ran for one hour with no applier, and slept for four.
+	term.run("report web").says("slept 100%", "not in charge for", "less than a replay").omits("gaps")
 	window := fmt.Sprintf("windows=daily %s for 6h, at most 0", now.Add(-12*time.Hour).UTC().Format("15:04"))
 	term.run("backtest deployment/web --last 12h --config "+bed.ConfigFile(), "--set", window).says("A window lets it sleep")
 }

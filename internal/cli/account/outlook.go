@@ -23,6 +23,7 @@ func Outlook(env term.Env) *cobra.Command {
 	var output term.OutputFlag
 	var prices score.Prices
 	var at string
+	var set []string
 	cmd := &cobra.Command{
 		Use:   "outlook [NAME...]",
 		Short: "Say what a day will ask for, and whether that fits",
@@ -32,7 +33,7 @@ what would be clipped is named.
 
 A date beyond the schedule is forecast from the history of that weekday, with
 its windows on top and no growth. Live usage may add to any count.`,
-		Example: term.Examples(env, "Will the sale fit?", "outlook -A --at 2027-11-26", "The next 24 hours of one namespace", "outlook -n shop"),
+		Example: term.Examples(env, "Will the sale fit?", "outlook -A --at 2027-11-26", "What would a window do?", "outlook web --set 'windows=daily, x2'"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			term.SetHeapGrowth(200)
 			if _, _, err := dayOf(at, env.Now(), time.UTC); err != nil && !errors.Is(err, errOver) {
@@ -46,7 +47,7 @@ its windows on top and no growth. Live usage may add to any count.`,
 			if len(subjects) == 0 && listErr != nil {
 				return listErr
 			}
-			p, err := lookAhead(cmd.Context(), in, subjects, at, prices)
+			p, err := lookAhead(cmd.Context(), in, subjects, at, set, prices)
 			if err != nil {
 				return err
 			}
@@ -63,6 +64,7 @@ its windows on top and no growth. Live usage may add to any count.`,
 	flags.RegisterConfig(cmd)
 	output.Register(cmd)
 	money.Register(cmd, &prices)
+	cmd.Flags().StringArrayVar(&set, "set", nil, "a setting to try as `key=value`, with the key of its annotation; nothing is written")
 	cmd.Flags().StringVar(&at, "at", "", "the `DATE`, in the workloads' time zone or in UTC if they differ; with a time, the 24 hours from it (default now)")
 	return cmd
 }
@@ -82,7 +84,12 @@ func dayOf(text string, now time.Time, zone *time.Location) (from, to time.Time,
 	return latest(from, now.Truncate(time.Second)), to, nil
 }
 
-func lookAhead(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, at string, prices score.Prices) (*prospect, error) {
+func lookAhead(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, at string, set []string, prices score.Prices) (*prospect, error) {
+	for _, s := range subjects {
+		if err := s.Try(set); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Key(), err)
+		}
+	}
 	zone := time.UTC
 	if len(subjects) > 0 && !slices.ContainsFunc(subjects, func(s *inspect.Subject) bool { return s.Zone().String() != subjects[0].Zone().String() }) {
 		zone = subjects[0].Zone()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tidetable/tidetable/internal/cli/inspect"
 	"github.com/tidetable/tidetable/internal/cli/kube"
@@ -25,7 +26,11 @@ type statement struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
 	Items []*entry  `json:"items"`
-	Total figures   `json:"total"`
+	// Groups are the totals that --by asks for.
+	Groups []*group `json:"groups,omitempty"`
+	Total  figures  `json:"total"`
+
+	by []string
 }
 
 // figures are those of one workload, or of all. The rival is what Tidetable replaced.
@@ -34,9 +39,13 @@ type figures struct {
 	Hours         float64 `json:"hours"`
 	MissingHours  float64 `json:"missingHours"`
 	ObservedHours float64 `json:"observedHours"`
+	// OffHours are further ones, in which it was opted out or paused, or no applier ran.
+	OffHours float64 `json:"offHours,omitempty"`
+	// Comparison is of what Tidetable did, and WouldHave of observe mode. A workload that only observed has the second in both.
 	score.Comparison
-	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
-	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
+	WouldHave     *score.Comparison `json:"wouldHave,omitempty"`
+	UsedCoreHours float64           `json:"usedCoreHours,omitempty"`
+	UsedGiBHours  float64           `json:"usedGibHours,omitempty"`
 	// AsleepHours are the part of Hours with no pods, and Placeholders the part of what Tidetable reserved that was not real pods.
 	AsleepHours  float64        `json:"asleepHours,omitempty"`
 	Placeholders score.Reserved `json:"placeholders,omitzero"`
@@ -47,6 +56,8 @@ type figures struct {
 	GuardMet *float64 `json:"guardMet,omitempty"`
 	// StartedInTime is the same for a backlog.
 	StartedInTime *float64 `json:"startedInTime,omitempty"`
+
+	onlyObserved bool
 }
 
 type entry struct {
@@ -58,10 +69,12 @@ type entry struct {
 	Error  string      `json:"error,omitempty"`
 	Days   []score.Row `json:"days,omitempty"`
 
-	tally    score.Tally
-	ledger   score.Ledger
-	zone     *time.Location
-	from, to time.Time
+	tally     score.Tally
+	namespace string
+	labels    map[string]string
+	ledger    score.Ledger
+	zone      *time.Location
+	from, to  time.Time
 	// short is set where less was served than the workload's service level.
 	short bool
 }
@@ -72,6 +85,7 @@ func Report(env term.Env) *cobra.Command {
 	var output term.OutputFlag
 	var prices score.Prices
 	var last, pagePath string
+	var by []string
 	cmd := &cobra.Command{
 		Use:   "report [NAME...]",
 		Short: "Say whether the forecasts were right, and what was saved",
@@ -81,10 +95,10 @@ what that saved. It reads the ledger that the planner keeps, and no Prometheus.
 The saving is against a replay of what Tidetable replaced: the workload's HPA,
 or its count at opt-in. In observe mode, Tidetable itself is the replay.`,
 		Example: term.Examples(env, "What did last week save?", "report -A --core-hour-price 0.035",
-			"Write a page for a month", "report -n shop --last 30d --report shop.html"),
+			"Write a page for a month", "report -n shop --last 30d --report shop.html", "Each team and month, for a spreadsheet", "report -A --by label=team --by month -o csv"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			days, err := wholeDays(last)
-			if err != nil {
+			from, err := firstDay(env.Now(), last, by)
+			if err = cmp.Or(err, checkGrouping(by)); err != nil {
 				return err
 			}
 			in, err := flags.Inspect(cmd.Context(), env)
@@ -95,7 +109,11 @@ or its count at opt-in. In observe mode, Tidetable itself is the replay.`,
 			if len(subjects) == 0 && err != nil {
 				return err
 			}
-			s := readStatement(cmd.Context(), in, subjects, score.DaysBack(env.Now(), days), prices, pagePath != "")
+			s := readStatement(cmd.Context(), in, subjects, from, prices, pagePath != "")
+			s.group(by, prices)
+			if output.Format == "csv" {
+				return errors.Join(err, s.writeCSV(env.Out, prices), term.SaveAs(pagePath, s.writePage), s.failure())
+			}
 			if len(subjects) == 0 && !output.ForMachine() {
 				in.SayNoneFound("opted-in workloads")
 				return nil
@@ -106,25 +124,31 @@ or its count at opt-in. In observe mode, Tidetable itself is the replay.`,
 	}
 	flags.Register(cmd)
 	flags.RegisterMany(cmd)
-	output.Register(cmd)
+	output.Register(cmd, "csv")
 	money.Register(cmd, &prices)
-	cmd.Flags().StringVar(&last, "last", "7d", "how many `DAYS` to cover, by UTC date and with today among them")
+	cmd.Flags().StringVar(&last, "last", "", "how many `DAYS` to cover, by UTC date and with today among them (default 7d, or all with --by month)")
+	cmd.Flags().StringSliceVar(&by, "by", nil, "add up by `namespace|label=KEY|month`; repeat it for each combination")
 	cmd.Flags().StringVar(&pagePath, "report", "", "also write an HTML page to this `FILE`")
 	return cmd
 }
 
-func wholeDays(text string) (int, error) {
+func firstDay(now time.Time, text string, by []string) (time.Time, error) {
+	if text == "" && slices.Contains(by, byMonth) {
+		// The oldest month would lack its first days.
+		return time.Date(now.UTC().Year(), now.UTC().Month()-13, 1, 0, 0, 0, 0, time.UTC), nil
+	}
+	text = cmp.Or(text, "7d")
 	span, err := calendar.ParseDuration(text)
 	if err != nil || span < calendar.Day || span > score.KeptDays*calendar.Day || span%calendar.Day != 0 {
-		return 0, fmt.Errorf("--last %s: write whole days, from 1d to %dd", text, score.KeptDays)
+		return now, fmt.Errorf("--last %s: write whole days, from 1d to %dd", text, score.KeptDays)
 	}
-	return int(span / calendar.Day), nil
+	return score.DaysBack(now, int(span/calendar.Day)), nil
 }
 
 func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, from time.Time, prices score.Prices, charted bool) *statement {
 	s := &statement{From: in.Env.Now().UTC().Truncate(time.Second), Items: make([]*entry, len(subjects))}
 	kube.ForEach(subjects, func(i int, subject *inspect.Subject) {
-		s.Items[i] = &entry{Name: subject.Key(), zone: subject.Zone()}
+		s.Items[i] = &entry{Name: subject.Key(), zone: subject.Zone(), namespace: subject.Namespace, labels: labels.Merge(subject.NamespaceMeta.Labels, subject.Object.GetLabels())}
 		ledger, err := store.GetLedger(ctx, in.Client, subject.Ref)
 		if err == nil {
 			err = ledger.Damage
@@ -141,15 +165,14 @@ func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.
 			s.Items[i].ledger = score.Ledger{}
 		}
 	})
-	var total score.Tally
-	var missing float64
+	var days []score.Row
 	for _, e := range s.Items {
-		total, missing = total.Plus(e.tally), missing+e.MissingHours
+		days = append(days, e.Days...)
 		if len(e.Days) > 0 {
 			s.From, s.To = earliest(s.From, e.from), latest(s.To, e.to)
 		}
 	}
-	s.To, s.Total = latest(s.From, s.To), figuresOf(total, missing, prices)
+	s.To, s.Total = latest(s.From, s.To), figuresOf(days, prices)
 	// What went unserved matters most, and then what costs most.
 	slices.SortStableFunc(s.Items, func(a, b *entry) int {
 		unserved := func(e *entry) float64 {
@@ -167,11 +190,10 @@ func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.
 func (e *entry) fill(subject *inspect.Subject, ledger *store.StoredLedger, from time.Time, prices score.Prices) {
 	e.ledger, e.Days, e.tally = ledger.Ledger, ledger.Rows(from), ledger.Total(from)
 	e.from, e.to = latest(from, ledger.Since), ledger.Until
-	var missing float64
-	for _, day := range e.Days {
-		missing += day.Missing
+	e.figures = figuresOf(e.Days, prices)
+	if e.onlyObserved {
+		e.Comparison = *e.WouldHave
 	}
-	e.figures = figuresOf(e.tally, missing, prices)
 	if ledger.Format > 0 {
 		e.Replaced = ledger.Replaced.String()
 	}
@@ -189,11 +211,22 @@ func (f figures) objective() string {
 	return ""
 }
 
-func figuresOf(t score.Tally, missing float64, prices score.Prices) figures {
+func figuresOf(days []score.Row, prices score.Prices) figures {
+	var t score.Tally
+	var did, wouldHave score.Sides
+	var missing float64
+	for _, day := range days {
+		active, observed := day.Split()
+		t, did, wouldHave, missing = t.Plus(day.Tally), did.Plus(active), wouldHave.Plus(observed), missing+day.Missing
+	}
 	f := figures{
-		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, Comparison: score.Compare(t.Replaced, t.Ours, prices),
+		Hours: t.Hours, MissingHours: missing, ObservedHours: t.Observed, OffHours: t.Off, Comparison: score.Compare(did.Replaced, did.Ours, prices),
 		UsedCoreHours: t.UsedCoreHours, UsedGiBHours: t.UsedGiBHours, AsleepHours: t.Asleep, Placeholders: t.Placeholders,
 	}
+	if wouldHave != (score.Sides{}) {
+		f.WouldHave = new(score.Compare(wouldHave.Replaced, wouldHave.Ours, prices))
+	}
+	f.onlyObserved = f.WouldHave != nil && did == score.Sides{}
 	f.GuardMet, f.StartedInTime = t.Guard.Share(), t.Backlog.Share()
 	if t.Forecast.Hours > 0 {
 		f.ForecastError, f.ForecastCoverage = new(t.Forecast.WAPE()), new(t.Forecast.Coverage())

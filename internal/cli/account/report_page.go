@@ -20,12 +20,12 @@ func (s *statement) writePage(out io.Writer) error {
 	if s.Total.SavedCost != nil {
 		saved = "Money saved"
 	}
-	rows[0] = []string{"Workload", "Core-hours reserved", "Core-hours used", saved, "Demand served", "Minutes short", "Forecast error", "Bound held", "Note"}
+	rows[0] = []string{rows[0][0], "Core-hours reserved", "Core-hours used", saved, "Demand served", "Minutes short", "Forecast error", "Bound held", "Note"}
 	fleet := report.Section{
 		Callout: s.headline(), Good: s.Total.SavingShare > 0,
 		Table: &report.Table{Header: rows[0], Rows: rows[1 : len(rows)-1], Total: rows[len(rows)-1]},
 	}
-	if len(s.Items) > 1 {
+	if len(s.Items) > 1 && len(s.by) == 0 {
 		fleet.Paragraphs = []string{"Those that missed their service level come first, and then those that reserve most."}
 	}
 	if len(s.Items) > charted {
@@ -84,7 +84,7 @@ func (e *entry) figure() *chart.Figure {
 	load, expected := column(func(s score.Slot) float64 { return float64(s.Peak) }), published(func(s score.Slot) float32 { return s.Expected })
 	ours, rival := column(func(s score.Slot) float64 { return float64(s.Pods) }), column(func(s score.Slot) float64 { return float64(s.Replayed) })
 	ourName, rivalName := "Pods", "Replaced (replay)"
-	if e.wouldHave() {
+	if e.onlyObserved {
 		ours, rival, ourName, rivalName = rival, ours, "Tidetable (replay)", "Pods"
 	}
 	panel := chart.Timeline{Heading: "Plan against load", Unit: "replicas", From: latest(e.from, l.Start), To: e.to, Zone: e.zone, Series: []chart.Series{

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -16,42 +17,65 @@ const (
 	remarkableGap = 15 * time.Minute
 
 	method = "Reserved and used are core-hours, and so is the saving unless prices are given. It is against a replay of what each workload " +
-		"ran before: its HPA, or a fixed count. A row that says \"would have\" was in observe mode, so there Tidetable is the replay. " +
+		"ran before: its HPA, or a fixed count. A row that says \"would have\" was in observe mode, so there Tidetable is the replay, and no total counts it. " +
 		"Served is the share of demand that fitted in the pods' requests, which is only a proxy for latency. Short is the minutes in which " +
-		"some did not. Error is that of the published forecasts, and held is how often their upper bound did."
+		"some did not, or pods were at their CPU limit. Error is that of the published forecasts, and held is how often their upper bound did."
 )
-
-func (f figures) wouldHave() bool { return f.ObservedHours > f.Hours/2 }
 
 // sentence takes what the rival is called where it ran, and where it is a replay.
 func (f figures) sentence(ran, replayed string) string {
-	if f.wouldHave() {
-		return money.Sentence(f.Comparison, true, ran)
+	if f.onlyObserved {
+		return money.Sentence(*f.WouldHave, true, ran)
 	}
-	return money.Sentence(f.Comparison, false, replayed)
+	text := money.Sentence(f.Comparison, false, replayed)
+	if f.WouldHave != nil {
+		text += " Apart from that, observe mode would have saved " + money.Saved(*f.WouldHave) + "."
+	}
+	return text
 }
 
 func (s *statement) headline() string {
-	if s.Total.Hours == 0 {
-		return "Nothing has been recorded yet. The planner starts a ledger at its first run, and adds to it at each later one."
+	if s.Total.Hours+s.Total.Placeholders.PodHours == 0 {
+		return "Nothing has been recorded yet. The planner starts a ledger at its first run, and adds to it at each later one." + s.Total.uncounted()
 	}
 	text := fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(stamp), s.To.UTC().Format(stamp), s.Total.sentence("what ran", "a replay of what it replaced"))
 	if held := s.Total.Placeholders; held.PodHours > 0 {
 		text += fmt.Sprintf(" That counts %s core-hours of placeholders.", money.Amount(held.CoreHours))
 	}
+	return text + s.Total.uncounted()
+}
+
+// uncounted says how much of the time is in no figure.
+func (f figures) uncounted() (text string) {
+	all := f.Hours + f.MissingHours + f.OffHours
+	if f.MissingHours > 0 {
+		text += fmt.Sprintf(" Usage is unknown for %.1f%% of the time.", max(0.1, 100*f.MissingHours/all))
+	}
+	if f.OffHours > 0 {
+		text += fmt.Sprintf(" Tidetable was not in charge for %.1f%% of the time, which is not counted.", max(0.1, 100*f.OffHours/all))
+	}
 	return text
 }
 
 func (s *statement) rows() [][]string {
-	rows := [][]string{{"Workload", "Reserved", "Used", "Saved", "Served", "Short", "Error", "Held", "Note"}}
+	rows := [][]string{{cmp.Or(strings.Join(s.groupNames(), " "), "Workload"), "Reserved", "Used", "Saved", "Served", "Short", "Error", "Held", "Note"}}
 	for _, e := range s.Items {
-		rows = append(rows, append(e.cells(e.Name), e.note()))
+		if len(s.by) == 0 {
+			rows = append(rows, append(e.cells(e.Name), e.note()))
+		}
+	}
+	for _, g := range s.Groups {
+		var note string
+		if g.WouldHave != nil {
+			note = "some observed"
+		}
+		rows = append(rows, append(g.cells(strings.Join(g.Keys, " ")), note))
 	}
 	return append(rows, append(s.Total.cells("TOTAL"), ""))
 }
 
 func (f figures) cells(name string) []string {
-	if f.Hours == 0 {
+	if f.Hours == 0 || f.onlyObserved && f.Rival.PodHours == 0 {
 		return []string{name, "-", "-", "-", "-", "-", "-", "-"}
 	}
 	percent := func(format string, share *float64) string {
@@ -75,7 +99,7 @@ func (e *entry) note() string {
 	switch {
 	case e.Error != "":
 		return "unreadable"
-	case e.wouldHave():
+	case e.onlyObserved:
 		notes = append(notes, "would have")
 	case e.Hours == 0:
 		notes = append(notes, "no record yet")

@@ -16,6 +16,10 @@ import (
 // manifest looks for a count in whatever applies the workload. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
 func (d Workload) manifest() []Finding {
+	if d.Policy.Settings.Observe || d.Policy.Paused {
+		// Nothing would keep the count if it were taken out now.
+		return nil
+	}
 	var applied, owning []metav1.ManagedFieldsEntry
 	for _, entry := range d.Object.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.

@@ -2,6 +2,7 @@ package controls
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,16 +10,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/tidetable/tidetable/internal/applier"
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
+	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
@@ -33,6 +38,8 @@ func Release(env term.Env) *cobra.Command {
 		Long: `Hand workloads back: give each HPA its own minimum again, and leave any other
 workload at the highest of its count, its default replicas and what the last
 week's peak needed. With -A, that includes HPAs whose workload is gone.
+
+Where an HPA once scaled it and is gone, that is printed, ready to apply.
 
 Each is also paused, so that the applier does not take it over again; resume
 undoes that. The chart runs this before an uninstall, with --stop-applier.`,
@@ -63,6 +70,7 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 					err = errors.Join(err, fmt.Errorf("release %s: %w", w.Ref, failure))
 				case outcome != "":
 					fmt.Fprint(env.Out, term.Fill("", fmt.Sprintf("%s released: %s%s", w.Ref, outcome, suffix)))
+					fmt.Fprint(env.Out, replacedHPA(ctx, c, w, env.Now()))
 				case len(args) > 0:
 					fmt.Fprintf(env.Out, "%s is not scaled by Tidetable\n", w.Ref)
 				}
@@ -84,6 +92,28 @@ undoes that. The chart runs this before an uninstall, with --stop-applier.`,
 	dryRun.Register(cmd)
 	cmd.ValidArgsFunction = flags.CompleteNames
 	return cmd
+}
+
+// replacedHPA returns a command that makes a workload's deleted HPA again, or "".
+func replacedHPA(ctx context.Context, c *kube.Cluster, w *workload.Workload, now time.Time) string {
+	var hpa autoscalingv2.HorizontalPodAutoscaler
+	if s, err := snapshot.Read(ctx, c.Client, now, w); err != nil || json.Unmarshal(s.Status.ReplacedHPA, &hpa.Spec) != nil {
+		// The ledger keeps it through an opt-out.
+		if ledger, err := store.GetLedger(ctx, c.Client, w.Ref); err == nil && ledger.Replaced.HPA != nil {
+			hpa.Spec = *ledger.Replaced.HPA
+		}
+	}
+	manifest, err := yaml.Marshal(struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ObjectMeta                         `json:"metadata"`
+		Spec            autoscalingv2.HorizontalPodAutoscalerSpec `json:"spec"`
+	}{metav1.TypeMeta{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler"}, metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}, hpa.Spec})
+	if err != nil || len(w.HPAs) > 0 || hpa.Spec.MaxReplicas == 0 || hpa.Spec.ScaleTargetRef.Name != w.Name {
+		return ""
+	}
+	// No line of YAML is a bare word, so none ends the document early.
+	return "Nothing scales it now. To have the HPA that it had, commit or run this:\n" +
+		c.InSameCluster("kubectl apply -f -") + " <<'EOF'\n" + term.Printable(string(manifest)) + "EOF\n"
 }
 
 // picks returns whether an HPA's target was asked for. With -A alone that is every one, even if it no longer exists.

@@ -30,8 +30,8 @@ func (s *Subject) Advice(t score.Tally, slots []score.Slot) string {
 		return fmt.Sprintf("It uses %.0f%% of its CPU requests, which look oversized; rightsize gives smaller ones.", 100*used)
 	case set.Observe && t.Ours.CoreHours < 0.98*t.Replaced.CoreHours:
 		return "It would save, and keep its service level; remove mode=observe."
-	case len(s.HPAs) > 0 && used > 0 && used < 0.7 && s.HPAs.First().Replaceable():
-		return "Under its HPA it cannot save; backtest gives the settings that replace that."
+	case len(s.HPAs) > 0 && used > 0 && used < 0.7 && s.HPAs.First().CPUShare() > 0 && !set.IsAuto():
+		return "Its HPA's target keeps it from saving; backtest says how far that may rise."
 	case fixedCPU && len(s.HPAs) == 0 && used < 0.7:
 		return fmt.Sprintf("It uses %.0f%% of its CPU requests; set a guard such as latency<0.25, and targets=cpu=auto finds how full it can run.", 100*used)
 	}

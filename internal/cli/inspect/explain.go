@@ -206,7 +206,10 @@ func (s *Subject) whyNotMore() string {
 	d, why := s.Status.Decision, "neither the plan nor live usage asks for more"
 	switch {
 	case d.Reason == decide.AtMaximum:
-		wanted := cmp.Or(s.Status.Controls.Pinned(), max(d.Planned, d.Window, d.Live, d.Max+1))
+		wanted := max(d.Planned, d.Window, d.Live, d.Max+1)
+		if pin := s.Status.Controls.Pinned(); pin > d.Max {
+			wanted = pin
+		}
 		return fmt.Sprintf("it is at the maximum of %d, and at least %d are wanted; raise %s", d.Max, wanted, s.MaximumName())
 	case d.Reason == decide.AtCeiling:
 		return d.Reason.Meaning() + "; a pin outranks that"

@@ -14,13 +14,15 @@ import (
 
 // A Subject is a snapshot, with the applier that serves it.
 type Subject struct {
+	// replanned is set where settings are being tried that the schedule was not planned with.
+	replanned bool
 	snapshot.Snapshot
 	Applier Applier
 }
 
 // Read takes from the status what a person who cannot read the install's configuration would miss.
 func Read(read *snapshot.Snapshot, install settings.Install, applier Applier) *Subject {
-	s, status := &Subject{*read, applier}, read.Status
+	s, status := &Subject{Snapshot: *read, Applier: applier}, read.Status
 	install.Queries = slices.Clone(install.Queries)
 	for _, usage := range status.Usage {
 		if !slices.Contains(install.Queries, usage.Target) && !settings.IsBuiltIn(usage.Target) {

@@ -128,7 +128,7 @@ func (s *Subject) describeControl(key string, o *Override) {
 			o.Brief = fmt.Sprintf("paused (%s)", Between(s.Now, o.Until))
 		}
 	case key == control.PinKey:
-		o.Until, o.Brief = pin.Until, fmt.Sprintf("pin %d (%s)", pin.Replicas, Between(s.Now, pin.Until))
+		o.Until, o.Brief = pin.Until, fmt.Sprintf("pin %s (%s)", strings.Replace(pin.Describe(), "at least ", ">=", 1), Between(s.Now, pin.Until))
 	case key == control.RollbackKey && s.Controls.Rollback.Revision == 0:
 		o.Brief = "rollback default"
 	case key == control.RollbackKey:

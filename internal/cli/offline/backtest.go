@@ -15,6 +15,7 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/snapshot"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
@@ -48,8 +49,13 @@ type study struct {
 
 	scenario backtest.Scenario
 	pod      score.Size
-	// present is how Tidetable runs the workload today, where --set changes that.
-	present *backtest.Scenario
+	// The rest are for a workload. present is how it is scaled today, and today the replay of that.
+	read     *snapshot.Snapshot
+	measured []wantedMeasure
+	present  backtest.Scenario
+	today    *backtest.Result
+	// throttled is the share of the scored span in which its real pods were at their CPU limit.
+	throttled float64
 }
 
 // Backtest returns the command backtest.
@@ -70,10 +76,11 @@ KIND is deployment, statefulset or rollout.
 A workload need not be opted in, and nothing need be installed or is written.
 Its settings, requests, limits, start time and HPA are read from the cluster, and
 its history from Prometheus. A URL such as http://NAME.NAMESPACE.svc:9090 is
-reached through the API server. The result leads with today against Tidetable at
-cpu=auto, and gives the annotations for that.`,
+reached through the API server. It gets one plan for its count and its size, which
+keeps its HPA. -o patch prints that plan as patches to commit.`,
 		Example: fmt.Sprintf(`  %[1]s backtest cpu.csv --capacity 0.5 --set application-time-to-start=3m
   %[1]s backtest deployment/web -n shop --report web.html
+  %[1]s backtest deployment/web -n shop -o patch
   %[1]s backtest -A --core-hour-price 0.035 --gib-hour-price 0.004`, env.Program),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
 	}
@@ -86,7 +93,7 @@ cpu=auto, and gives the annotations for that.`,
 	flags := cmd.Flags()
 	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, or the most that it can do, in the file's unit (default: a twentieth of its high load)")
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
-	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json`")
+	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json|patch`")
 	flags.StringVar(&f.timeline, "timeline", "", "write each policy's replicas every 15 s to this CSV `file`")
 	flags.StringVar(&f.report, "report", "", "write a report with charts to this HTML `file`")
 	return cmd
@@ -107,6 +114,8 @@ func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) err
 		return errors.New("give a file, or -A or -l, and not both")
 	case hasFile && len(args) > 1:
 		return fmt.Errorf("backtest takes one history file, and got %d arguments; write a workload as deployment/NAME", len(args))
+	case hasFile && f.output == "patch":
+		return errors.New("-o patch is for a workload; name it as deployment/NAME")
 	case hasFile:
 		return f.runOnFile(cmd.Context(), env, args[0], last)
 	case f.capacity != 0:
@@ -131,8 +140,8 @@ var otherKind = regexp.MustCompile(`^[a-z][a-z0-9.-]*/[a-z0-9-]+$`)
 
 // check refuses bad flags before any long work, and returns the span to score.
 func (f *backtestFlags) check(cmd *cobra.Command) (time.Duration, error) {
-	if f.output != "table" && f.output != "json" {
-		return 0, fmt.Errorf("--output is %q: use table or json", f.output)
+	if f.output != "table" && f.output != "json" && f.output != "patch" {
+		return 0, fmt.Errorf("--output is %q: use table, json or patch", f.output)
 	}
 	if cmd.Flags().Changed("capacity") && (!(f.capacity > 0) || math.IsInf(f.capacity, 1)) {
 		return 0, fmt.Errorf("--capacity is %v: give the load that fills one replica's request, above 0", f.capacity)
@@ -158,27 +167,23 @@ func (s *study) assumeTimeToStart() {
 	s.note("Pods are taken to start in %s. Give yours with --set application-time-to-start=3m.", calendar.Brief(settings.FallbackTimeToStart))
 }
 
-func (s *study) run(ctx context.Context, prices score.Prices, progress func(done, total int)) (err error) {
+// run replays every policy under the study's own settings.
+func (s *study) run(ctx context.Context, progress func(done, total int)) (err error) {
 	s.Targets = backtest.TargetsText(s.scenario.Settings.Targets)
 	if s.Result, err = backtest.Run(ctx, s.scenario, progress); err != nil {
 		return err
 	}
-	today := s.Outcome(s.Today).Figures
-	if s.Proposal != nil {
-		if s.present != nil {
-			if today, err = s.present.Alone(ctx); err != nil {
-				return fmt.Errorf("replay today's settings: %w", err)
-			}
-		}
-		s.weigh(today, prices)
-	}
 	if target, _ := s.Plans[len(s.Plans)-1].Target(s.scenario.Settings.AutoTarget()); target.Auto != nil {
 		s.note("The last plan's choice: %s", target.Choice())
 	}
-	if s.Guard = s.scenario.Limit(); s.Guard != nil {
+	return nil
+}
+
+func (s *study) learnGuard() {
+	s.Guard = s.scenario.Limit()
+	if s.Guard != nil {
 		s.note("By the whole history, %s. The replay's pods are slow above that load, or above their request where none has broken the guard.", s.guarded().Limit())
 	}
-	return nil
 }
 
 // guarded returns the target that the guard is fitted to.

@@ -43,8 +43,13 @@ func (f *backtestFlags) runOnFile(ctx context.Context, env term.Env, path string
 	if err != nil {
 		return err
 	}
-	if err := s.run(ctx, f.prices, newProgress(env.Err, env.Now, s.Name, 1).of(0)); err != nil {
+	if err := s.run(ctx, newProgress(env.Err, env.Now, s.Name, 1).of(0)); err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	s.learnGuard()
+	if f.prices.Given() {
+		s.Proposal = &proposal{scenario: s.scenario, pod: s.pod, replay: s.Result}
+		s.Proposal.weigh(s.Outcome(s.Today).Figures, s.pod, f.prices)
 	}
 	return f.writeOne(env, s)
 }
@@ -91,7 +96,7 @@ func (f *backtestFlags) fileStudy(env term.Env, path string, last time.Duration)
 		if target.Name != settings.CPU || f.capacity == 0 || f.prices.GiBHour > 0 {
 			return nil, errors.New("a file can be priced only as CPU in cores; give --capacity as a pod's request, and --core-hour-price alone")
 		}
-		st.Proposal, st.pod = &proposal{}, score.Size{Cores: f.capacity}
+		st.pod = score.Size{Cores: f.capacity}
 	}
 	st.scenario.Settings = s
 	s = st.scenario.WithCapacity(s)

@@ -28,9 +28,20 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 	if len(workloads) == 0 {
 		return cmp.Or(listErr, errNoWorkload)
 	}
-	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now()}
+	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now(), rules: &workload.SizeRules{}, named: len(names) > 0}
 	if reader.config, reader.prometheus, err = connectPrometheus(ctx, c, f.set.pairs); err != nil {
 		return err
+	}
+	_, install, _ := c.InstallConfig(ctx)
+	reader.installed = install != nil
+	if !reader.installed {
+		// A Service that cannot be read is known by its name.
+		_ = reader.config.FindPrometheus(ctx, c.Client, c.Namespace)
+	}
+	for _, namespace := range c.Scope() {
+		if err := reader.rules.Read(ctx, c.Client, namespace); err != nil {
+			term.Warn(env, "LimitRanges and quotas are not all checked: "+err.Error())
+		}
 	}
 	if len(names) != 1 {
 		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, workloads))
@@ -46,12 +57,22 @@ func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *wo
 	if err := reader.read(ctx, w, s); err != nil {
 		return err
 	}
-	return s.run(ctx, f.prices, progress)
+	var err error
+	if s.today, err = s.present.AsToday(ctx); err != nil {
+		return err
+	}
+	s.learnGuard()
+	if f.output == "json" || f.timeline != "" {
+		if err := s.run(ctx, progress); err != nil {
+			return err
+		}
+		progress = nil
+	}
+	return reader.propose(ctx, s, f.prices, progress)
 }
 
 // runOnFleet keeps what is done when it is interrupted. It fails only if all did.
 func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader scenarioReader, workloads []*workload.Workload) error {
-	reader.brief = f.output != "json"
 	studies, progress := make([]*study, len(workloads)), newProgress(env.Err, env.Now, term.Counted(len(workloads), "workload"), len(workloads))
 	var group errgroup.Group
 	// One more than the cores keeps them busy while another waits for Prometheus.
@@ -73,10 +94,16 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 	}
 	_ = group.Wait()
 	all := fleet{slices.DeleteFunc(studies, func(s *study) bool { return s == nil }), f.prices}
+	if f.output != "json" {
+		all.putShortFirst()
+	}
 	errs := []error{ctx.Err(), term.SaveAs(f.report, func(out io.Writer) error { return all.page().Write(out) })}
-	if f.output == "json" {
+	switch f.output {
+	case "json":
 		errs = append(errs, term.WriteJSON(env.Out, all.studies))
-	} else {
+	case "patch":
+		errs = append(errs, writePlans(env, all.studies...))
+	default:
 		fmt.Fprint(env.Out, term.Printable(all.text(env.Program)))
 	}
 	var failures []string
@@ -96,17 +123,21 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 
 // slim frees what a fleet's output does not show.
 func (s *study) slim(charted bool) {
-	s.scenario.Measures, s.present = nil, nil
-	if s.Result == nil {
+	s.scenario.Measures, s.scenario.Guarded.Points, s.present, s.read = nil, nil, backtest.Scenario{}, nil
+	if s.Proposal == nil {
 		return
 	}
-	s.Plans, s.Expected, s.Upper = nil, nil, nil
-	for i, outcome := range s.Outcomes {
-		if !charted || outcome.Policy != s.Today {
-			s.Outcomes[i].Replay = backtest.Replay{}
+	s.Proposal.scenario = backtest.Scenario{}
+	for _, r := range []*backtest.Result{s.Result, s.today, s.Proposal.replay} {
+		if r == nil {
+			continue
 		}
-	}
-	if !charted {
-		s.Demand, s.Proposed.Replay = nil, backtest.Replay{}
+		r.Plans, r.Expected, r.Upper = nil, nil, nil
+		if !charted || r == s.Result {
+			r.Demand = nil
+			for i := range r.Outcomes {
+				r.Outcomes[i].Replay = backtest.Replay{}
+			}
+		}
 	}
 }

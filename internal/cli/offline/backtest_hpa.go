@@ -12,7 +12,6 @@ import (
 func (s *study) adoptHPA(hpa *workload.HPA, w *workload.Workload, wanted []wantedMeasure) []wantedMeasure {
 	spec := workload.Autoscaler(hpa.OwnersSpec())
 	s.scenario.HPA = &spec
-	s.note("HPA %s scales it from %d to %d replicas. Tidetable is replayed as it would run: raising that HPA's minimum.", hpa.Name, spec.Min, spec.Max)
 	if hpa.Controller != "" {
 		s.note("%s owns that HPA, so Tidetable would only export the minimum as a metric for it to follow.", hpa.Controller)
 	}

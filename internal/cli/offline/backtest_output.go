@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
 )
@@ -19,23 +20,26 @@ import (
 // writeOne prints the result first, so that a file that cannot be written does not lose it.
 func (f *backtestFlags) writeOne(env term.Env, s *study) error {
 	var err error
-	if f.output == "json" {
+	switch {
+	case f.output == "json":
 		err = term.WriteJSON(env.Out, s)
-	} else {
+	case f.output == "patch":
+		err = writePlans(env, s)
+	case s.today != nil:
+		_, err = io.WriteString(env.Out, term.Printable(s.planText()))
+	default:
 		_, err = io.WriteString(env.Out, term.Printable(s.text()))
 	}
 	return errors.Join(err, term.SaveAs(f.timeline, s.writeTimeline), term.SaveAs(f.report, s.writeReport))
 }
 
+// text is for a file.
 func (s *study) text() string {
 	var b strings.Builder
-	if p := s.Proposal; p != nil {
-		b.WriteString(term.Fill("", s.proposalSentence()) + "\n")
-		if p.Gain != noGain && len(p.Commands) > 0 {
-			b.WriteString(term.Fill("", toApply) + "\n" + p.script() + "\n")
-		}
+	if s.Proposal != nil {
+		b.WriteString(term.Fill("", s.priceSentence()) + "\n")
 	}
-	b.WriteString(term.Fill("", s.Name+": "+s.summary()))
+	b.WriteString(term.Fill("", s.Name+": "+summary(s.Result, s.scenario.Settings)))
 	b.WriteString("\n" + s.table() + "\n" + term.Fill("", s.Verdict.Text))
 	if len(s.Advice) > 0 {
 		b.WriteString("\nRecommended:\n")
@@ -46,24 +50,32 @@ func (s *study) text() string {
 		}
 		b.WriteString(term.Fill("- ", advice.Text))
 	}
-	if len(s.Notes) > 0 {
-		b.WriteString("\nNotes:\n")
-	}
-	for _, note := range s.Notes {
-		b.WriteString(term.Fill("- ", note))
-	}
-	return b.String()
+	return b.String() + listed("Notes", s.Notes)
 }
 
-func (s *study) summary() string {
-	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
-		calendar.Brief(s.To.Sub(s.From)), s.To.In(s.scenario.Settings.Zone).Format("2 Jan 2006 15:04 MST"),
-		s.Targets, s.TimeToStart, 100*s.Trusted)
-	if s.Asleep > 0 {
-		text += fmt.Sprintf(" A window lets it sleep %.0f%% of the time, and the %s pod-hours of demand in that are not scored.", 100*s.Asleep, backtest.Amount(s.Forgone))
+func listed(heading string, items []string) (text string) {
+	for _, item := range items {
+		text += term.Fill("- ", item)
 	}
-	if s.Gaps >= 0.005 {
-		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*s.Gaps)
+	if text == "" {
+		return ""
+	}
+	return "\n" + heading + ":\n" + text
+}
+
+func (s *study) priceSentence() string {
+	return money.Sentence(s.Proposal.Comparison, true, "an HPA at the same target")
+}
+
+func summary(r *backtest.Result, set settings.Settings) string {
+	text := fmt.Sprintf("%s up to %s, at %s. Pods take %s to start. The forecast was trusted %.0f%% of the time.",
+		calendar.Brief(r.To.Sub(r.From)), r.To.In(set.Zone).Format("2 Jan 2006 15:04 MST"),
+		backtest.TargetsText(set.Targets), r.TimeToStart, 100*r.Trusted)
+	if r.Asleep > 0 {
+		text += fmt.Sprintf(" A window lets it sleep %.0f%% of the time, and the %s pod-hours of demand in that are not scored.", 100*r.Asleep, backtest.Amount(r.Forgone))
+	}
+	if r.Gaps >= 0.005 {
+		text += fmt.Sprintf(" Gaps make up %.0f%% of the span, and are not scored.", 100*r.Gaps)
 	}
 	return text
 }

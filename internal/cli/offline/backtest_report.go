@@ -30,20 +30,21 @@ var backtestMethod = report.Section{Heading: "How to read this", Items: []report
 	{Text: "Demand is in replicas: 10 means that it fills the requests of 10 pods."},
 	{Text: "Unserved is the share of demand above the Ready pods' requests. It stands for slow replies, not for lost ones."},
 	{Text: "A pod costs from when it is asked for, and serves once it is Ready."},
-	{Text: "More pods always serve more, so the fair rival is an HPA whose target is moved until it costs the same."},
 }}
 
 func (s *study) writeReport(out io.Writer) error {
+	if s.today != nil {
+		return s.planPage().Write(out)
+	}
 	sections := []report.Section{s.verdictSection()}
 	if s.Proposal != nil {
-		sections[0].Heading = "Every policy at " + s.Targets
-		sections = slices.Insert(sections, 0, s.proposalSection())
+		sections[0].Paragraphs = []string{s.priceSentence()}
 	}
 	if len(s.Advice) > 0 {
 		sections = append(sections, report.Section{Heading: "Recommended", Items: s.adviceItems()})
 	}
 	var whole [][]chart.Panel
-	for _, panel := range s.panels(s.From, s.To, backtest.Tidetable, backtest.HPA, backtest.Paper) {
+	for _, panel := range s.panels(s.Result, s.From, s.To, backtest.Tidetable, backtest.HPA, backtest.Paper) {
 		whole = append(whole, []chart.Panel{panel})
 	}
 	sections = append(sections, report.Section{
@@ -58,22 +59,22 @@ func (s *study) writeReport(out io.Writer) error {
 	}
 	sections = append(sections, report.Section{
 		Heading: "Cost against service", Figure: s.tradeOff(),
-		Paragraphs:  []string{"A large dot is a row of the table, and a small one the same policy at another target. Lower and further left is better."},
+		Paragraphs:  []string{"More pods always serve more, so the fair rival is an HPA that costs the same. A large dot is a row of the table, and a small one the same policy at another target. Lower and further left is better."},
 		Description: "Unserved demand against pod-hours, for Tidetable and the HPA at each target.",
-	}, report.Section{
-		Heading: "The forecast", Figure: s.forecastFigure(),
-		Paragraphs:  []string{"At each time, what the schedule then in force had forecast."},
-		Description: "Demand, with the expected load and its upper bound.",
-	})
-	sections = append(sections, guardchart.Sections(s.guarded(), s.scenario.Settings.Guard)...)
-	if len(s.Notes) > 0 {
-		notes := report.Section{Heading: "Notes"}
-		for _, note := range s.Notes {
-			notes.Items = append(notes.Items, report.Item{Text: note})
-		}
-		sections = append(sections, notes)
+	}, s.forecastSection(s.Result))
+	sections = slices.Concat(sections, guardchart.Sections(s.guarded(), s.scenario.Settings.Guard), s.closingSections())
+	return report.Page{Title: "Backtest of " + s.Name, Subtitle: summary(s.Result, s.scenario.Settings), Sections: sections}.Write(out)
+}
+
+func (s *study) closingSections() []report.Section {
+	notes := report.Section{Heading: "Notes"}
+	for _, note := range s.Notes {
+		notes.Items = append(notes.Items, report.Item{Text: note})
 	}
-	return report.Page{Title: "Backtest of " + s.Name, Subtitle: s.summary(), Sections: append(sections, backtestMethod)}.Write(out)
+	if len(s.Notes) == 0 {
+		return []report.Section{backtestMethod}
+	}
+	return []report.Section{notes, backtestMethod}
 }
 
 func (s *study) verdictSection() report.Section {
@@ -90,37 +91,29 @@ func (s *study) adviceItems() (items []report.Item) {
 	return items
 }
 
-func (s *study) series(name string, shape chart.Shape, c color.Color, values, base []float64) chart.Series {
-	return chart.Series{Name: name, Shape: shape, Color: c, Start: s.From, Step: backtest.Tick, Values: values, Base: base}
+func seriesOf(r *backtest.Result, name string, shape chart.Shape, c color.Color, values, base []float64) chart.Series {
+	return chart.Series{Name: name, Shape: shape, Color: c, Start: r.From, Step: backtest.Tick, Values: values, Base: base}
 }
 
 // panels shows demand against each policy's Ready pods, on one scale.
-func (s *study) panels(from, to time.Time, policies ...backtest.Policy) []chart.Timeline {
-	var outcomes []backtest.Outcome
-	for _, policy := range policies {
-		outcomes = append(outcomes, s.Outcome(policy))
-	}
-	return s.panelsOf(from, to, outcomes...)
-}
-
-func (s *study) panelsOf(from, to time.Time, outcomes ...backtest.Outcome) []chart.Timeline {
+func (s *study) panels(r *backtest.Result, from, to time.Time, policies ...backtest.Policy) []chart.Timeline {
 	var panels []chart.Timeline
 	var top float64
-	for _, o := range outcomes {
-		look := policyLooks[o.Policy]
+	for _, policy := range policies {
+		o, look := r.Outcome(policy), policyLooks[policy]
 		ready := chart.Counts(o.Ready)
 		panel := chart.Timeline{
 			Heading: fmt.Sprintf("%s: %s pod-hours, %s unserved", look.name, backtest.Amount(o.PodHours), backtest.Percent(o.Unserved)),
 			Unit:    "replicas", From: from, To: to, Zone: s.scenario.Settings.Zone,
 		}
-		demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
-		unserved := s.series("Unserved", chart.Excess, chart.Red, s.Demand, ready)
-		pods := s.series("Ready pods: "+look.name, chart.Steps, look.color, ready, nil)
+		demand := seriesOf(r, "Demand", chart.Area, chart.PaleGrey, r.Demand, nil)
+		unserved := seriesOf(r, "Unserved", chart.Excess, chart.Red, r.Demand, ready)
+		pods := seriesOf(r, "Ready pods: "+look.name, chart.Steps, look.color, ready, nil)
 		// From afar a shortfall is as thin as a line, so it goes on top. Up close there is room for the pods that are starting.
 		panel.Series = []chart.Series{demand, pods, unserved}
-		if to.Sub(from) <= 30*s.TimeToStart.Duration {
+		if to.Sub(from) <= 30*r.TimeToStart.Duration {
 			unserved.Color = chart.PaleRed
-			panel.Series = []chart.Series{demand, unserved, s.series("Pods asked for", chart.Dashes, chart.Grey, chart.Counts(o.Replicas), nil), pods}
+			panel.Series = []chart.Series{demand, unserved, seriesOf(r, "Pods asked for", chart.Dashes, chart.Grey, chart.Counts(o.Replicas), nil), pods}
 		}
 		panels, top = append(panels, panel), max(top, panel.Highest())
 	}
@@ -149,7 +142,7 @@ func (s *study) closeUps() (rows [][]chart.Panel) {
 			}
 		}
 		if most > 0 {
-			panels := s.panels(at.Add(-around), at.Add(around), backtest.HPA, backtest.Tidetable)
+			panels := s.panels(s.Result, at.Add(-around), at.Add(around), backtest.HPA, backtest.Tidetable)
 			panels[0].Heading = "The HPA on " + at.In(panels[0].Zone).Format("Mon 2 Jan at 15:04")
 			panels[1].Heading = "Tidetable then: " + moment.name
 			rows = append(rows, []chart.Panel{panels[0], panels[1]})
@@ -180,12 +173,15 @@ func (s *study) tradeOff() *chart.Figure {
 	return &chart.Figure{Rows: [][]chart.Panel{{scatter}}, RowHeight: 270}
 }
 
-func (s *study) forecastFigure() *chart.Figure {
-	demand := s.series("Demand", chart.Area, chart.PaleGrey, s.Demand, nil)
-	panel := chart.Timeline{Heading: "Demand and its forecast", Unit: "replicas", From: s.From, To: s.To, Zone: s.scenario.Settings.Zone, Series: []chart.Series{
-		demand,
-		s.series("Expected", chart.Line, chart.Blue, s.Expected, nil),
-		s.series("Up to the upper bound", chart.Area, chart.PaleBlue, s.Upper, s.Expected),
+func (s *study) forecastSection(r *backtest.Result) report.Section {
+	panel := chart.Timeline{Heading: "Demand and its forecast", Unit: "replicas", From: r.From, To: r.To, Zone: s.scenario.Settings.Zone, Series: []chart.Series{
+		seriesOf(r, "Demand", chart.Area, chart.PaleGrey, r.Demand, nil),
+		seriesOf(r, "Expected", chart.Line, chart.Blue, r.Expected, nil),
+		seriesOf(r, "Up to the upper bound", chart.Area, chart.PaleBlue, r.Upper, r.Expected),
 	}}
-	return &chart.Figure{Rows: [][]chart.Panel{{panel}}, RowHeight: 220}
+	return report.Section{
+		Heading: "The forecast", Figure: &chart.Figure{Rows: [][]chart.Panel{{panel}}, RowHeight: 220},
+		Paragraphs:  []string{"At each time, what the schedule then in force had forecast."},
+		Description: "Demand, with the expected load and its upper bound.",
+	}
 }

@@ -3,6 +3,7 @@ package offline
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,21 +11,31 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
-	"github.com/tidetable/tidetable/internal/draw/chart"
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-// A fleet is the studies of many workloads. Those that were skipped have no Result.
+// A fleet is the studies of many workloads. Those that were skipped have no Proposal.
 type fleet struct {
 	studies []*study
 	prices  score.Prices
+}
+
+// putShortFirst has the worst served on top.
+func (f fleet) putShortFirst() {
+	served := func(s *study) float64 {
+		if s.Proposal == nil || s.Proposal.Short == "" {
+			return 2
+		}
+		return s.Proposal.Rival.Served
+	}
+	slices.SortStableFunc(f.studies, func(a, b *study) int { return cmp.Compare(served(a), served(b)) })
 }
 
 // total adds up the workloads that were replayed, or only those that gain.
 func (f fleet) total(gainers bool) (c score.Comparison, count int) {
 	var today, ours score.Service
 	for _, s := range f.studies {
-		if p := s.Proposal; p != nil && (!gainers || p.Gain != noGain) {
+		if p := s.Proposal; p != nil && (!gainers || p.isAdvised()) {
 			today, ours, count = today.Plus(p.Rival.Service), ours.Plus(p.Tidetable.Service), count+1
 		}
 	}
@@ -39,9 +50,9 @@ func (f fleet) headline() string {
 	var longest, shortest time.Duration
 	var end time.Time
 	for _, s := range f.studies {
-		if s.Result != nil {
-			span := s.To.Sub(s.From)
-			longest, shortest, end = max(longest, span), min(cmp.Or(shortest, span), span), s.To
+		if s.Proposal != nil {
+			span := s.today.To.Sub(s.today.From)
+			longest, shortest, end = max(longest, span), min(cmp.Or(shortest, span), span), s.today.To
 		}
 	}
 	text := fmt.Sprintf("In a replay of %s over the %s up to %s, %s", term.Counted(count, "workload"), calendar.Brief(longest),
@@ -55,11 +66,11 @@ func (f fleet) headline() string {
 	return text
 }
 
-// rows set today against Tidetable, in a column each.
+// rows set today against the plan, in a column each.
 func (f fleet) rows() [][]string {
-	header := []string{"Workload", "Result", "Core-hours today", "Tidetable", "Core-hours saved", "Served today", "Tidetable"}
+	header := []string{"Workload", "Result", "Core-hours", "Plan", "Saved", "Served", "Plan"}
 	if f.prices.Given() {
-		header = []string{"Workload", "Result", "Core-hours today", "Tidetable", "Cost today", "Money saved", "Served today", "Tidetable"}
+		header = []string{"Workload", "Result", "Core-hours", "Plan", "Cost", "Saved", "Served", "Plan"}
 	}
 	row := func(name string, result gain, c score.Comparison) []string {
 		cells := []string{name, string(result), money.Amount(c.Rival.CoreHours), money.Amount(c.Tidetable.CoreHours)}
@@ -85,26 +96,30 @@ func (f fleet) text(program term.Program) string {
 	if f.headline() == "" {
 		return table
 	}
+	var short, left []string
 	var commands string
 	for _, s := range f.studies {
-		if s.Proposal != nil && s.Proposal.Gain != noGain {
-			commands += s.Proposal.script()
+		p := s.Proposal
+		if p == nil {
+			continue
+		}
+		if p.Short != "" {
+			short = append(short, s.Name+": "+p.Short+".")
+		}
+		switch {
+		case p.LeftOut != "":
+			left = append(left, s.Name+": "+p.LeftOut+".")
+		case p.Deployer != "":
+			commands += fmt.Sprintf("# %s: %s owns it, so commit what -o patch prints.\n", s.Name, p.Deployer)
+		case p.isAdvised():
+			commands += strings.Join(p.Commands, "\n") + "\n"
 		}
 	}
 	if commands != "" {
-		commands = "\n" + term.Fill("", toApply) + "\n" + commands
+		commands = "\nTo apply the plans that gain:\n" + commands
 	}
-	return fmt.Sprintf("%s\n%s%s\nFor one in full: %s backtest KIND/NAME -n NAMESPACE\n", term.Fill("", f.headline()), table, commands, program)
-}
-
-const toApply = "These are the settings that were replayed. Where they set max-utilization, nothing shows that fuller pods would be fast enough; a guard such as latency<0.25 in its place finds that out."
-
-// script can be pasted into a shell.
-func (p *proposal) script() (text string) {
-	if p.Risk != "" {
-		text = "# " + p.Risk + "\n"
-	}
-	return text + strings.Join(p.Commands, "\n") + "\n"
+	return fmt.Sprintf("%s\n%s%s%s%s\nFor one in full, with its way back:\n%s backtest KIND/NAME -n NAMESPACE\n",
+		term.Fill("", f.headline()), table, listed("Short today", short), listed("Left out, unless you name them", left), commands, program)
 }
 
 func (f fleet) page() report.Page {
@@ -113,38 +128,13 @@ func (f fleet) page() report.Page {
 	overview := &report.Table{Header: rows[0], Rows: rows[1 : len(rows)-1], Total: rows[len(rows)-1]}
 	sections := []report.Section{{Callout: f.headline(), Good: total.SavingShare > 0, Table: overview}}
 	for _, s := range f.studies {
-		if s.Result == nil {
+		if s.Proposal == nil {
 			sections = append(sections, report.Section{Heading: s.Name, Callout: "Skipped: " + s.Error})
 			continue
 		}
-		section, panels := s.proposalSection(), s.panelsOf(s.From, s.To, s.Outcome(s.Today), s.Proposed)
-		panels[0].Heading = "Today, " + panels[0].Heading
+		section := s.planSection(130)
 		section.Heading, section.Paragraphs = s.Name, s.Notes
-		section.Figure = &chart.Figure{Rows: [][]chart.Panel{{panels[0]}, {panels[1]}}, RowHeight: 130}
-		section.Description = "Demand and Ready pods today and under Tidetable."
 		sections = append(sections, section)
 	}
 	return report.Page{Title: fmt.Sprintf("Backtest of %d workloads", len(f.studies)), Sections: append(sections, backtestMethod)}
-}
-
-func (s *study) proposalSentence() string {
-	text := money.Sentence(s.Proposal.Comparison, true, s.todayName())
-	if len(s.Proposal.Set) > 0 {
-		text = fmt.Sprintf("With %s, %s", strings.Join(s.Proposal.Set, " and "), text)
-	}
-	if s.Proposal.Gain == noGain {
-		text += " That is no reason to change."
-	}
-	return text
-}
-
-func (s *study) proposalSection() report.Section {
-	section := report.Section{Callout: s.proposalSentence(), Good: s.Proposal.Gain != noGain}
-	if section.Good {
-		for _, command := range s.Proposal.Commands {
-			section.Items = append(section.Items, report.Item{Code: command})
-		}
-		section.Items = append(section.Items, report.Item{Text: toApply + " " + s.Proposal.Risk})
-	}
-	return section
 }

@@ -23,15 +23,17 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-// A scenarioReader turns workloads into scenarios. It holds a client that cannot write.
+// A scenarioReader turns workloads into scenarios. Its only request that is no read is a dry run.
 type scenarioReader struct {
-	kube       client.Reader
+	kube       client.Client
 	prometheus *prom.Client
 	config     config.Config
 	overrides  []string
 	last       time.Duration
 	now        time.Time
-	brief      bool
+	rules      *workload.SizeRules
+	// named is set where workloads were asked for by name, and installed where an install serves them.
+	named, installed bool
 }
 
 // A wantedMeasure is a measure to read, under the name that the scenario's targets know it by.
@@ -55,7 +57,7 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	}
 	st.scenario = backtest.Scenario{
 		Settings: s.OptedInWith(read.OptInReplicas()), Last: r.last, ScaleRules: w.ScaleRules, TimeToStart: w.States().TimeToStart(),
-		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static, Brief: r.brief,
+		PlannerPeriod: r.config.Install().PlannerPeriod, Today: backtest.Static,
 	}
 	if s.TimeToStart == settings.Auto && st.scenario.TimeToStart == 0 {
 		st.assumeTimeToStart()
@@ -73,11 +75,8 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	}
 	if hpa := w.HPAs.First(); hpa != nil {
 		st.scenario.Today, wanted = backtest.HPA, st.adoptHPA(hpa, w, wanted)
-		if s.AutoTarget() == settings.CPU {
-			st.note("%s.", hpa.Replacement(w.Ref))
-		}
 	}
-	st.pod = w.PodSize()
+	st.read, st.measured, st.pod = read, wanted, w.PodSize()
 	if read.Status.Active {
 		st.scenario.Today = backtest.Tidetable
 	}
@@ -91,16 +90,14 @@ func (r scenarioReader) read(ctx context.Context, w *workload.Workload, st *stud
 	if err := st.setObjective(histories, values); err != nil {
 		return err
 	}
-	if err := st.propose(read, r.overrides); err != nil {
-		return err
-	}
+	st.present = st.scenario
 	if read.Status.Active && len(r.overrides) > 0 {
 		today := &study{}
-		r.overrides, w.Pods = nil, nil
+		r.overrides = nil
 		if err := r.read(ctx, w, today); err != nil {
 			return err
 		}
-		st.present = &today.scenario
+		st.present = today.scenario
 	}
 	return nil
 }
@@ -145,7 +142,13 @@ func (s *study) setMeasures(wanted []wantedMeasure, histories []load.History) er
 		m, before := &sc.Measures[i], past
 		before.Points = past.Points[:min(max(0, int(from.Sub(past.Start)/past.Step)), len(past.Points))]
 		target := before.WithFixedPart(schedule.Target{Name: wanted[i].Target, Amount: wanted[i].Amount, Request: wanted[i].Request}, 0)
-		m.FixedPart, m.Quietest, m.Samples = target.FixedPart, target.Quietest, past.Load(target.FixedPart)
+		m.FixedPart, m.Quietest, m.Samples = target.FixedPart, target.Quietest, past.Unthrottled(m.Limit).Load(target.FixedPart)
+		scored := past.From(from).Points
+		for _, point := range scored {
+			if point.Throttled(m.Limit) {
+				s.throttled += 1 / float64(len(scored))
+			}
+		}
 		if target.LeftOut {
 			s.note("Each pod uses %s of %s whatever the load, which nearly fills the target, so it sizes no schedule.", target.Format(m.FixedPart), m.Name)
 		}

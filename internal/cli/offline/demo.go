@@ -96,8 +96,8 @@ func excerpt(text string, changes int) string {
 }
 
 func demoFigure(demo *study) chart.Figure {
-	panels := demo.panels(demo.From, demo.To, backtest.HPA, backtest.Tidetable)
-	closeUps := demo.panels(demoDay.Add(8*time.Hour+45*time.Minute), demoDay.Add(9*time.Hour+20*time.Minute), backtest.HPA, backtest.Tidetable)
+	panels := demo.panels(demo.Result, demo.From, demo.To, backtest.HPA, backtest.Tidetable)
+	closeUps := demo.panels(demo.Result, demoDay.Add(8*time.Hour+45*time.Minute), demoDay.Add(9*time.Hour+20*time.Minute), backtest.HPA, backtest.Tidetable)
 	closeUps[0].Heading, closeUps[1].Heading = "The HPA at the morning surge", "Tidetable at the morning surge"
 	return chart.Figure{
 		Title:    "Pods that are Ready before the load arrives",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cli/money"
@@ -120,12 +121,7 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
 			if err = cmp.Or(err, w.Indistinct); err == nil {
 				s = s.OptedInWith(read.OptInReplicas())
-				sizeable := w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), &rules)
-				err = prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable)
-				items[i] = fit(w.String(), sizeable, len(workloads) == 1, func(advice []requests.Advice) error {
-					return w.TryAdvice(ctx, c.Client, advice, sizeable.Guaranteed)
-				})
-				items[i].workload = w
+				items[i], err = fitWorkload(ctx, c.Client, prometheus, w, w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), &rules), len(workloads) == 1)
 			}
 			if err != nil {
 				items[i], failures[i] = nil, fmt.Errorf("%s: %w", w, err)
@@ -136,6 +132,16 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	_ = group.Wait()
 	all.Items = slices.DeleteFunc(items, func(item *fitting) bool { return item == nil })
 	return all, errors.Join(append(failures, listErr)...)
+}
+
+// fitWorkload reads the usage that sizeable lacks.
+func fitWorkload(ctx context.Context, c client.Client, prometheus *prom.Client, w *workload.Workload, sizeable requests.Workload, charted bool) (*fitting, error) {
+	if err := prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable); err != nil {
+		return nil, err
+	}
+	f := fit(w.String(), sizeable, charted, func(advice []requests.Advice) error { return w.TryAdvice(ctx, c, advice, sizeable.Guaranteed) })
+	f.workload = w
+	return f, nil
 }
 
 // fittings are all that rightsize prints. Their JSON form is public.

@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
@@ -189,58 +185,26 @@ func (all fittings) writeCSV(env term.Env) error {
 	return csv.NewWriter(env.Out).WriteAll(rows)
 }
 
-// A patch is a strategic merge patch, which names its target so that kustomize can take it too.
-type patch struct {
-	APIVersion string            `json:"apiVersion"`
-	Kind       string            `json:"kind"`
-	Metadata   map[string]string `json:"metadata"`
-	Spec       struct {
-		Template struct {
-			// Spec holds containers and initContainers.
-			Spec map[string][]corev1.Container `json:"spec"`
-		} `json:"template"`
-	} `json:"spec"`
-}
-
 func (all fittings) writePatches(env term.Env) error {
-	var documents []string
+	var patches []patch
 	for _, f := range all.Items {
-		w, lists := f.workload, map[string][]corev1.Container{}
-		for advice := range slices.Chunk(f.Advice, len(settings.Resources)) {
-			c, name := corev1.Container{}, advice[0].Container
-			for _, a := range advice {
-				if a.Advised > 0 && a.Advised != workload.RequestOf(w.Template, name, a.Resource) {
-					c.Name = name
-					workload.SetRequest(&c, a.Resource, a.Advised, f.Guaranteed)
-				}
-			}
-			switch _, path := workload.ContainerOf(w.Template, name); {
-			case c.Name == "":
-			case path == "":
-				term.Warn(env, fmt.Sprintf("%s: container %s is not in the template, so set its requests where it is added", f.Name, name))
-			default:
-				list := strings.Split(path, "/")[2]
-				lists[list] = append(lists[list], c)
-			}
+		w := f.workload
+		p := patchOf(w.Ref)
+		var absent []string
+		p.Spec, absent = sizesIn(w.Template, f.Advice, f.Guaranteed)
+		for _, name := range absent {
+			term.Warn(env, fmt.Sprintf("%s: container %s is not in the template, so set its requests where it is added", f.Name, name))
 		}
-		p := patch{APIVersion: w.Kind.GroupVersion().String(), Kind: w.Kind.Kind, Metadata: map[string]string{"namespace": w.Namespace, "name": w.Name}}
-		p.Spec.Template.Spec = lists
-		if len(lists) > 0 && w.Kind.Scalable != "" {
+		switch {
+		case p.Spec.Template.Spec == nil:
+			continue
+		case w.Kind.Scalable != "":
 			term.Warn(env, f.Name+": its kind takes no such patch, so run this without -o patch, and copy the values into its manifest")
-		} else if len(lists) > 0 {
-			text, err := yaml.Marshal(p)
-			if err != nil {
-				return err
-			}
-			documents = append(documents, string(text))
-			if w.Kind == workload.Rollout {
-				term.Warn(env, f.Name+": copy these values into its manifest, as a patch of a Rollout replaces its whole list of containers")
-			}
+			continue
+		case w.Kind == workload.Rollout:
+			term.Warn(env, f.Name+": copy these values into its manifest, as a patch of a Rollout replaces its whole list of containers")
 		}
+		patches = append(patches, p)
 	}
-	if len(documents) == 0 {
-		term.Warn(env, "there is nothing to change; run it without -o patch to see why")
-	}
-	_, err := io.WriteString(env.Out, strings.Join(documents, "---\n"))
-	return err
+	return writePatches(env, patches)
 }

@@ -53,7 +53,9 @@ func (f *OutputFlag) String() string { return f.Format }
 func (f *OutputFlag) Type() string { return "string" }
 
 // ForMachine reports whether standard output is to hold nothing but the result.
-func (f *OutputFlag) ForMachine() bool { return f.Format == "json" || f.Format == "yaml" }
+func (f *OutputFlag) ForMachine() bool {
+	return f.Format == "json" || f.Format == "yaml" || f.Format == "csv"
+}
 
 // PrintResult writes a result in the format asked for, where text gives the one for a person.
 func PrintResult[T any](out io.Writer, f OutputFlag, result T, text func() string) error {

@@ -31,6 +31,8 @@ type Workload struct {
 
 // A Series is the history of one query.
 type Series struct {
+	// Changing is as in prom.Past. It is not cached.
+	Changing load.History
 	// Identity is its name in the cache.
 	Identity string
 	History  load.History
@@ -118,6 +120,7 @@ func (r Reader) query(ctx context.Context, wants []want, deliver func(*Series, t
 		}
 		for i, past := range r.Prometheus.History(ctx, queries, prom.Span{From: longest.since, To: r.Now, Step: longest.step}) {
 			if past.Err == nil {
+				group[i].series.Changing = past.Changing
 				deliver(group[i].series, group[i].since, past.History)
 			} else if !group[i].series.optional {
 				group[i].Err = past.Err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,9 @@ func Resolution(slot time.Duration) time.Duration {
 // A Past is the history that answers a Query, or why there is none.
 type Past struct {
 	History load.History
-	Err     error
+	// Changing has those of the last points that History leaves out because pods came and went.
+	Changing load.History
+	Err      error
 }
 
 // History answers many queries in few requests. A history is whole or absent, never partial.
@@ -56,12 +59,12 @@ func (c *Client) History(ctx context.Context, queries []Query, span Span) []Past
 	cost := func(q Query) int { return max(len(q.Pods), 1) * points }
 	pasts := make([]Past, len(queries))
 	for _, batch := range batches(queries, historyKind, cost, batchSamples) {
-		histories, err := c.fetch(ctx, pick(queries, batch), span, scrape)
+		fetched, err := c.fetch(ctx, pick(queries, batch), span, scrape)
 		refused, _ := errors.AsType[*promv1.Error](err)
 		for n, i := range batch {
 			switch {
 			case err == nil:
-				pasts[i].History = histories[n]
+				pasts[i] = fetched[n]
 			case refused != nil && len(batch) > 1:
 				// One workload that is too much for Prometheus must not fail the others.
 				pasts[i] = c.History(ctx, queries[i:i+1], span)[0]
@@ -91,7 +94,7 @@ func historyKind(q Query) string {
 	return q.Kind.Kind + m.name + strings.Join(containerMatchers(q.Measure), ",")
 }
 
-func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape time.Duration) ([]load.History, error) {
+func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape time.Duration) ([]Past, error) {
 	target, window := queries[0].Measure.Target, max(span.Step, scrapesPerWindow*scrape)
 	// A rate describes the middle of its window, so each point is evaluated that much after its own middle.
 	lag := span.Step * ((window+span.Step-1)/(2*span.Step) + 1)
@@ -113,27 +116,41 @@ func (c *Client) fetch(ctx context.Context, queries []Query, span Span, scrape t
 	if err != nil {
 		return nil, err
 	}
+	var warmPoints [][]load.Point
 	if builtIn {
-		warmPoints, err := c.readGrid(ctx, warm, queries, grid)
-		if err != nil {
+		if warmPoints, err = c.readGrid(ctx, warm, queries, grid); err != nil {
 			return nil, err
 		}
-		for i := range points {
-			// In a cycle of minutes, a rise and the next fall are as close as a rollout's.
-			if span.Step >= time.Minute {
-				load.DropRollouts(points[i], warmPoints[i], int((window+span.Step-1)/span.Step))
-			}
-			if m.counter {
-				points[i] = load.WithoutStartUp(points[i], warmPoints[i])
-			}
+	}
+	pasts := make([]Past, len(queries))
+	for i := range pasts {
+		pasts[i].History = load.History{Start: first.Add(-lag), Step: span.Step, Points: points[i]}
+		if builtIn {
+			pasts[i].clean(warmPoints[i], m, int((window+span.Step-1)/span.Step))
 		}
+		load.Round(pasts[i].History.Points)
 	}
-	histories := make([]load.History, len(queries))
-	for i := range histories {
-		load.Round(points[i])
-		histories[i] = load.History{Start: first.Add(-lag), Step: span.Step, Points: points[i]}
+	return pasts, nil
+}
+
+// keptChanging is more points than the ledger falls behind by.
+const keptChanging = 1440
+
+// clean takes rollouts and start-up work out of the history. A rate's window has so many steps.
+func (p *Past) clean(warm []load.Point, m metric, window int) {
+	h := &p.History
+	// Later points may yet clear the last ones.
+	to := max(0, len(h.Points)-window)
+	from := max(0, to-keptChanging)
+	raw := slices.Clone(h.Points[from:to])
+	// In a cycle of minutes, a rise and the next fall are as close as a rollout's.
+	if h.Step >= time.Minute {
+		load.DropRollouts(h.Points, warm, window)
 	}
-	return histories, nil
+	if m.counter {
+		h.Points = load.WithoutStartUp(h.Points, warm)
+	}
+	p.Changing = load.History{Start: h.Start.Add(time.Duration(from) * h.Step), Step: h.Step, Points: load.WhileChanging(h.Points[from:to], raw, warm[from:to])}
 }
 
 // historyQueries returns the total by workload of all containers, and of those past their start-up.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/internal/core/tick"
 )
 
@@ -24,15 +23,12 @@ func (s *Snapshot) ForTick() tick.Snapshot {
 	for _, h := range s.HPAs {
 		hpa := tick.HPA{
 			HPA: *h.Bounds(), Name: h.Name, Controller: h.Controller, Writer: workload.LastWriter(h.ManagedFields),
-			Marked: h.Marked(), Raised: h.Raised(), Spent: h.Spent(s.Now), Echoed: h.Echoed(), ByUtilization: h.ByUtilization(),
+			Marked: h.Marked(), Raised: h.Raised(), Spent: h.Spent(s.Now), Echoed: h.Echoed(), ByUtilization: h.ByUtilization(), CPUShare: h.CPUShare(),
 		}
 		// It came from JSON, so it cannot fail.
-		hpa.Spec, _ = json.Marshal(h.OwnersSpec())
+		hpa.Spec, _ = json.Marshal(h.ReplacedSpec())
 		if hpa.Exported {
 			hpa.FloorAdvice = h.FloorAdvice()
-		}
-		if s.Policy.Settings.AutoTarget() == settings.CPU {
-			hpa.Replacement = h.Replacement(s.Ref)
 		}
 		in.HPAs = append(in.HPAs, hpa)
 	}

@@ -2,12 +2,10 @@ package workload
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -45,36 +43,22 @@ func (h *HPA) Settings() map[string]string {
 	return settings.TargetsLayer(targets, chosen)
 }
 
-// Replaceable is true where there is no HPA, or where settings can say all that it scales on.
-func (h *HPA) Replaceable() bool {
-	return h == nil || h.Controller == "" && len(strings.Split(h.Settings()["targets"], ",")) == len(h.Spec.Metrics) && h.Settings()["targets"] != ""
-}
+// CPUShare returns its target as a share of the request, or zero.
+func (h *HPA) CPUShare() float64 { return h.shareOf(settings.CPU) }
 
-// Replacement says why an automatic target saves nothing under the HPA, and gives the commands that replace that.
-func (h *HPA) Replacement(ref Ref) string {
-	text := fmt.Sprintf("cpu=auto cannot save under HPA %s, which keeps its own count above any floor", h.Name)
-	switch {
-	case h.KEDA:
-		return fmt.Sprintf("%s; to save, turn the triggers of %s into named queries, and delete it", text, h.Controller)
-	case metav1.GetControllerOfNoCopy(h) != nil:
-		owner := metav1.GetControllerOfNoCopy(h)
-		return fmt.Sprintf("%s; to save, turn off autoscaling in %s %s, which owns it", text, owner.Kind, owner.Name)
-	}
-	layer, targets := h.Settings(), "cpu=auto"
-	for target := range strings.SplitSeq(layer["targets"], ",") {
-		if strings.HasPrefix(target, settings.Memory) {
-			targets += "," + target
+// MetricsAt returns its metrics with another percentage for each of CPU.
+func (h *HPA) MetricsAt(percent int32) []autoscalingv2.MetricSpec {
+	metrics := h.DeepCopy().Spec.Metrics
+	for _, metric := range metrics {
+		switch target, _, _ := ResourceTarget(metric); {
+		case target.Name != settings.CPU || target.Share == 0:
+		case metric.Resource != nil:
+			metric.Resource.Target.AverageUtilization = &percent
+		default:
+			metric.ContainerResource.Target.AverageUtilization = &percent
 		}
 	}
-	annotations := []string{"targets=" + targets, fmt.Sprint("min-replicas=", max(1, h.OriginalMin())), fmt.Sprint("max-replicas=", h.Spec.MaxReplicas)}
-	if container := layer["container"]; container != "" {
-		annotations = append(annotations, "container="+container)
-	}
-	if slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Resource == nil && m.ContainerResource == nil }) {
-		text += "; its metrics other than CPU and memory would need named queries in targets"
-	}
-	return fmt.Sprintf("%s; to replace it, run kubectl annotate --overwrite -n %s %s/%s %s%s, and then kubectl delete -n %[2]s hpa/%[7]s",
-		text, ref.Namespace, ref.Kind.Words[0], ref.Name, settings.Prefix, strings.Join(annotations, " "+settings.Prefix), h.Name)
+	return metrics
 }
 
 // Wish says what count the HPA wants and why, from its own status.

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -15,6 +17,18 @@ func (h *HPA) OwnersSpec() *autoscalingv2.HorizontalPodAutoscalerSpec {
 	spec := h.Spec
 	spec.MinReplicas = new(h.OriginalMin())
 	return &spec
+}
+
+// OriginalTargetKey is the annotation in which advice keeps the CPU target that it raised, such as 70%.
+const OriginalTargetKey = settings.Prefix + "original-cpu-target"
+
+// ReplacedSpec returns the spec as it was before Tidetable.
+func (h *HPA) ReplacedSpec() *autoscalingv2.HorizontalPodAutoscalerSpec {
+	spec := h.OwnersSpec()
+	if percent, err := strconv.ParseInt(strings.TrimSuffix(h.Annotations[OriginalTargetKey], "%"), 10, 32); err == nil && percent > 0 {
+		spec.Metrics = h.MetricsAt(int32(percent))
+	}
+	return spec
 }
 
 // Autoscaler returns an HPA's bounds and behavior as the simulation takes them, with no targets.

@@ -17,6 +17,7 @@ import (
 type Namespace struct {
 	// Annotations holds Tidetable's alone.
 	Annotations map[string]string
+	Labels      map[string]string
 	UID         types.UID
 	// Unread is set where there is no right to read it.
 	Unread bool
@@ -37,7 +38,7 @@ func ReadNamespaces(ctx context.Context, c client.Reader, name string) (Namespac
 	namespaces := Namespaces{}
 	keep := func(namespace *corev1.Namespace) {
 		maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, settings.Prefix) })
-		namespaces[namespace.Name] = Namespace{Annotations: namespace.Annotations, UID: namespace.UID}
+		namespaces[namespace.Name] = Namespace{Annotations: namespace.Annotations, Labels: namespace.Labels, UID: namespace.UID}
 	}
 	var err error
 	one := &corev1.Namespace{}

@@ -208,8 +208,8 @@ func (t *tick) weigh() (int32, Reason) {
 	}
 	t.state.planned, t.Window = t.Planned, t.window(t.now)
 	t.Ceiling, t.Capped = t.ceiling(t.now)
-	// An HPA takes failing pods for idle ones, and knows of no backlog, so it would miss a rise.
-	if t.HPA == nil || t.Failing || t.Settings.Backlog.Query != "" {
+	// An HPA takes failing pods for idle ones, and knows nothing of headroom, a guard or a backlog, so it would miss a rise.
+	if t.HPA == nil || t.Failing || t.Settings.IsAuto() {
 		t.Live, t.LiveBy, t.LiveTarget = t.live()
 	}
 	if t.HPA != nil && t.HPA.Min == 0 && t.Planned == 1 && !t.Settings.MayIdle {

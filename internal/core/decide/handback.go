@@ -63,7 +63,7 @@ func (r ScaleRules) HandBack(current, least int32, asleep bool) int32 {
 
 // countToWakeWith is for a paused workload, which Tidetable will not raise for the day's peak.
 func (t *tick) countToWakeWith(decided int32) int32 {
-	if t.Pin > 0 {
+	if t.Pin > 0 && !t.PinIsFloor {
 		return max(1, decided)
 	}
 	return min(max(decided, t.Unattended.Count(t.HPA != nil)), t.Max)

@@ -66,7 +66,7 @@ func (t *tick) live() (int32, Reason, string) {
 // each change would look like less load, and bring a fall.
 func (t *tick) mayNeed() (count int32) {
 	for _, u := range t.aimed {
-		if u.Unshown > 0 && u.Pods > 0 {
+		if u.Unshown > 0 && u.Pods > 0 && t.LiveTarget != "" {
 			u.Total, u.Pods = u.Total*(1+u.Unshown/u.Pods), u.Pods+u.Unshown
 			count = max(count, RoundUp(t.need(u)))
 		}

@@ -17,9 +17,10 @@ type Policy struct {
 	// Unreadable is set while the stored schedule makes no sense, and BadControl while a control does.
 	Unreadable, BadControl bool
 	Paused                 bool
-	// Pin is an exact count, or zero. It ends at PinUntil.
-	Pin      int32
-	PinUntil time.Time
+	// Pin is a count, or zero. It is exact unless PinIsFloor, and ends at PinUntil.
+	Pin        int32
+	PinIsFloor bool
+	PinUntil   time.Time
 	// Newest is the schedule that takes over when a rollback runs out.
 	Newest *schedule.Schedule
 	// TimeToStart is how long the live pods took to start, for when the schedule does not say.
@@ -63,12 +64,12 @@ func (p *Policy) NotOptedIn() Reason {
 	return NotOptedIn
 }
 
-// Reads is false of usage that decides nothing. leftToHPA is set under an HPA while no pod fails.
-func (p *Policy) Reads(target string, replicas int32, leftToHPA bool) bool {
+// Reads is false of usage that decides nothing.
+func (p *Policy) Reads(target string, replicas int32) bool {
 	if p.Sleep.Asleep && replicas == 0 {
 		return p.Settings.Enabled && p.Settings.MayIdle && !settings.IsBuiltIn(target)
 	}
-	return p.Settings.Enabled && (p.Settings.MayIdle || p.Settings.Backlog.Query != "" || !leftToHPA)
+	return p.Settings.Enabled
 }
 
 // Lookahead returns how early a rise begins.

@@ -16,7 +16,7 @@ func (t *tick) overrule(need int32, reason Reason) (int32, Reason) {
 	apply(t.restoredAfterAnApply(count))
 	apply(t.atTheDefaultMinimum(count))
 	apply(t.underTheCeiling(count))
-	apply(t.atThePin())
+	apply(t.atThePin(count))
 	apply(t.withinBounds(count))
 	apply(t.asleep(count))
 	apply(t.noFallThatDestroys(count))
@@ -42,10 +42,13 @@ func (t *tick) atTheDefaultMinimum(count int32) (int32, Reason) {
 	return when(t.MinIsDefault && count < t.Min, t.Min, AtMinimum)
 }
 
-func (t *tick) atThePin() (int32, Reason) { return when(t.Pin > 0, t.Pin, Pinned) }
+func (t *tick) atThePin(count int32) (int32, Reason) {
+	return when(t.Pin > 0 && (!t.PinIsFloor || count <= t.Pin), t.Pin, Pinned)
+}
 
+// underTheCeiling gives way to any pin, so that load can raise the count above one that is a floor.
 func (t *tick) underTheCeiling(count int32) (int32, Reason) {
-	return when(t.Capped && count > t.Ceiling, t.Ceiling, AtCeiling)
+	return when(t.Capped && count > t.Ceiling && t.Pin == 0, t.Ceiling, AtCeiling)
 }
 
 func (t *tick) restoredAfterAnApply(count int32) (int32, Reason) {

@@ -117,6 +117,44 @@ func (h History) Short(from time.Time, capacity float64, whole bool) (short floa
 	return short
 }
 
+// Throttled reports whether the pods were at a CPU limit, which may be zero for none. Far above it, they had another.
+func (p Point) Throttled(limit float64) bool {
+	most := limit * float64(p.Pods)
+	return p.Known && most > 0 && p.Total >= throttledShare*most && p.Total*throttledShare <= most
+}
+
+// Demand is Total or, where a CPU limit has cut that off, what live usage would take it to be.
+func (p Point) Demand(limit float64) float64 {
+	if p.Throttled(limit) {
+		return throttledGrowth * p.Total
+	}
+	return p.Total
+}
+
+// Unthrottled returns the history of Demand.
+func (h History) Unthrottled(limit float64) History {
+	h.Points = slices.Clone(h.Points)
+	for i, p := range h.Points {
+		h.Points[i].Total = p.Demand(limit)
+	}
+	return h
+}
+
+// WhileChanging returns, for the gaps in clean, what all pods used if each was as busy as the warm ones. That is too rough
+// to forecast from, but shows whether they were short.
+func WhileChanging(clean, all, warm []Point) []Point {
+	points := make([]Point, len(all))
+	for i, p := range all {
+		if warm[i].Pods > 0 {
+			p.Total = warm[i].Total / float64(warm[i].Pods) * float64(p.Pods)
+		}
+		if !clean[i].Known {
+			points[i] = p
+		}
+	}
+	return points
+}
+
 // WithPodsOf gives a named query's history, which counts no pods, those of another.
 func (h History) WithPodsOf(other History) History {
 	h.Points = slices.Clone(h.Points)

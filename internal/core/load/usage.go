@@ -3,6 +3,8 @@ package load
 import (
 	"cmp"
 	"math"
+
+	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
 const (
@@ -66,6 +68,11 @@ func (u Usage) usable(fixed float64) float64 { return max(u.Request, 1.25*fixed)
 
 // Throttled is true of pods that are at their CPU limit.
 func (u Usage) Throttled() bool { return u.Sound() && u.throttled() > 0 }
+
+// Short is true of pods that are throttled or clearly past their request, and of load with no Ready pod. Memory is no load.
+func (u Usage) Short() bool {
+	return u.Sound() && u.Target != settings.Memory && (u.throttled() > 0 || u.above(1.1*u.Request) > 0 || u.Pods == u.Lapsed && u.Total > 0)
+}
 
 // throttled returns how many pods are at their CPU limit, going by their mean.
 func (u Usage) throttled() float64 {

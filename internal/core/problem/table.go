@@ -52,6 +52,7 @@ const (
 	HistoryNotStored      Code = "HistoryNotStored"
 	LedgerNotStored       Code = "LedgerNotStored"
 	CountKept             Code = "CountKept"
+	StaysAsleep           Code = "StaysAsleep"
 	SettingsUndone        Code = "SettingsUndone"
 	NotReviewed           Code = "NotReviewed"
 )
@@ -145,7 +146,7 @@ var Kinds = []Kind{
 	{PlaceholdersCapped, Warning, "pods", "",
 		"Fewer placeholders were admitted than were asked for.", "have the chart's placeholders.limits raised"},
 	{AutoUnderHPA, Warning, "neighbours", "",
-		"`cpu=auto` cannot save while an HPA keeps its own count.", "replace the HPA"},
+		"The HPA's CPU target is below what `cpu=auto` could run at, so nothing is saved.", "raise that target as far as a guard or backtest shows to be safe"},
 	{SeveralHPAs, Warning, "neighbours", "",
 		"Two HPAs scale the workload, and only the first one's minimum is moved.", "delete one"},
 	{Contested, Error, "neighbours", "",
@@ -162,6 +163,8 @@ var Kinds = []Kind{
 		"The ledger cannot be written, so `report` will lack this time.", LiftRefusal},
 	{CountKept, Warning, AtAdmission, "",
 		"An apply would have changed a count or a minimum that Tidetable sets, and the webhook kept it.", "leave replicas out of manifests, and use kubectl scale to scale by hand"},
+	{StaysAsleep, Warning, AtAdmission, "",
+		"A sleeping workload was scaled by hand, which Tidetable undoes.", "use a pin to keep it awake"},
 	{SettingsUndone, Warning, AtAdmission, "",
 		"The settings changed along with the pod template, as they do in a rollout undo.", "put back those in the last ReplicaSet's annotations"},
 	{NotReviewed, Warning, AtAdmission, "",

@@ -56,6 +56,11 @@ func (s Service) Plus(other Service) Service {
 	return Service{s.Reserved.Plus(other.Reserved), s.Demand + other.Demand, s.Unserved + other.Unserved, s.MinutesShort + other.MinutesShort}
 }
 
+// Minus takes away.
+func (s Service) Minus(other Service) Service {
+	return Service{s.Reserved.Minus(other.Reserved), s.Demand - other.Demand, s.Unserved - other.Unserved, s.MinutesShort - other.MinutesShort}
+}
+
 // Served returns the share of demand that fitted in the pods' requests.
 func (s Service) Served() float64 { return 1 - share(s.Unserved, s.Demand) }
 
@@ -78,7 +83,7 @@ type Comparison struct {
 
 // Compare works out the saving.
 func Compare(rival, ours Service, prices Prices) Comparison {
-	c := Comparison{Rival: Side{rival, rival.Served(), nil}, Tidetable: Side{ours, ours.Served(), nil}, Saving: rival.Minus(ours.Reserved)}
+	c := Comparison{Rival: Side{rival, rival.Served(), nil}, Tidetable: Side{ours, ours.Served(), nil}, Saving: rival.Reserved.Minus(ours.Reserved)}
 	switch {
 	case prices.Of(rival.Reserved) > 0:
 		c.SavingShare = prices.Of(c.Saving) / prices.Of(rival.Reserved)

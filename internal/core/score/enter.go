@@ -26,9 +26,10 @@ type Published struct {
 
 // A Usage is what the pods used of one target.
 type Usage struct {
-	Target  string
-	Request float64
-	History load.History
+	Target string
+	// Limit is where a pod's CPU is throttled, or zero.
+	Request, Limit float64
+	History        load.History
 }
 
 // A Replayed is what the side that did not run would have done at one tick: the replicas that
@@ -52,6 +53,8 @@ type News struct {
 	// Observing is set in observe mode, where the replay is of Tidetable and not of what it replaced.
 	Observing bool
 	Sleep     decide.Sleep
+	// Tidetable was in charge from From on, and up to Until unless that is zero.
+	From, Until time.Time
 	// IdleReplicas is what Tidetable replaced runs with no load.
 	IdleReplicas int32
 	// Objective has the values of the query of the guard or the backlog in Settings, where there is one.
@@ -118,6 +121,11 @@ func (l *Ledger) publish(s *schedule.Schedule, now time.Time) {
 
 func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	span := n.Usage[0].History.Step
+	change, known := l.ChangeAt(at)
+	if at.Before(n.From) || !n.Until.IsZero() && !at.Before(n.Until) || known && !change.Reason.Writes() && change.Reason != decide.Observing && !n.Observing {
+		l.dayOf(at).Off += span.Hours()
+		return
+	}
 	var need float64
 	var pods int32
 	one := Tally{Hours: span.Hours()}
@@ -134,7 +142,7 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 		if !point.Known || u.Request <= 0 {
 			return
 		}
-		need, pods = max(need, point.Total/u.Request), max(pods, point.Pods)
+		need, pods = max(need, point.Demand(u.Limit)/u.Request), max(pods, point.Pods)
 		switch u.Target {
 		case settings.CPU:
 			one.UsedCoreHours = point.Total * one.Hours
@@ -169,6 +177,7 @@ func (l *Ledger) enterPoint(n News, at time.Time, replayed []Replayed) {
 	}
 	if n.Observing {
 		one.Ours, one.Replaced, one.Observed = one.Replaced, one.Ours, one.Hours
+		one.Observing = Sides{one.Ours, one.Replaced}
 	}
 	day := l.dayOf(at)
 	*day = day.Plus(one)

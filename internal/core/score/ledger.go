@@ -14,8 +14,8 @@ import (
 const (
 	// Format is the version of a stored Ledger.
 	Format = 1
-	// KeptDays is how many daily rows a ledger holds.
-	KeptDays = 100
+	// KeptDays is how many daily rows a ledger holds, which is 13 months and the one under way.
+	KeptDays = 428
 	// SlotStep is the length of a Slot.
 	SlotStep = 5 * time.Minute
 	// KeptSlots are a week and the day under way.
@@ -119,7 +119,7 @@ func (l Ledger) Rows(from time.Time) (rows []Row) {
 			row.Day = l.Days[i]
 		}
 		covered := min(l.Until.Sub(date), day) - max(l.Since.Sub(date), 0)
-		row.Missing = max(0, (covered - time.Duration(row.Hours*float64(time.Hour))).Round(time.Second).Hours())
+		row.Missing = max(0, (covered - time.Duration((row.Hours+row.Off)*float64(time.Hour))).Round(time.Second).Hours())
 		rows = append(rows, row)
 	}
 	return rows

@@ -38,7 +38,7 @@ func keep(t testing.TB, span, every time.Duration, observing bool) Ledger {
 	for now := monday.Add(-time.Second); now.Before(monday.Add(span + every)); now = now.Add(every) {
 		end := slices.MinFunc([]time.Time{now.Truncate(time.Minute).Add(-2 * time.Minute), monday.Add(span)}, time.Time.Compare)
 		history := used(now.Add(-every-6*time.Hour).Truncate(time.Minute), end)
-		l.Enter(News{Now: now, Schedule: last, Usage: []Usage{{"cpu", 1, history}}, Pod: Size{1, 2}, Observing: observing},
+		l.Enter(News{Now: now, Schedule: last, Usage: []Usage{{Target: "cpu", Request: 1, History: history}}, Pod: Size{1, 2}, Observing: observing},
 			func(_, _ time.Time) []Replayed { return []Replayed{{math.NaN(), 10, 10}} })
 		last = &schedule.Schedule{
 			PlannedAt: now, Trusted: true, Start: now.Truncate(SlotStep), Step: schedule.Duration{Duration: SlotStep}, Replicas: slices.Repeat([]int32{4}, 576),
@@ -120,7 +120,7 @@ func FuzzParseLedger(f *testing.F) {
 			return
 		}
 		now := monday.Add(2 * time.Hour)
-		l.Enter(News{Now: now, Usage: []Usage{{"cpu", 1, used(monday, now)}}}, func(_, _ time.Time) []Replayed { return nil })
+		l.Enter(News{Now: now, Usage: []Usage{{Target: "cpu", Request: 1, History: used(monday, now)}}}, func(_, _ time.Time) []Replayed { return nil })
 		if len(l.Slots) > KeptSlots || len(l.Rows(time.Time{})) > KeptDays {
 			t.Errorf("it has grown to %d slots and %d rows", len(l.Slots), len(l.Rows(time.Time{})))
 		}

@@ -8,6 +8,10 @@ type Tally struct {
 	Observed float64 `json:"observedHours,omitempty"`
 	Ours     Service `json:"tidetable"`
 	Replaced Service `json:"replaced"`
+	// Observing is the part of Ours and Replaced that is from those hours. Release 0.2 did not keep it.
+	Observing Sides `json:"observing,omitzero"`
+	// Off is further hours, in which it was opted out or paused, or no applier ran. They count in no figure.
+	Off float64 `json:"offHours,omitempty"`
 	// What was used is known only of a resource that is a target.
 	UsedCoreHours float64 `json:"usedCoreHours,omitempty"`
 	UsedGiBHours  float64 `json:"usedGibHours,omitempty"`
@@ -17,6 +21,26 @@ type Tally struct {
 	Placeholders Reserved  `json:"placeholders,omitzero"`
 	Guard        Objective `json:"guard,omitzero"`
 	Backlog      Objective `json:"backlog,omitzero"`
+}
+
+// Sides are Tidetable and what it replaced.
+type Sides struct {
+	Ours     Service `json:"tidetable"`
+	Replaced Service `json:"replaced"`
+}
+
+// Plus adds up.
+func (s Sides) Plus(other Sides) Sides {
+	return Sides{s.Ours.Plus(other.Ours), s.Replaced.Plus(other.Replaced)}
+}
+
+// Split returns what Tidetable did on one day, and what it only would have done. A day of release 0.2 counts as what it mostly was.
+func (d Day) Split() (did, wouldHave Sides) {
+	all := Sides{d.Ours, d.Replaced}
+	if d.Observed > 0 && d.Observed >= d.Hours || d.Observing == (Sides{}) && d.Observed > d.Hours/2 {
+		return Sides{}, all
+	}
+	return Sides{all.Ours.Minus(d.Observing.Ours), all.Replaced.Minus(d.Observing.Replaced)}, d.Observing
 }
 
 // An Objective has the demand that came while its query had a value, and the part of that which met it, in pod-hours.
@@ -73,7 +97,7 @@ func (m Misses) Coverage() float64 { return share(m.Held, m.Hours) }
 func (t Tally) Plus(other Tally) Tally {
 	a, b := t.Forecast, other.Forecast
 	return Tally{
-		t.Hours + other.Hours, t.Observed + other.Observed, t.Ours.Plus(other.Ours), t.Replaced.Plus(other.Replaced),
+		t.Hours + other.Hours, t.Observed + other.Observed, t.Ours.Plus(other.Ours), t.Replaced.Plus(other.Replaced), t.Observing.Plus(other.Observing), t.Off + other.Off,
 		t.UsedCoreHours + other.UsedCoreHours, t.UsedGiBHours + other.UsedGiBHours,
 		Misses{a.Hours + b.Hours, a.Held + b.Held, a.Trusted + b.Trusted, a.Load + b.Load, a.Error + b.Error},
 		t.Asleep + other.Asleep, t.Placeholders.Plus(other.Placeholders),

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/tidetable/tidetable/schedule"
 )
 
 // A Guard is a named query that tells whether the service is good, and its limit. The zero Guard is none.
@@ -65,6 +67,19 @@ func (s Settings) WithCapacity(capacity float64) Settings {
 
 // SetsMaxUtilization reports whether someone has said how full pods may be.
 func (s Settings) SetsMaxUtilization() bool { return s.SourceOf(keyMaxUtilization) != "" }
+
+// KnownSafe returns the share of a request that a guard's evidence or the owner speaks for, or zero. g may be nil.
+func (s Settings) KnownSafe(g *schedule.Guard, request float64) float64 {
+	switch {
+	case g != nil && g.Evidence == schedule.Measured:
+		return g.Fullest() / request
+	case s.SetsMaxUtilization():
+		return s.MaxUtilization
+	case g != nil:
+		return g.Held / request
+	}
+	return 0
+}
 
 // fitToMaxUtilization keeps the share that stands in for auto within its limit.
 func (s *Settings) fitToMaxUtilization() {

@@ -28,25 +28,31 @@ type Exclusion struct {
 	SleepOnly bool `json:"sleepOnly,omitempty"`
 }
 
+// Exclusion returns what an opt-in leaves out. own is set where that was asked of this very workload.
+func (t Traits) Exclusion(own bool) Exclusion {
+	switch {
+	case t.Tidetable:
+		return Exclusion{Cause: "it is a part of Tidetable", Final: true}
+	case t.Prometheus:
+		return Exclusion{Cause: "it is the Prometheus that Tidetable reads", Final: true}
+	case own:
+	case t.Owner != "":
+		return Exclusion{Cause: t.Owner + " owns it"}
+	case t.Stateful != "" || t.Single != "":
+		return Exclusion{Cause: cmp.Or(t.Single, t.Stateful), SleepOnly: true}
+	}
+	return Exclusion{}
+}
+
 // LimitedBy returns the settings of a workload that an opt-in may not cover.
 func (s Settings) LimitedBy(t Traits) Settings {
 	own := s.SourceOf(KeyEnabled) == FromWorkload
-	switch {
-	case !s.Enabled:
-		return s
-	case t.Tidetable:
-		s.LeftOut = Exclusion{Cause: "it is a part of Tidetable", Final: true}
-	case t.Prometheus:
-		s.LeftOut = Exclusion{Cause: "it is the Prometheus that Tidetable reads", Final: true}
-	case own:
-		return s
-	case t.Owner != "":
-		s.LeftOut = Exclusion{Cause: t.Owner + " owns it"}
-	case t.Stateful != "" || t.Single != "":
-		s.LeftOut = Exclusion{Cause: cmp.Or(t.Single, t.Stateful), SleepOnly: s.sleepsByTheClock()}
-	default:
+	leftOut := t.Exclusion(own)
+	if !s.Enabled || leftOut.Cause == "" {
 		return s
 	}
+	s.LeftOut = leftOut
+	s.LeftOut.SleepOnly = leftOut.SleepOnly && s.sleepsByTheClock()
 	if own {
 		s.Problems = append(slices.Clone(s.Problems), warningAt(KeyEnabled, "it has no effect, as "+s.LeftOut.Cause+"; remove it"))
 	}

@@ -1,14 +1,17 @@
 package tick
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/schedule"
 )
 
 // Diagnose returns the problems that a snapshot alone shows. Every tick reports them, and doctor finds them with no applier running.
@@ -126,13 +129,34 @@ func (s *Snapshot) diagnoseHPAs(found *problem.List) {
 	if hpa == nil {
 		return
 	}
-	if hpa.Replacement != "" {
-		found.Add(problem.AutoUnderHPA.From(hpa.Replacement))
+	if s.Policy.Settings.AutoTarget() == settings.CPU && hpa.CPUShare > 0 {
+		s.diagnoseHPATarget(hpa, found)
 	}
-	if s.Policy.Pin > 0 {
+	if s.Policy.Pin > 0 && !s.Policy.PinIsFloor {
 		found.Add(problem.CeilingUndone.WithFix(fmt.Sprintf("HPA %s may still scale above the pin", hpa.Name), "lower its maxReplicas to stop that").About("pin"))
 	}
 	if len(s.HPAs) > 1 {
 		found.Add(problem.SeveralHPAs.Because(fmt.Sprintf("HPAs %s and %s both scale it, and only the first one's minimum is moved", hpa.Name, s.HPAs[1].Name)))
+	}
+}
+
+// diagnoseHPATarget names a target that keeps cpu=auto from saving, and no higher one than is known to be safe.
+func (s *Snapshot) diagnoseHPATarget(hpa *HPA, found *problem.List) {
+	set := &s.Policy.Settings
+	var target schedule.Target
+	if s.Policy.Schedule != nil {
+		target, _ = s.Policy.Schedule.Target(settings.CPU)
+	}
+	safe := min(set.KnownSafe(target.Guard, target.Request), set.MaxUtilization)
+	if target.Auto != nil {
+		safe = min(safe, target.Auto.Utilization)
+	}
+	// A change of a few points is not worth a commit.
+	percent, text := 5*math.Floor(20*safe+1e-6), fmt.Sprintf("HPA %s keeps pods at %.0f%% of their CPU request, so cpu=auto saves nothing", hpa.Name, 100*hpa.CPUShare)
+	switch {
+	case percent >= 100*hpa.CPUShare+4.5:
+		found.Add(problem.AutoUnderHPA.WithFix(text, fmt.Sprintf("raise its target to %.0f%% in the manifest of %s", percent, cmp.Or(hpa.Controller, "the HPA"))).About("target"))
+	case safe == 0 && set.Guard.Query == "" && hpa.CPUShare <= 0.7:
+		found.Add(problem.AutoUnderHPA.WithFix(text, "set a guard such as latency<0.25, which shows how far that target may rise"))
 	}
 }

@@ -84,7 +84,7 @@ func (t *tick) diagnoseGuard() {
 	set := &t.Policy.Settings
 	// A latency has no value while no request comes.
 	busy := slices.ContainsFunc(t.seen.Usage, func(u load.Usage) bool { return u.Total > 0.1*u.Amount*u.Pods })
-	if t.Measured.NoGuard != "" && (busy || t.hpa() != nil) {
+	if t.Measured.NoGuard != "" && busy {
 		t.problems.Add(problem.GuardUnknown.From("the guard is not watched, so pods get no fuller: " + t.Measured.NoGuard))
 	}
 	if !t.seen.GuardBroken || !set.IsAuto() {
@@ -93,7 +93,7 @@ func (t *tick) diagnoseGuard() {
 	broken := fmt.Sprintf("the guard %s is broken at %.3g", set.Guard.Text, *t.Measured.Guard)
 	if t.memory.state.Unexplained() {
 		t.problems.Add(problem.GuardUnexplained.Because(broken + ", and load does not explain that, so no pods are added"))
-	} else {
+	} else if t.memory.state.Broke.Guard != "" {
 		t.problems.Add(problem.GuardBroken.Because(broken + ", so pods are added"))
 	}
 }

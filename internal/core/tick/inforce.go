@@ -83,7 +83,7 @@ func (f *InForce) Resolve(now time.Time, s settings.Settings, rules decide.Scale
 		f.Policy.Settings = s.WithCapacity(learnt.Request)
 	}
 	if f.Policy.Pin > 0 {
-		f.Policy.PinUntil = c.Pin.Until
+		f.Policy.PinUntil, f.Policy.PinIsFloor = c.Pin.Until, c.Pin.AtLeast
 	}
 }
 

@@ -80,8 +80,10 @@ type HPA struct {
 	ByUtilization []string
 	// Spec is as its owner wrote it.
 	Spec json.RawMessage
-	// FloorAdvice says how a floor can reach it if it has a Controller, and Replacement how to replace it under cpu=auto.
-	FloorAdvice, Replacement string
+	// FloorAdvice says how a floor can reach it if it has a Controller.
+	FloorAdvice string
+	// CPUShare is its target as a share of the request, or zero.
+	CPUShare float64
 }
 
 // Measured is what the pods and their samples show.
@@ -112,7 +114,7 @@ func (s *Snapshot) Asleep() bool { return s.Status.Sleep.Asleep && s.Workload.Re
 // WatchesGuard reports whether the guard's query is to be read.
 func (s *Snapshot) WatchesGuard() bool {
 	set := &s.Policy.Settings
-	return set.Enabled && set.Guard.Query != "" && (set.IsAuto() && len(s.HPAs) == 0 || set.Resize) && !s.Asleep()
+	return set.Enabled && set.Guard.Query != "" && (set.IsAuto() || set.Resize) && !s.Asleep()
 }
 
 // hpa returns the one whose minimum moves, or nil.

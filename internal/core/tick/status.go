@@ -27,6 +27,8 @@ type Status struct {
 	// OptedIn is false once the opt-in is gone, so that the next one takes the count afresh.
 	OptedIn       bool  `json:"optedIn"`
 	OptInReplicas int32 `json:"optInReplicas"`
+	// OptedInAt is zero where an earlier release saw the opt-in.
+	OptedInAt time.Time `json:"optedInAt,omitzero"`
 	// LeftOut is set while an opt-in leaves the workload out.
 	LeftOut bool `json:"leftOut,omitempty"`
 	// Active means that a hand-back is owed.

@@ -41,7 +41,7 @@ func (t *tick) storeIfDue() {
 // sameFacts compares all that does not follow from live usage. A time that was read back differs in memory from
 // the clock's, and each write that == caused would bring the next.
 func sameFacts(a, b *Status) bool {
-	return a.Install == b.Install && a.Answered == b.Answered && a.OptedIn == b.OptedIn && a.OptInReplicas == b.OptInReplicas &&
+	return a.Install == b.Install && a.Answered == b.Answered && a.OptedIn == b.OptedIn && a.OptedInAt.Equal(b.OptedInAt) && a.OptInReplicas == b.OptInReplicas &&
 		a.LeftOut == b.LeftOut && a.Active == b.Active && a.Unattended == b.Unattended && maps.Equal(a.Settings, b.Settings) &&
 		a.HPA == b.HPA && a.HPAController == b.HPAController && a.Floor == b.Floor && bytes.Equal(a.ReplacedHPA, b.ReplacedHPA) &&
 		a.Controls.Equal(b.Controls) && a.Broke.Equal(b.Broke) && a.Sleep.Equal(b.Sleep) && a.Sizing.Equal(b.Sizing) &&

@@ -3,9 +3,11 @@
 package tick
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
@@ -33,6 +35,8 @@ type Report struct {
 	Floor int32
 	// Decided is false where the workload is not opted in, and where Aside says that another install scales it.
 	Decided, Aside bool
+	// Overloaded is set while the Ready pods cannot take the load.
+	Overloaded bool
 	// Done is set once nothing is owed or wrong, so that the Memory can go and no more ticks are needed.
 	Done bool
 
@@ -61,6 +65,7 @@ func Step(now time.Time, s Snapshot, m Memory) (Memory, []Write, Report) {
 		t.tellProblems()
 		t.storeIfDue()
 		r.Decided, r.HPA, r.Floor = true, t.seen.HPA, t.floor()
+		r.Overloaded = slices.ContainsFunc(t.seen.Usage, func(u load.Usage) bool { return t.Policy.Aim(now, decide.Break{}, u).Short() })
 	}
 	t.passRefusals()
 	r.Status, r.Policy = t.next, t.Policy
@@ -79,6 +84,8 @@ func (t *tick) begin() {
 			count = was.Decision.Replicas
 		}
 		m.state = decide.Resume(count, was.SeenLive)
+	}
+	if !m.started {
 		m.state.Broke = was.Broke
 	}
 	m.started, t.Policy.Interval = true, t.Install.Interval
@@ -99,7 +106,7 @@ func (t *tick) optIn() {
 		replicas = 0
 	}
 	t.memory.state = decide.Resume(w.BeforeOptIn, nil)
-	t.next.OptedIn, t.next.OptInReplicas = true, replicas
+	t.next.OptedIn, t.next.OptedInAt, t.next.OptInReplicas = true, t.now.UTC().Truncate(time.Second), replicas
 	t.Policy.Settings = t.Policy.Settings.OptedInWith(replicas)
 	t.Policy.Unattended = t.Status.Under(t.Policy.Settings, t.Newest)
 }

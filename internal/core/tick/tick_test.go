@@ -207,7 +207,7 @@ func TestEveryFactIsStoredOnceItChanges(t *testing.T) {
 	// A time that is read back is in another zone.
 	now := nine.In(time.FixedZone("elsewhere", 3600))
 	full := Status{
-		Install: "a", Answered: "b", OptedIn: true, OptInReplicas: 1, LeftOut: true, Active: true, Unattended: decide.Unattended{DefaultReplicas: 2},
+		Install: "a", Answered: "b", OptedIn: true, OptedInAt: now, OptInReplicas: 1, LeftOut: true, Active: true, Unattended: decide.Unattended{DefaultReplicas: 2},
 		Settings: map[string]string{"mode": "active"}, Controls: control.Controls{Pin: &control.Pin{Written: control.Written{Text: "3", Since: now}}},
 		SeenLive: map[string]float64{"cpu": 1}, Broke: decide.Break{At: now}, Sleep: decide.Sleep{Intervals: []decide.SleepInterval{{From: now}}},
 		Sizing: requests.Sizing{ChangedAt: now}, Placeholders: score.Meter{Count: 1, Since: now}, ReplacedHPA: json.RawMessage(`{}`), HPA: "c", HPAController: "d", Floor: 1,

@@ -39,6 +39,15 @@ groups:
           summary: The usage of {{ $name }} is unknown, so it cannot scale down or meet a surge.
           runbook_url: {{ print $rules.runbookURL "#usage-unknown" | quote }}
 
+      - alert: TidetableOverloaded
+        expr: |-
+          max by (namespace, deployment) (tidetable_overloaded{ {{- $ours -}} }) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The pods of {{ $name }} have more load than they can take.
+          runbook_url: {{ print $rules.runbookURL "#overloaded" | quote }}
+
       - alert: TidetableAtMaximum
         expr: |-
           max by (namespace, deployment) (tidetable_decision_reason{ {{- $ours }}, reason="AtMaximum"})

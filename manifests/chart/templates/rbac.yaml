@@ -43,6 +43,11 @@
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- end }}
 
+{{- /* The ledger credits Tidetable only while an applier runs. */}}
+{{- define "tidetable.rules.planner-self" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get]}
+{{- end }}
+
 {{- /* In its own namespace the applier elects a leader, and is stopped before an uninstall. */}}
 {{- define "tidetable.rules.applier-self" -}}
 {{- $name := include "tidetable.name" (list . "applier") -}}
@@ -124,6 +129,7 @@ metadata:
 {{- include "tidetable.grant" (list $ "webhook-controls" $namespace) }}
 {{- end }}
 {{- end }}
+{{- include "tidetable.grant" (list . "planner-self" .Release.Namespace) }}
 {{- include "tidetable.grant" (list . "applier-self" .Release.Namespace) }}
 {{- if .Values.webhook.enabled }}
 {{- include "tidetable.grant" (list . "webhook" "") }}

@@ -106,6 +106,29 @@ webhooks:
           o.metadata.annotations.exists(key, key.lowerAscii().startsWith('tidetable.io/'))) ||
           oldObject != null && has(oldObject.spec.replicas) &&
           (has(object.spec.replicas) ? object.spec.replicas : 1) != oldObject.spec.replicas
+  - name: scales.tidetable.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    clientConfig:
+      service:
+        namespace: {{ quote .Release.Namespace }}
+        name: {{ $name }}
+        path: /deployments
+    rules:
+      {{- range include "tidetable.kinds" . | fromYamlArray }}
+      - {apiGroups: [{{ .group }}], apiVersions: ["*"], resources: [{{ .resource }}/scale], operations: [UPDATE], scope: Namespaced}
+      {{- end }}
+    matchConditions:
+      {{- with .Values.namespaces }}
+      - name: is-served
+        expression: {{ printf "request.namespace in %s" (toJson .) | quote }}
+      {{- end }}
+      # It only warns, so no controller's wake waits for it.
+      - name: a-person-scales-from-zero
+        expression: >-
+          !request.userInfo.username.startsWith('system:') && (!has(oldObject.spec.replicas) || oldObject.spec.replicas == 0)
   {{- if include "tidetable.enabled" (list . "requests") }}
   - name: pods.tidetable.io
     admissionReviewVersions: [v1]

@@ -134,3 +134,18 @@ tests:
             exp_annotations:
               summary: Two installs serve the namespace shop.
               runbook_url: docs/runbook.md#two-installs
+
+  - name: pods that stay overloaded
+    interval: 1m
+    input_series:
+      - {series: 'tidetable_overloaded{job="tidetable-applier", namespace="shop", deployment="web"}', values: 1x20}
+      - {series: 'tidetable_overloaded{job="tidetable-applier", namespace="shop", deployment="surging"}', values: 1x3 0x20}
+    alert_rule_test:
+      - {alertname: TidetableOverloaded, eval_time: 9m}
+      - alertname: TidetableOverloaded
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, deployment: web}
+            exp_annotations:
+              summary: The pods of shop/web have more load than they can take.
+              runbook_url: docs/runbook.md#overloaded

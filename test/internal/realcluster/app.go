@@ -30,7 +30,7 @@ func Server(name string, work time.Duration, request, limit string) App {
 
 // PrometheusProxy returns an App named prometheus, which stands in front of the cluster's.
 func PrometheusProxy(flags ...string) App {
-	return App{Name: "prometheus", Args: append([]string{"proxy", "-to=" + *prometheusURL}, flags...), Request: "10m", Limit: "1"}
+	return App{Name: "prometheus", Args: append([]string{"proxy", "-to=" + *PrometheusURL}, flags...), Request: "10m", Limit: "1"}
 }
 
 // Manifest returns the Deployment and the Service.

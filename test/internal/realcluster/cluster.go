@@ -20,7 +20,8 @@ import (
 )
 
 var (
-	prometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
+	// PrometheusURL is as a pod sees it.
+	PrometheusURL = flag.String("prometheus-url", "", "Prometheus' address, as seen from a pod")
 	moreValues    = flag.String("set", "", "more chart values, such as smaller requests so that two tests fit on one node")
 	// ClusterWide asks for the default install, of which a cluster can hold only one.
 	ClusterWide = flag.Bool("cluster-wide", false, "serve all namespaces, so that the uninstall hands back every Deployment in the cluster")
@@ -120,7 +121,7 @@ func (c *Cluster) InstallFrom(chart string, values ...string) {
 	if colon < 0 {
 		c.t.Fatalf("-image %s has no tag", *Image)
 	}
-	values = slices.Concat([]string{"image.repository=" + (*Image)[:colon], "image.tag=" + (*Image)[colon+1:], "prometheus.url=" + *prometheusURL}, values)
+	values = slices.Concat([]string{"image.repository=" + (*Image)[:colon], "image.tag=" + (*Image)[colon+1:], "prometheus.url=" + *PrometheusURL}, values)
 	if *moreValues != "" {
 		values = append(values, *moreValues)
 	}

@@ -155,6 +155,8 @@ func (c Controls) isEmpty() bool {
 // Describe says what a control that is in force does. clock writes its end.
 func (c Controls) Describe(key string, clock func(time.Time) string) string {
 	switch {
+	case key == PinKey && c.Pin.AtLeast:
+		return fmt.Sprintf("pinned to %s until %s", c.Pin.Describe(), clock(c.Pin.Until))
 	case key == PinKey:
 		return fmt.Sprintf("pinned at %d until %s", c.Pin.Replicas, clock(c.Pin.Until))
 	case key == RollbackKey && c.Rollback.Revision == 0:

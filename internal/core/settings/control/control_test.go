@@ -35,13 +35,13 @@ func afterRestart(t *testing.T, c Controls) (read Controls) {
 }
 
 func TestParsePin(t *testing.T) {
-	for _, text := range []string{"12 for 2h", " 12  FOR 120m", "12 for 2 hours", "12 until 2026-03-02T15:00:00+01:00"} {
-		if replicas, until, err := ParsePin(text, noon); err != nil || replicas != 12 || !until.Equal(noon.Add(2*time.Hour)) {
-			t.Errorf("%q: got %d until %s, %v", text, replicas, until, err)
+	for _, text := range []string{"12 for 2h", " 12  FOR 120m", "12 for 2 hours", "At least 12 for 2h", "12 until 2026-03-02T15:00:00+01:00"} {
+		if pin, err := ParsePin(text, noon); err != nil || pin.Replicas != 12 || !pin.Until.Equal(noon.Add(2*time.Hour)) || pin.AtLeast != (text[0] == 'A') {
+			t.Errorf("%q: got %+v, %v", text, pin, err)
 		}
 	}
-	for _, text := range []string{"12", "12 for", "0 for 2h", "-1 for 2h", "100001 for 2h", "12 for 0s", "12 for ever", "12 until 18:00", "12 until 9999-12-31T23:59:59-23:00"} {
-		if _, _, err := ParsePin(text, noon); err == nil || !strings.Contains(err.Error(), `write "12 for 2h" or "12 until 2026-03-02T14:00:00Z"`) {
+	for _, text := range []string{"12", "at least 12", "12 for", "0 for 2h", "-1 for 2h", "100001 for 2h", "12 for 0s", "12 for ever", "12 until 18:00", "12 until 9999-12-31T23:59:59-23:00"} {
+		if _, err := ParsePin(text, noon); err == nil || !strings.Contains(err.Error(), `write "12 for 2h" or "12 until 2026-03-02T14:00:00Z"`) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

@@ -9,28 +9,39 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
-// A Pin is an exact count, until a time.
+// A Pin is an exact count or a floor, until a time.
 type Pin struct {
 	Written
 	Replicas int32     `json:"replicas,omitempty"`
+	AtLeast  bool      `json:"atLeast,omitempty"`
 	Until    time.Time `json:"until,omitzero"`
 }
 
-// ParsePin reads "12 for 2h", counted from now, or "12 until <RFC 3339>".
-func ParsePin(text string, now time.Time) (replicas int32, until time.Time, err error) {
+// Describe gives the count as "12" or "at least 12".
+func (p Pin) Describe() string {
+	if p.AtLeast {
+		return fmt.Sprint("at least ", p.Replicas)
+	}
+	return fmt.Sprint(p.Replicas)
+}
+
+// ParsePin reads "12 for 2h", counted from now, or "12 until <RFC 3339>". Either may begin with "at least".
+func ParsePin(text string, now time.Time) (pin Pin, err error) {
 	bad := fmt.Errorf(`%.60q is not a pin; write "12 for 2h" or "12 until %s", with a count from 1 to %d`,
 		text, now.UTC().Add(2*time.Hour).Truncate(time.Hour).Format(time.RFC3339), settings.MaxCount)
 	fields := strings.Fields(text)
+	if len(fields) > 2 && strings.EqualFold(fields[0]+" "+fields[1], "at least") {
+		pin.AtLeast, fields = true, fields[2:]
+	}
 	if len(fields) < 3 {
-		return 0, time.Time{}, bad
+		return Pin{}, bad
 	}
-	if replicas, err = settings.ParseCount(fields[0]); err != nil {
-		return 0, time.Time{}, bad
+	var ends bool
+	pin.Until, ends = parseEnd(fields[1:], now)
+	if pin.Replicas, err = settings.ParseCount(fields[0]); err != nil || !ends {
+		return Pin{}, bad
 	}
-	if until, ok := parseEnd(fields[1:], now); ok {
-		return replicas, until, nil
-	}
-	return 0, time.Time{}, bad
+	return pin, nil
 }
 
 // parseEnd reads the words of "for 2h" or "until <RFC 3339>".
@@ -54,10 +65,10 @@ func resolvePin(now time.Time, w Written, earlier *Pin) *Pin {
 	pin := Pin{Written: w}
 	if earlier != nil && earlier.Text == w.Text {
 		pin = *earlier
-	} else if replicas, until, err := ParsePin(w.Text, now); err != nil {
+	} else if parsed, err := ParsePin(w.Text, now); err != nil {
 		pin.Problem = err.Error()
 	} else {
-		pin.Replicas, pin.Until = replicas, until
+		pin.Replicas, pin.AtLeast, pin.Until = parsed.Replicas, parsed.AtLeast, parsed.Until
 	}
 	pin.Expired = pin.Problem == "" && !now.Before(pin.Until)
 	return &pin

@@ -34,15 +34,15 @@ func (sc Scenario) KnownSafe() float64 {
 		today, _ = sc.HPA.Targets[0].Size(m.Request)
 	}
 	request := cmp.Or(m.Request, capacity)
+	safe := sc.Settings.KnownSafe(limit, request)
 	switch {
 	case limit != nil && limit.Evidence == schedule.Measured:
-		return limit.Fullest() / request
-	case sc.Settings.SetsMaxUtilization():
-		return max(today/request, sc.Settings.MaxUtilization)
-	case limit != nil:
-		return max(today, limit.Held) / request
+		return safe
+	// Pods that were short for hours are no evidence.
+	case limit == nil && safe == 0 && sc.Guarded.UsualPeak() <= request:
+		safe = sc.Guarded.UsualPeak() / request
 	}
-	return max(today, sc.Guarded.UsualPeak()) / request
+	return max(safe, today/request)
 }
 
 // slowAbove returns the load of a Ready pod past which the guard is taken to be broken, or zero where nothing is known.

@@ -52,9 +52,6 @@ type Result struct {
 	Verdict  Verdict   `json:"verdict"`
 	Advice   []Advice  `json:"recommendations"`
 
-	// Proposed is Tidetable under the scenario's Proposal, or else under its settings.
-	Proposed Outcome `json:"-"`
-
 	TidetableTrials []Trial `json:"tidetableByTarget"`
 	HPATrials       []Trial `json:"hpaByTarget"`
 
@@ -105,25 +102,17 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	if !sc.Brief {
 		tried, others = w.otherTargets(sc, ours)
 	}
-	plannings, proposed := append([]*planning{ours}, slices.DeleteFunc(slices.Clone(others), func(p *planning) bool { return p == ours })...), ours
-	if p := sc.Proposal; p != nil && (p.Settings.Hash() != sc.Settings.Hash() || p.HPA != sc.HPA) {
-		proposed = w.newPlanning(p.Settings, p.HPA)
-		plannings = slices.Insert(plannings, 1, proposed)
-	}
+	plannings := append([]*planning{ours}, slices.DeleteFunc(slices.Clone(others), func(p *planning) bool { return p == ours })...)
 	if err := w.plan(ctx, times, counter(len(times), progress), plannings...); err != nil {
 		return nil, err
 	}
 
 	r, rival := w.describe(ours.plans), sc.autoscaler()
-	r.Today, r.TidetableTrials, r.Proposed = cmp.Or(sc.Today, HPA), tried, w.outcome(Tidetable, proposed.pods.Replay)
+	r.Today, r.TidetableTrials = cmp.Or(sc.Today, HPA), tried
 	for i, p := range others {
 		tried[i].Figures = w.score(p.pods.Replay)
 	}
-	r.Outcomes = []Outcome{
-		w.outcome(Tidetable, ours.pods.Replay),
-		w.outcome(HPA, w.replay(w.hpa(&simulate.HPA{Autoscaler: rival}))),
-		w.outcome(Static, w.replay(func(view) int32 { return w.initial })),
-	}
+	r.Outcomes = append([]Outcome{w.outcome(Tidetable, ours.pods.Replay)}, w.rivals(rival)...)
 	if sc.Brief {
 		return r, nil
 	}
@@ -145,6 +134,25 @@ func Run(ctx context.Context, sc Scenario, progress func(done, total int)) (*Res
 	// The HPA's own target may lie between those tried.
 	r.SameCost = Compare(r.Outcome(Tidetable).Figures, append([]Trial{{Figures: r.Outcome(HPA).Figures}}, r.HPATrials...))
 	r.Verdict, r.Advice = r.judge(sc), w.advise(sc, r)
+	return r, nil
+}
+
+func (w *world) rivals(hpa simulate.Autoscaler) []Outcome {
+	return []Outcome{w.outcome(HPA, w.replay(w.hpa(&simulate.HPA{Autoscaler: hpa}))), w.outcome(Static, w.replay(func(view) int32 { return w.initial }))}
+}
+
+// AsToday replays no more than the policy Today needs, which for a rival is no plan.
+func (sc Scenario) AsToday(ctx context.Context) (*Result, error) {
+	sc.Brief = true
+	if sc.Today == Tidetable {
+		return Run(ctx, sc, nil)
+	}
+	w, err := newWorld(sc)
+	if err != nil {
+		return nil, err
+	}
+	r := w.describe(make([]schedule.Schedule, 1))
+	r.Today, r.Outcomes = cmp.Or(sc.Today, HPA), w.rivals(sc.autoscaler())
 	return r, nil
 }
 

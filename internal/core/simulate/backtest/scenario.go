@@ -51,8 +51,6 @@ type Scenario struct {
 	HPA *simulate.Autoscaler
 	// Today is the policy that advice is measured against. Empty means the HPA.
 	Today Policy
-	// Proposal is another way to run Tidetable that is replayed too, or nil.
-	Proposal *Proposal
 	// Brief leaves out the paper's method and other targets, and so the verdict and the advice.
 	Brief bool
 }
@@ -65,12 +63,6 @@ func (sc Scenario) WithCapacity(s settings.Settings) settings.Settings {
 		s.Targets[i].Capacity = sc.Measures[i].Request
 	}
 	return s.WithCapacity(sc.Measures[i].Request)
-}
-
-// A Proposal may differ from its scenario in the targets' amounts, the bounds and the HPA, which all leave the forecasts as they are.
-type Proposal struct {
-	Settings settings.Settings
-	HPA      *simulate.Autoscaler
 }
 
 // A Measure is the history of one kind of load. Its amounts are per replica.

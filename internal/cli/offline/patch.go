@@ -1,0 +1,163 @@
+package offline
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tidetable/tidetable/internal/cli/term"
+	"github.com/tidetable/tidetable/internal/cluster/workload"
+	"github.com/tidetable/tidetable/internal/core/requests"
+	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/shell"
+)
+
+// A patch is a strategic merge patch, which names its target so that Kustomize can take it too.
+type patch struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Namespace   string            `json:"namespace"`
+		Name        string            `json:"name"`
+		Annotations map[string]string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Spec patchSpec `json:"spec,omitzero"`
+
+	// target is as kubectl patch takes it, with its flags.
+	target string
+	// comment goes above it.
+	comment string
+}
+
+type patchSpec struct {
+	Template struct {
+		// Spec holds containers and initContainers.
+		Spec map[string][]corev1.Container `json:"spec"`
+	} `json:"template,omitzero"`
+	Metrics []autoscalingv2.MetricSpec `json:"metrics,omitempty"`
+}
+
+func patchOf(ref workload.Ref) patch {
+	p := patch{APIVersion: ref.Kind.GroupVersion().String(), Kind: ref.Kind.Kind, target: fmt.Sprintf("-n %s %s/%s", ref.Namespace, ref.Kind.Words[0], ref.Name)}
+	p.Metadata.Namespace, p.Metadata.Name = ref.Namespace, ref.Name
+	return p
+}
+
+// sizesIn returns the spec that gives a template its advised requests. It also names the containers that the template lacks.
+func sizesIn(template *corev1.PodSpec, advice []requests.Advice, guaranteed bool) (spec patchSpec, absent []string) {
+	for _, a := range advice {
+		_, path := workload.ContainerOf(template, a.Container)
+		switch {
+		case a.Advised == 0 || a.Advised == workload.RequestOf(template, a.Container, a.Resource):
+			continue
+		case path == "":
+			absent = append(absent, a.Container)
+			continue
+		case spec.Template.Spec == nil:
+			spec.Template.Spec = map[string][]corev1.Container{}
+		}
+		key := strings.Split(path, "/")[2]
+		list := spec.Template.Spec[key]
+		if len(list) == 0 || list[len(list)-1].Name != a.Container {
+			list = append(list, corev1.Container{Name: a.Container})
+		}
+		workload.SetRequest(&list[len(list)-1], a.Resource, a.Advised, guaranteed)
+		spec.Template.Spec[key] = list
+	}
+	return spec, slices.Compact(absent)
+}
+
+func writePatches(env term.Env, patches []patch) error {
+	if len(patches) == 0 {
+		term.Warn(env, "there is nothing to change; run it without -o patch to see why")
+	}
+	var documents []string
+	for _, p := range patches {
+		text, err := yaml.Marshal(p)
+		if err != nil {
+			return err
+		}
+		documents = append(documents, p.comment+string(text))
+	}
+	_, err := io.WriteString(env.Out, strings.Join(documents, "---\n"))
+	return err
+}
+
+// writeOut turns a plan into patches and, where no tool would undo them, into commands.
+func (p *proposal) writeOut(w *workload.Workload, observing bool) (err error) {
+	var commands, wayBack []string
+	change := func(to patch, back patchSpec) {
+		command := func(spec patchSpec) string {
+			text, failure := json.Marshal(map[string]patchSpec{"spec": spec})
+			err = errors.Join(err, failure)
+			return "kubectl patch " + to.target + " -p " + shell.Quote(string(text))
+		}
+		commands, wayBack = append(commands, command(to.Spec)), append(wayBack, command(back))
+	}
+
+	own := patchOf(w.Ref)
+	own.Metadata.Annotations = map[string]string{}
+	set := append([]string{settings.KeyEnabled + "=true"}, p.Set...)
+	if observing {
+		set = append(set, "mode=active")
+	}
+	annotate := "kubectl annotate --overwrite " + own.target
+	commands, wayBack = []string{annotate}, []string{annotate}
+	for _, pair := range set {
+		_, value, _ := strings.Cut(pair, "=")
+		key, back := settings.Prefix+settings.KeyOfPair(pair), "-"
+		if was, ok := w.Object.GetAnnotations()[key]; ok {
+			back = "=" + was
+		}
+		own.Metadata.Annotations[key] = value
+		commands[0], wayBack[0] = commands[0]+" "+shell.Quote(key+"="+value), wayBack[0]+" "+shell.Quote(key+back)
+	}
+	own.Spec, _ = sizesIn(w.Template, p.Requests, p.guaranteed)
+	if own.Spec.Template.Spec != nil {
+		var back patchSpec
+		back.Template.Spec = map[string][]corev1.Container{}
+		for key, containers := range own.Spec.Template.Spec {
+			for _, c := range containers {
+				was, _ := workload.ContainerOf(w.Template, c.Name)
+				back.Template.Spec[key] = append(back.Template.Spec[key], corev1.Container{Name: c.Name, Resources: was.Resources})
+			}
+		}
+		change(own, back)
+	}
+	if w.Kind.Group != "apps" {
+		own.target += " --type merge"
+	}
+	p.patches, p.Deployer = []patch{own}, workload.Deployer(w.Object)
+
+	if hpa := w.HPAs.First(); p.HPATarget > 0 {
+		target := patch{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler", target: fmt.Sprintf("-n %s hpa/%s", hpa.Namespace, hpa.Name)}
+		target.Metadata.Namespace, target.Metadata.Name, target.Spec.Metrics = hpa.Namespace, hpa.Name, hpa.MetricsAt(p.HPATarget)
+		if hpa.Annotations[workload.OriginalTargetKey] == "" {
+			was, annotate := fmt.Sprintf("%.0f%%", 100*hpa.CPUShare()), "kubectl annotate "+target.target+" "+workload.OriginalTargetKey
+			target.Metadata.Annotations = map[string]string{workload.OriginalTargetKey: was}
+			commands, wayBack = append(commands, annotate+"="+was), append(wayBack, annotate+"-")
+		}
+		change(target, patchSpec{Metrics: hpa.Spec.Metrics})
+		p.patches, p.Deployer = append(p.patches, target), cmp.Or(p.Deployer, workload.Deployer(hpa))
+	}
+	for i, one := range p.patches {
+		p.patches[i].comment = "# kubectl patch " + one.target + " --patch-file FILE\n"
+		if p.Deployer != "" {
+			p.patches[i].comment = "# " + p.Deployer + " owns it, so make this change in its source.\n"
+		}
+	}
+	if p.Deployer == "" {
+		// The scaler comes first, and goes last.
+		slices.Reverse(wayBack)
+		p.Commands, p.WayBack = commands, wayBack
+	}
+	return err
+}
