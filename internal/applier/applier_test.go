@@ -228,3 +228,18 @@ func TestAGuardThatCannotBeReadIsTold(t *testing.T) {
 	h.run(3)
 	h.wantWarning("GuardUnknown", "it has no series")
 }
+
+func TestAnExportedFloorWithinTheHPAsToleranceIsReachedOnce(t *testing.T) {
+	h := newHarness(t, 20)
+	h.addHPA("web", 2, metav1.OwnerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "web", UID: "1", Controller: new(true)})
+	h.publish(30)
+	h.run(2)
+	h.wantReplicas(20)
+	scale := func(replicas int32) { h.must(workload.Of(h.deployment()).Scale(h.ctx, h.kube, replicas)) }
+	scale(28)
+	h.run(2)
+	h.wantReplicas(30)
+	scale(28)
+	h.run(2)
+	h.wantReplicas(28)
+}

@@ -32,10 +32,14 @@ func (p *performer) readPlaceholders(ctx context.Context, in *tick.Snapshot) {
 		return
 	}
 	set, err := p.placeholders().Get(ctx, p.read.Ref)
-	if err != nil {
-		in.Measured.Problems.Add(problem.WriteFailed.Because(fmt.Sprintf("could not read its placeholders (%v)", err)))
-	}
 	p.set, in.Placeholders = set, tick.Placeholders{Job: p.Install + "/" + set.Name, Exists: set.Exists(), Made: set.Made(), Running: set.Holding()}
+	// The allowance takes several requests, so it is read only before a rise.
+	if err == nil && in.Policy.Settings.Enabled && in.Policy.Settings.NodeTimeToStart > 0 && in.PeakBeforeNodes(p.read.Now, p.read.HPAs.First().Bounds()) > p.read.Replicas {
+		in.Placeholders.Allowance, err = set.Allowance(ctx, p.read.Workload)
+	}
+	if err != nil {
+		in.Measured.Problems.Add(problem.WriteFailed.Because(fmt.Sprintf("could not read what its placeholders depend on (%v)", err)))
+	}
 }
 
 func (p *performer) perform(ctx context.Context, w tick.Write) error {

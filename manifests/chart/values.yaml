@@ -115,8 +115,8 @@ requests:
 placeholders:
   # Lets the applier run Jobs in this namespace.
   enabled: false
-  # Of all placeholders together, as a ResourceQuota's hard limits.
-  limits: {pods: 100, cpu: 100, memory: 400Gi}
+  # Of all placeholders together, as a ResourceQuota's hard limits. Add any other extended resource that your pods use.
+  limits: {pods: 100, cpu: 100, memory: 400Gi, requests.nvidia.com/gpu: 16}
   priority: -10
 
 # Before an install or an upgrade, check the configuration in a Job, and hand back what `namespaces` and `kinds` drop.

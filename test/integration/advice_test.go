@@ -195,5 +195,5 @@ func TestDoctorLeavesReplicasInAManifestThatNothingElseScales(t *testing.T) {
 		t.Errorf("in observe mode it says: %s", text)
 	}
 	bed.App("web").Set("mode", "")
-	term.await("doctor web", "remove replicas")
+	term.await("doctor web", "get the webhook working, or the next step leaves one pod; then remove replicas")
 }

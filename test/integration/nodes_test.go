@@ -7,6 +7,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
@@ -104,4 +106,31 @@ func TestPlaceholdersAreCappedCountedAndLeftByNothing(t *testing.T) {
 		ends(app)
 		awaitPlaceholders(bed, 0)
 	}
+}
+
+func TestPlaceholdersAreOnlyForPodsThatCouldTakeTheirRoom(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Kubectl("create", "priorityclass", bed.Namespace+"-polite", "--value=5", "--preemption-policy=Never").OK()
+	bed.Kubectl("create", "priorityclass", bed.Namespace+"-low", "--value=-7").OK()
+	bed.Kubectl("create", "priorityclass", bed.Namespace+"-gpu", "--value=5").OK()
+	bed.Apply(fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: tenant}, spec: {hard: {requests.nvidia.com/gpu: 6},
+  scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [%s-gpu]}]}}}`, bed.Namespace)).OK()
+	apps := map[string]*testbed.App{}
+	for _, class := range []string{"polite", "low", "gpu"} {
+		apps[class] = bed.Deploy(testbed.Spec{Name: class, Model: steadyCPU(0.3), Settings: brisk("node-time-to-start", "1h", "windows", windowFrom(time.Now().Add(time.Hour), "at least 6")),
+			Edit: func(d *appsv1.Deployment) {
+				d.Spec.Template.Spec.PriorityClassName = bed.Namespace + "-" + class
+				d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("2")}
+			}})
+	}
+	startWithPlaceholders(bed, ",placeholders.priority=-7,podLabels.team=platform")
+	apps["polite"].AwaitEvent("PlaceholdersCapped", "only 0 of 5", "could not preempt")
+	apps["low"].AwaitEvent("PlaceholdersCapped", "only 0 of 5", "could not preempt")
+	apps["gpu"].AwaitEvent("PlaceholdersCapped", "only 2 of 5", "quota tenant")
+	awaitPlaceholders(bed, 2)
+	if labelled := bed.Kubectl("get", "pods", "-o", "name", "-l", "team=platform").OK().Stdout; len(strings.Fields(labelled)) != 2 {
+		t.Errorf("the chart's podLabels are on %q", labelled)
+	}
+	// An upgrade to another priority is not refused.
+	bed.WithChart("placeholders.enabled=true,placeholders.priority=-8", "PriorityClass", "ResourceQuota", "PodTemplate")
 }

@@ -13,13 +13,21 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
-// manifest looks for a count in whatever applies the workload. The applier's first write takes the field's
-// ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
+// manifest advises taking the count out of a manifest only while something would keep it, since it otherwise becomes 1.
 func (d Workload) manifest() []Finding {
 	if d.Policy.Settings.Observe || d.Policy.Paused {
-		// Nothing would keep the count if it were taken out now.
 		return nil
 	}
+	findings := d.countInManifest()
+	if d.NoWebhook && len(findings) > 0 {
+		findings[0].Fix = "get the webhook working, or the next step leaves one pod; then " + findings[0].Fix
+	}
+	return findings
+}
+
+// countInManifest looks for one in whatever applies the workload. The applier's first write takes the field's
+// ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
+func (d Workload) countInManifest() []Finding {
 	var applied, owning []metav1.ManagedFieldsEntry
 	for _, entry := range d.Object.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.

@@ -39,6 +39,8 @@ type Workload struct {
 	Shortage      score.Shortage
 	// NoInPlaceResize is set where it is certain that the cluster lacks it.
 	NoInPlaceResize bool
+	// NoWebhook is set where its install has none that is known to work.
+	NoWebhook bool
 	// Release is Helm's record of it, or nil where there is none that could be read.
 	Release *Release
 }

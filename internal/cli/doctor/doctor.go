@@ -92,7 +92,12 @@ func (in gatherer) diagnose(ctx context.Context, names []string) (diagnosis, err
 	}
 	for _, found := range concerned {
 		if found.ConfigMap != nil {
-			d.Findings = append(d.Findings, in.gatherInstall(ctx, found).Check()...)
+			findings := in.gatherInstall(ctx, found).Check()
+			d.Findings = append(d.Findings, findings...)
+			noWebhook := slices.ContainsFunc(findings, func(f checks.Finding) bool { return f.Check == "webhook" && f.Severity != checks.OK })
+			for _, one := range checked {
+				one.NoWebhook = one.NoWebhook || noWebhook && found.Config.Serves(one.Namespace)
+			}
 		}
 		if cfg := in.WithFlags(found).Config; found.Err == nil && (found.ConfigMap != nil || cfg.Prometheus.URL != "") {
 			served := slices.DeleteFunc(slices.Clone(checked), func(p *checks.Workload) bool {

@@ -24,6 +24,9 @@ import (
 // Lease is how long placeholders outlive an applier. They are a Job's pods, since its deadline ends Pending ones too.
 const Lease = 10 * time.Minute
 
+// workloadKey says on a Job whose placeholders it has.
+const workloadKey = "tidetable.io/room-for"
+
 // A Pool is an install's placeholders.
 type Pool struct {
 	Kube     client.Client
@@ -115,7 +118,7 @@ func (s *Set) create(ctx context.Context, w *workload.Workload, count int32) err
 	return client.IgnoreAlreadyExists(s.Kube.Create(ctx, &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: s.Namespace, Name: s.Name,
-			Labels: map[string]string{store.ManagedByKey: store.ManagedBy}, Annotations: map[string]string{"tidetable.io/room-for": w.String()},
+			Labels: map[string]string{store.ManagedByKey: store.ManagedBy}, Annotations: map[string]string{workloadKey: w.String()},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "PodTemplate", Name: template.Name, UID: template.UID}},
 		},
 		Spec: batchv1.JobSpec{

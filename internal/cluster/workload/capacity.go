@@ -103,7 +103,7 @@ func (all *Quotas) Read(ctx context.Context, c client.Reader, namespace string, 
 		}
 		all.quotas, all.Capacities = append(all.quotas, quota), append(all.Capacities, score.Capacity{Name: quota.Name, Free: free})
 		for _, w := range workloads {
-			if last := len(all.quotas) - 1; counts(quota, w) {
+			if last := len(all.quotas) - 1; w.CountsAgainst(quota) {
 				all.Capacities[last].Free = all.withoutPodsOf(last, w)
 			}
 		}
@@ -117,7 +117,7 @@ func (all *Quotas) Read(ctx context.Context, c client.Reader, namespace string, 
 // For returns the indexes of those that a workload's pods count against.
 func (all *Quotas) For(w *Workload) (indexes []int) {
 	for i, quota := range all.quotas {
-		if counts(quota, w) {
+		if w.CountsAgainst(quota) {
 			indexes = append(indexes, i)
 		}
 	}
@@ -145,8 +145,8 @@ func (all *Quotas) withoutPodsOf(quota int, w *Workload) score.Amounts {
 	return free
 }
 
-// counts takes a workload's pods to have requests and no deadline.
-func counts(quota *corev1.ResourceQuota, w *Workload) bool {
+// CountsAgainst takes a workload's pods to have requests and no deadline.
+func (w *Workload) CountsAgainst(quota *corev1.ResourceQuota) bool {
 	if quota.Namespace != w.Namespace {
 		return false
 	}

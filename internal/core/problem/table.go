@@ -144,7 +144,7 @@ var Kinds = []Kind{
 	{ResizePending, Warning, "requests", "",
 		"A running pod cannot take its new size, for lack of room or of in-place resizing.", "delete that pod, or restart the workload"},
 	{PlaceholdersCapped, Warning, "pods", "",
-		"Fewer placeholders were admitted than were asked for.", "have the chart's placeholders.limits raised"},
+		"A rise gets fewer placeholders than it has pods.", "have the chart's placeholders.limits raised"},
 	{AutoUnderHPA, Warning, "neighbours", "",
 		"The HPA's CPU target is below what `cpu=auto` could run at, so nothing is saved.", "raise that target as far as a guard or backtest shows to be safe"},
 	{SeveralHPAs, Warning, "neighbours", "",

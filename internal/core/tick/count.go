@@ -52,8 +52,11 @@ func (t *tick) storeWhatIsOwed() {
 // writeCount returns false if a write is refused.
 func (t *tick) writeCount() bool {
 	d, hpa := &t.next.Decision, t.hpa()
-	if d.Reason == decide.Contested || hpa != nil && hpa.Exported && !t.Asleep() {
+	if d.Reason == decide.Contested {
 		return true
+	}
+	if hpa != nil && hpa.Exported && !t.Asleep() {
+		return t.closeGapToFloor()
 	}
 	// The count comes first, so that a minimum that is refused keeps nothing asleep.
 	if count, due := d.Count(t.Workload.Replicas, hpa != nil, t.Policy.Sleep.Asleep); due && !t.scale(count) {
@@ -63,6 +66,24 @@ func (t *tick) writeCount() bool {
 		return true
 	}
 	return t.change(Write{Kind: MoveMinimum, HPA: hpa.Name, Replicas: d.Replicas}, "Moved the minimum of HPA "+hpa.Name, hpa.Floor)
+}
+
+// closeGapToFloor adds the pods that an HPA would not, since it ignores a metric within its tolerance. That is done
+// once for each floor, so that an HPA which does not follow the metric is not fought.
+func (t *tick) closeGapToFloor() bool {
+	const hpaTolerance = 1.1
+	floor, count := t.next.Decision.Replicas, t.Workload.Replicas
+	if floor != t.memory.closedTo {
+		t.memory.closedTo = 0
+	}
+	if count >= floor || float64(floor) > hpaTolerance*float64(count)+1e-9 || t.memory.closedTo == floor {
+		return true
+	}
+	done := t.scale(floor)
+	if done {
+		t.memory.closedTo = floor
+	}
+	return done
 }
 
 func (t *tick) scale(count int32) bool {

@@ -25,6 +25,8 @@ type Memory struct {
 	told      []told
 	question  question
 	resizedAt time.Time
+	// closedTo is the exported floor that the count was last raised to.
+	closedTo int32
 	// lacksPodsSince is set while a StatefulSet could create a pod, and has not.
 	lacksPodsSince time.Time
 }

@@ -4,8 +4,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/problem"
 )
+
+// PeakBeforeNodes returns the highest count that is planned before a node that is asked for at the next tick could be there.
+func (s *Snapshot) PeakBeforeNodes(now time.Time, hpa *decide.HPA) int32 {
+	return s.Policy.PeakBetween(now, now.Add(s.Policy.Settings.NodeTimeToStart+s.Install.Interval), hpa)
+}
 
 // holdPlaceholders keeps some for the pods that are planned before a new node could be there. It returns true while
 // real pods take their place.
@@ -20,13 +26,16 @@ func (t *tick) holdPlaceholders() bool {
 	}
 	var ahead, count int32
 	if wanted && d.Write {
-		// The next tick would be too late.
-		peak := t.Policy.PeakBetween(t.now, t.now.Add(set.NodeTimeToStart+t.Install.Interval), t.seen.HPA)
+		peak := t.PeakBeforeNodes(t.now, t.seen.HPA)
 		asked := max(t.Workload.Replicas, d.Replicas)
 		ahead = max(0, peak-asked)
 		// Those that run stay until the real pods have a node, as some autoscalers remove an empty one at once.
 		// Those that still wait go, as the real pods now ask for the same node.
 		count = ahead + max(0, min(asked-t.Workload.Placed, found.Running))
+	}
+	if a := found.Allowance; a != nil && count > a.Most {
+		t.problems.Add(problem.PlaceholdersCapped.From(fmt.Sprintf("it gets only %d of %d placeholders, as %s", a.Most, count, a.Why)))
+		ahead, count = min(ahead, a.Most), a.Most
 	}
 	if (count > 0 || found.Exists) && !t.write(Write{Kind: HoldPlaceholders, Replicas: count, Renew: ahead > 0}) {
 		return false

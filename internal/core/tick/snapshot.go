@@ -106,6 +106,14 @@ type Placeholders struct {
 	Exists bool
 	// Made counts those that exist, and Running those of them that have a node.
 	Made, Running int32
+	// Allowance is nil where none are wanted, or it could not be read.
+	Allowance *Allowance
+}
+
+// An Allowance is the most placeholders that a workload may have. Why says so with its fix.
+type Allowance struct {
+	Most int32
+	Why  string
 }
 
 // Asleep is true of a count of 0 that is Tidetable's own.

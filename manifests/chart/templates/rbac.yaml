@@ -33,6 +33,9 @@
 {{- if include "tidetable.enabled" (list . "requests") }}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
 {{- end }}
+{{- if include "tidetable.enabled" (list . "placeholders") }}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
+{{- end }}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
 {{- if dig "scaledObjects" true (.Values.kinds | default dict) }}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
@@ -60,7 +63,13 @@
 {{- if include "tidetable.enabled" (list . "placeholders") }}
 - {apiGroups: [""], resources: [podtemplates], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [resourcequotas], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
 {{- end }}
+{{- end }}
+
+{{- /* Placeholders are only for pods that could preempt them. */}}
+{{- define "tidetable.rules.applier-priorities" -}}
+- {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
 {{- end }}
 
 {{- define "tidetable.rules.webhook" -}}
@@ -131,6 +140,9 @@ metadata:
 {{- end }}
 {{- include "tidetable.grant" (list . "planner-self" .Release.Namespace) }}
 {{- include "tidetable.grant" (list . "applier-self" .Release.Namespace) }}
+{{- if include "tidetable.enabled" (list . "placeholders") }}
+{{- include "tidetable.grant" (list . "applier-priorities" "") }}
+{{- end }}
 {{- if .Values.webhook.enabled }}
 {{- include "tidetable.grant" (list . "webhook" "") }}
 {{- include "tidetable.grant" (list . "webhook-self" .Release.Namespace) }}
