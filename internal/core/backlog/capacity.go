@@ -33,41 +33,81 @@ type History struct {
 type sample struct {
 	at               time.Time
 	steps            int
-	work, pods, each float64
+	work, podSeconds float64
+	pods             float64
 	full             bool
 }
 
-func (h History) samples(timeToStart time.Duration) (samples []sample) {
+func (s sample) each() float64 { return s.work / s.podSeconds }
+
+func (s *sample) add(later sample) {
+	s.pods = (s.pods*float64(s.steps) + later.pods*float64(later.steps)) / float64(s.steps+later.steps)
+	s.at, s.full, s.steps, s.work, s.podSeconds = later.at, later.full, s.steps+later.steps, s.work+later.work, s.podSeconds+later.podSeconds
+}
+
+// steps returns a sample for each step in which it is known how many pods worked.
+func (h History) steps(timeToStart time.Duration) (steps []sample) {
 	step, points := h.Arrivals.Step, h.Arrivals.Points
 	if step == 0 {
 		return nil
 	}
 	starting := int((timeToStart + step - 1) / step)
-	var full, other sample
 	for i := starting + 1; i < len(points); i++ {
 		at := h.Arrivals.Start.Add(time.Duration(i) * step)
 		before, after := h.Waiting.At(at.Add(-step)), h.Waiting.At(at)
-		s, pods := &other, max(points[i-1].Pods, points[i].Pods)
-		if min(before.Total, after.Total) > points[i].Total*waits.Seconds() {
+		pods := max(points[i-1].Pods, points[i].Pods)
+		full := min(before.Total, after.Total) > points[i].Total*waits.Seconds()
+		if full {
 			// History does not say which pods were Ready, so those that have run for a whole start are taken to be.
-			s, pods = &full, slices.MinFunc(points[i-starting:i+1], func(a, b load.Point) int { return cmp.Compare(a.Pods, b.Pods) }).Pods
+			pods = slices.MinFunc(points[i-starting:i+1], func(a, b load.Point) int { return cmp.Compare(a.Pods, b.Pods) }).Pods
 			// Where more may have been Ready for part of the step, their work would pass for that of the few.
 			if started := i - int(timeToStart/step); 4*max(points[started-1].Pods, points[started].Pods) > 5*pods {
 				continue
 			}
 		}
-		if !before.Known || !after.Known || pods == 0 {
-			continue
-		}
-		s.steps, s.pods, s.work = s.steps+1, s.pods+float64(pods), s.work+points[i].Total*step.Seconds()+before.Total-after.Total
-		if s.steps >= fewestSteps && s.work >= enoughWork || s.steps >= mostSteps {
-			if s.work > 0 {
-				samples = append(samples, sample{at: at, pods: math.Round(s.pods / float64(s.steps)), each: s.work / s.pods / step.Seconds(), full: s == &full})
-			}
-			*s = sample{}
+		if before.Known && after.Known && pods > 0 {
+			work := points[i].Total*step.Seconds() + before.Total - after.Total
+			steps = append(steps, sample{at: at, steps: 1, work: work, podSeconds: float64(pods) * step.Seconds(), pods: float64(pods), full: full})
 		}
 	}
+	return steps
+}
+
+func (h History) samples(timeToStart time.Duration) (samples []sample) {
+	var full, other sample
+	steps := h.steps(timeToStart)
+	for i := 0; i < len(steps); i++ {
+		s := &other
+		if steps[i].full {
+			s = &full
+		}
+		s.add(steps[i])
+		if (s.steps < fewestSteps || s.work < enoughWork) && s.steps < mostSteps {
+			continue
+		}
+		// The last steps of a busy spell stay with it, since their lag cancels that of its first.
+		if rest := sameSpell(steps[i:]); s.full && len(rest) < fewestSteps {
+			for _, step := range rest {
+				s.add(step)
+			}
+			i += len(rest)
+		}
+		if s.work > 0 {
+			s.pods = math.Round(s.pods)
+			samples = append(samples, *s)
+		}
+		*s = sample{}
+	}
 	return samples
+}
+
+// sameSpell returns the steps after the first in which as many pods stayed full, up to a sample's worth.
+func sameSpell(steps []sample) []sample {
+	n := 1
+	for n < len(steps) && n <= fewestSteps && steps[n].full && steps[n].pods == steps[0].pods {
+		n++
+	}
+	return steps[1:n]
 }
 
 // Capacity returns what one pod finishes a second, or zero. Evidence from before a release counts only where there is none since.
@@ -109,7 +149,7 @@ func whenFull(samples []sample) float64 {
 	few := load.Quantile(counts, 0.25)
 	for _, s := range samples {
 		if s.full && s.pods <= few {
-			rates = append(rates, s.each)
+			rates = append(rates, s.each())
 		}
 	}
 	// Arrivals lag, so a sample errs one way at a rise and the other at a fall, which only a mean cancels.
@@ -121,7 +161,7 @@ func whenFull(samples []sample) float64 {
 func most(samples []sample) float64 {
 	rates := make([]float64, len(samples))
 	for i, s := range samples {
-		rates[i] = s.each
+		rates[i] = s.each()
 	}
 	return load.Quantile(rates, 0.999)
 }

@@ -52,16 +52,31 @@ func TestWhatAPodFinishes(t *testing.T) {
 	}
 }
 
-// These are the minutes of a real queue, whose pods did a job a second. Its arrivals are a rate over two minutes.
-func TestNewPodsAndALaggingRateDoNotOverstateTheCapacity(t *testing.T) {
-	h := History{load.History{Start: monday, Step: time.Minute}, load.History{Start: monday, Step: time.Minute}}
-	waiting := []float64{0, 0, 111, 411, 711, 1011, 1179, 1120, 896, 69}
-	for i, rate := range []float64{0.4, 1.4, 3.1, 6.3, 8, 8, 6.9, 3.7, 2, 2} {
-		h.Arrivals.Points = append(h.Arrivals.Points, load.Point{Total: rate, Pods: 3 + 13*int32(i/8), Known: true})
-		h.Waiting.Points = append(h.Waiting.Points, load.Point{Total: waiting[i], Known: true})
-	}
-	if got, evidence := h.Capacity(36*time.Second, monday); got < 0.75 || got > 1.1 {
-		t.Errorf("%g by %s", got, evidence)
+// These are the minutes of real queues, whose pods did a job a second. Arrivals are a rate over two minutes.
+func TestNewPodsAndALaggingRateDoNotSkewTheCapacity(t *testing.T) {
+	for name, c := range map[string]struct {
+		rates, waiting []float64
+		pods           []int32
+	}{
+		"one busy spell": {
+			[]float64{0.4, 1.4, 3.1, 6.3, 8, 8, 6.9, 3.7, 2, 2},
+			[]float64{0, 0, 111, 411, 711, 1011, 1179, 1120, 896, 69},
+			[]int32{3, 3, 3, 3, 3, 3, 3, 3, 16, 16},
+		},
+		"then short ones with more pods": {
+			[]float64{0.2, 1.2, 2.7, 5.8, 8, 8, 7.3, 4.2, 2, 2, 2.7, 5.8, 8, 8, 7.3, 4.2, 2, 2, 2.7, 5.8, 8, 8, 7.3, 4.2, 2, 2, 2.7, 5.8, 8},
+			[]float64{0, 0, 66, 366, 667, 968, 1188, 1128, 940, 122, 0, 42, 0, 0, 0, 0, 0, 0, 52, 215, 0, 0, 0, 0, 0, 0, 51, 118, 0},
+			[]int32{3, 3, 3, 3, 3, 3, 3, 3, 16, 16, 16, 13, 15, 15, 15, 15, 14, 9, 4, 14, 15, 15, 15, 15, 15, 9, 7, 12, 12},
+		},
+	} {
+		h := History{load.History{Start: monday, Step: time.Minute}, load.History{Start: monday, Step: time.Minute}}
+		for i, rate := range c.rates {
+			h.Arrivals.Points = append(h.Arrivals.Points, load.Point{Total: rate, Pods: c.pods[i], Known: true})
+			h.Waiting.Points = append(h.Waiting.Points, load.Point{Total: c.waiting[i], Known: true})
+		}
+		if got, evidence := h.Capacity(36*time.Second, monday); got < 0.9 || got > 1.1 {
+			t.Errorf("%s: %g by %s", name, got, evidence)
+		}
 	}
 }
 
