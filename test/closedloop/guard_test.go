@@ -78,7 +78,8 @@ func TestAGuardIsKeptWithFewPods(t *testing.T) {
 
 func TestAnAutomaticTargetSavesUnderAnHPAThatIsItsBackstop(t *testing.T) {
 	skipIfShort(t)
-	const stopped = optIn + 12*time.Hour
+	// The cost is of a whole day, from one low to the next. An HPA's tolerance holds pods only while the load falls.
+	const low, stopped = optIn + 12*time.Hour, optIn + 36*time.Hour
 	for name, knee := range map[string]float64{"alone": 0, "with a guard": 0.6} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -87,14 +88,15 @@ func TestAnAutomaticTargetSavesUnderAnHPAThatIsItsBackstop(t *testing.T) {
 			if knee > 0 {
 				sc = guarded(sc, knee)
 			}
-			_, alone := slowAndPods(Run(sc).moments[:stopped/Tick], optIn+2*time.Hour)
+			_, alone := slowAndPods(Run(sc).moments[:stopped/Tick], low)
 			sc.KeepHPA, sc.Faults = true, []Fault{{Kind: Down, From: stopped, To: endless}}
 			run := Run(sc).moments
-			slow, pods := slowAndPods(run[:stopped/Tick], optIn+2*time.Hour)
+			slow, pods := slowAndPods(run[:stopped/Tick], low)
+			t.Logf("%.2f pods, and %.2f without the HPA", pods, alone)
 			if pods > 1.03*alone || knee > 0 && slow > 0.01 {
 				t.Errorf("it runs %.1f pods, and %.1f without the HPA; %.1f%% was slow", pods, alone, 100*slow)
 			}
-			// The load doubles while Tidetable is stopped.
+			// The load grows fivefold while Tidetable is stopped.
 			if i := slices.IndexFunc(run[stopped/Tick:], func(m Moment) bool { return m.Load > 1.02*m.Requested }); i >= 0 {
 				t.Errorf("the HPA did not carry on: %+v", run[stopped/Tick:][i])
 			}
