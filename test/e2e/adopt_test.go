@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,6 +19,8 @@ import (
 	"github.com/tidetable/tidetable/test/internal/realcluster"
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
+
+var localPrometheus = flag.String("local-prometheus-url", "", "Prometheus' address from this machine, where the API server cannot proxy to it")
 
 const hpaAtHalf = `---
 apiVersion: autoscaling/v2
@@ -58,7 +62,7 @@ func TestGettingStartedWithAChartThatHasAnHPA(t *testing.T) {
 	hpa, began := c.Kubectl("get", "hpa/web", "-o", "jsonpath={.metadata.uid}"), time.Now()
 	web.Between(began, began.Add(12*time.Minute))
 
-	patches := tidetable("backtest", "deployment/web", "--prometheus-url", *realcluster.PrometheusURL, "-o", "patch", "--last=5m",
+	patches := tidetable("backtest", "deployment/web", "--prometheus-url", cmp.Or(*localPrometheus, *realcluster.PrometheusURL), "-o", "patch", "--last=5m",
 		"--set=max-utilization=90%", "--set=seasonalities=60s", "--set=step=5s", "--set=scale-down-delay=30s")
 	note("the plan is:\n" + patches)
 	if !strings.Contains(patches, "Helm owns it") {
