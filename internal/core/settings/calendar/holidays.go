@@ -81,6 +81,9 @@ func Holidays(code string) (func(day time.Time) string, error) {
 		known := strings.Join(slices.Sorted(maps.Keys(countries)), " ")
 		return nil, fmt.Errorf("%q is not a country with known holidays; write one of %s", code, known)
 	}
+	if correct := corrections[strings.ToUpper(code)]; correct != nil {
+		holidays = correct(slices.Clone(holidays))
+	}
 	var lock sync.Mutex
 	years := map[int]map[int]string{}
 	return func(day time.Time) string {
@@ -109,30 +112,3 @@ func holidaysByDay(holidays []*cal.Holiday, year int) map[int]string {
 	return names
 }
 
-// gaps are what the library gets wrong on weekdays of 2027 and 2028, by a comparison with the Python package holidays.
-var gaps = map[string]string{
-	"AR":     "lacks Good Friday, and does not move the holidays of August and October to a Monday",
-	"BJ":     "lacks the Islamic holidays",
-	"KE":     "lacks Eid al-Fitr",
-	"NZ":     "lacks Matariki",
-	"LU":     "lacks Europe Day",
-	"MW":     "lacks the day off for a Boxing Day that is a Sunday",
-	"GR":     "does not move a Labour Day that meets Easter",
-	"RS":     "does not move every holiday that is a Sunday or meets Easter",
-	"SK":     "has 17 November, which is a working day",
-	"UA":     "has days off that martial law has suspended",
-	"AU-NSW": "lacks the Monday after an Anzac Day that is a Sunday",
-	"AU-SA":  "has a Monday off after an Anzac Day that is a Sunday",
-	"MX":     "has Constitution Day and Juárez's birthday on 5 February and 21 March, and not on the first and the third Monday, and moves holidays off weekends",
-	"ID":     "lacks Idul Fitri and the other Islamic holidays, Nyepi, Vesak and the Chinese New Year",
-	"TH":     "lacks the Buddhist holidays that follow the moon",
-	"RU":     "lacks most of 2 to 8 January, and the days off that are moved by decree",
-}
-
-// HolidayGap says what is wrong with a country's calendar, or gives "".
-func HolidayGap(code string) string {
-	if code = strings.ToUpper(code); gaps[code] == "" {
-		return ""
-	}
-	return "the calendar of " + code + " " + gaps[code]
-}
