@@ -32,7 +32,7 @@ func (p *performer) readPlaceholders(ctx context.Context, in *tick.Snapshot) {
 		return
 	}
 	set, err := p.placeholders().Get(ctx, p.read.Ref)
-	p.set, in.Placeholders = set, tick.Placeholders{Job: p.Install + "/" + set.Name, Exists: set.Exists(), Made: set.Made(), Running: set.Holding()}
+	p.set, in.Placeholders = set, tick.Placeholders{Name: p.Install + "/" + set.Name, Exists: set.Exists(), Made: set.Made()}
 	// The allowance takes several requests, so it is read only before a rise.
 	if err == nil && in.Policy.Settings.Enabled && in.Policy.Settings.NodeTimeToStart > 0 && in.PeakBeforeNodes(p.read.Now, p.read.HPAs.First().Bounds()) > p.read.Replicas {
 		in.Placeholders.Allowance, err = set.Allowance(ctx, p.read.Workload)

@@ -37,8 +37,7 @@ type cluster struct {
 	saved         *decide.SavedMinimum
 	minimumWrites []decide.MinimumWrite
 
-	// running counts the placeholders that had a node when the tick began.
-	placeholders, running int32
+	placeholders int32
 }
 
 var (

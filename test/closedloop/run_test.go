@@ -146,10 +146,6 @@ func (r *run) serve(at time.Duration) Moment {
 
 func (r *run) runTidetable(m *Moment) {
 	t := r.tidetable
-	t.running = t.placeholders
-	if t.active.has(Pending, Evicted) {
-		t.running = 0
-	}
 	if !r.released && (r.left == Release || r.left == Uninstall) {
 		r.released = t.release(r.left == Release)
 	}

@@ -53,18 +53,13 @@ func (t *tidetable) read(now time.Time, memory *tick.Memory) tick.Snapshot {
 			TemplateRequest: t.templateRequest,
 		},
 		InForce:      tick.InForce{ConfigMap: t.configMap, Newest: t.schedule},
-		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders, Running: min(t.running, t.placeholders)},
+		Placeholders: tick.Placeholders{Exists: t.placeholders > 0, Made: t.placeholders},
 	}
 	s.Recall(memory, t.replicas, s.Workload.Marks)
 	if t.parsedAt != t.edits {
 		t.parsed, t.parsedAt = settings.Reparse(t.annotations, s.Status.Settings, settings.Install{Queries: []string{work, latency, queue}, Gauges: []string{queue}}), t.edits
 	}
 	s.Resolve(now, t.parsed.OptedInWith(s.CountAtOptIn(t.replicas)), decide.ScaleRules{}, nil)
-	for _, p := range t.pods {
-		if !p.Pending {
-			s.Workload.Placed++
-		}
-	}
 	if s.Policy.Settings.Resize || len(s.Status.Sizing.Sizes)+len(s.Status.Sizing.Before)+len(t.marks.Sizes) > 0 {
 		s.Workload.Pods = t.podSizes()
 	}

@@ -60,7 +60,7 @@ func freeMillicores(t *testing.T, c *realcluster.Cluster) (free int64) {
 	return free
 }
 
-func TestRealPodsPreemptTheirPlaceholders(t *testing.T) {
+func TestRealPodsTakeTheRoomOfTheirPlaceholders(t *testing.T) {
 	c := realcluster.Connect(t)
 	c.Install("placeholders.enabled=true")
 	// There is room for four pods, and not for five.
@@ -76,9 +76,6 @@ func TestRealPodsPreemptTheirPlaceholders(t *testing.T) {
 	c.Await("three placeholders to run", 50*time.Second, func() bool { return placeholders("=Running") == 3 })
 	if _, ready := realcluster.Fewest(web.Between(rise, rise.Add(10*time.Second))); ready != 4 || placeholders("!=Failed") > 0 {
 		t.Errorf("at the rise there are %d Ready pods and %d placeholders, want 4 and none", ready, placeholders("!=Failed"))
-	}
-	if c.Run("kubectl", c.System, "get", "events", "-o", "name", "--field-selector=reason=Preempted").OK().Stdout == "" {
-		t.Error("no placeholder was preempted")
 	}
 
 	rise = time.Now().Add(5 * time.Minute)

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,13 +38,17 @@ func TestPlaceholdersBringNodesBeforeARise(t *testing.T) {
 	bed.StartScheduler()
 	startWithPlaceholders(bed, "")
 	apps, pools := map[string]*testbed.App{}, map[string]*testbed.NodePool{}
-	for name, setting := range map[string]string{"warmed": "30s", "cold": ""} {
+	bed.Kubectl("create", "priorityclass", bed.Namespace+"-polite", "--value=5", "--preemption-policy=Never").OK()
+	for name, setting := range map[string]string{"warmed": "30s", "polite": "30s", "cold": ""} {
 		pools[name] = bed.StartNodePool(name, nodeTakes)
 		apps[name] = bed.Deploy(testbed.Spec{
 			Name: name, Replicas: 2, Model: testbed.Model{Fate: testbed.Pending, CPU: testbed.Flat(0.5), StartTime: 2 * time.Second},
 			Settings: brisk("default-replicas", "2", "application-time-to-start", "8s", "node-time-to-start", setting),
 			Edit: func(d *appsv1.Deployment) {
 				d.Spec.Template.Spec.SchedulerName, d.Spec.Template.Spec.NodeSelector = testbed.RealScheduler, map[string]string{"pool": name}
+				if name == "polite" {
+					d.Spec.Template.Spec.PriorityClassName = bed.Namespace + "-polite"
+				}
 			},
 		})
 	}
@@ -51,9 +56,9 @@ func TestPlaceholdersBringNodesBeforeARise(t *testing.T) {
 	for _, app := range apps {
 		app.Set("windows", windowFrom(rise, "at least 8"))
 	}
-	awaitPlaceholders(bed, 6)
+	awaitPlaceholders(bed, 12)
 	late := map[string]time.Duration{}
-	for _, name := range []string{"warmed", "cold"} {
+	for _, name := range []string{"warmed", "polite", "cold"} {
 		apps[name].AwaitReady(8)
 		late[name] = time.Since(rise).Round(time.Second)
 	}
@@ -67,9 +72,30 @@ func TestPlaceholdersBringNodesBeforeARise(t *testing.T) {
 	if !warmed[3].Add(nodeTakes).Before(rise) || !cold[3].Add(nodeTakes).After(rise) {
 		t.Errorf("the last nodes were ordered at %s and %s, for a rise at %s", warmed[3], cold[3], rise)
 	}
-	if bed.Kubectl("get", "events", "-o", "name", "--field-selector=reason=Preempted").OK().Stdout == "" {
-		t.Error("no placeholder was preempted")
+	if polite := pools["polite"].Ordered(); len(polite) != 4 || !polite[3].Add(nodeTakes).Before(rise) {
+		t.Errorf("for pods that preempt none, nodes were ordered at %s, and the rise was at %s", polite, rise)
 	}
+}
+
+func TestPlaceholdersThatAreRemovedAreReplacedAtOnce(t *testing.T) {
+	bed := testbed.New(t)
+	web := bed.Deploy(testbed.Spec{Name: "web", Model: steadyCPU(0.3),
+		Settings: brisk("node-time-to-start", "1h", "windows", windowFrom(time.Now().Add(time.Hour), "at least 6"))})
+	startWithPlaceholders(bed, "")
+	list := func() []string {
+		return strings.Fields(bed.Kubectl("get", "pods", "-o", "name", "-l", "app.kubernetes.io/component=placeholder").OK().Stdout)
+	}
+	awaitPlaceholders(bed, 5)
+	last := slices.Max(list())
+	// A Job would wait for minutes by the fourth.
+	for range 4 {
+		bed.Kubectl("delete", slices.Min(slices.DeleteFunc(list(), func(name string) bool { return name == last }))).OK()
+		awaitPlaceholders(bed, 5)
+	}
+	if !slices.Contains(list(), last) {
+		t.Errorf("%s was lost with the others", last)
+	}
+	wantNoEvent(t, web, "PlaceholdersCapped")
 }
 
 func TestPlaceholdersAreCappedCountedAndLeftByNothing(t *testing.T) {
@@ -108,25 +134,18 @@ func TestPlaceholdersAreCappedCountedAndLeftByNothing(t *testing.T) {
 	}
 }
 
-func TestPlaceholdersAreOnlyForPodsThatCouldTakeTheirRoom(t *testing.T) {
+func TestPlaceholdersAreOnlyForPodsThatCouldBeCreated(t *testing.T) {
 	bed := testbed.New(t)
-	bed.Kubectl("create", "priorityclass", bed.Namespace+"-polite", "--value=5", "--preemption-policy=Never").OK()
-	bed.Kubectl("create", "priorityclass", bed.Namespace+"-low", "--value=-7").OK()
 	bed.Kubectl("create", "priorityclass", bed.Namespace+"-gpu", "--value=5").OK()
 	bed.Apply(fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: tenant}, spec: {hard: {requests.nvidia.com/gpu: 6},
   scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [%s-gpu]}]}}}`, bed.Namespace)).OK()
-	apps := map[string]*testbed.App{}
-	for _, class := range []string{"polite", "low", "gpu"} {
-		apps[class] = bed.Deploy(testbed.Spec{Name: class, Model: steadyCPU(0.3), Settings: brisk("node-time-to-start", "1h", "windows", windowFrom(time.Now().Add(time.Hour), "at least 6")),
-			Edit: func(d *appsv1.Deployment) {
-				d.Spec.Template.Spec.PriorityClassName = bed.Namespace + "-" + class
-				d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("2")}
-			}})
-	}
+	model := bed.Deploy(testbed.Spec{Name: "model", Model: steadyCPU(0.3), Settings: brisk("node-time-to-start", "1h", "windows", windowFrom(time.Now().Add(time.Hour), "at least 6")),
+		Edit: func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.PriorityClassName = bed.Namespace + "-gpu"
+			d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("2")}
+		}})
 	startWithPlaceholders(bed, ",placeholders.priority=-7,podLabels.team=platform")
-	apps["polite"].AwaitEvent("PlaceholdersCapped", "only 0 of 5", "could not preempt")
-	apps["low"].AwaitEvent("PlaceholdersCapped", "only 0 of 5", "could not preempt")
-	apps["gpu"].AwaitEvent("PlaceholdersCapped", "only 2 of 5", "quota tenant")
+	model.AwaitEvent("PlaceholdersCapped", "only 2 of 5", "quota tenant")
 	awaitPlaceholders(bed, 2)
 	if labelled := bed.Kubectl("get", "pods", "-o", "name", "-l", "team=platform").OK().Stdout; len(strings.Fields(labelled)) != 2 {
 		t.Errorf("the chart's podLabels are on %q", labelled)

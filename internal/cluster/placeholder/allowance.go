@@ -7,13 +7,13 @@ import (
 	"math"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 	"github.com/tidetable/tidetable/internal/core/tick"
 )
@@ -24,47 +24,26 @@ func (s *Set) Allowance(ctx context.Context, w *workload.Workload) (*tick.Allowa
 	if err != nil {
 		return nil, err
 	}
-	var template corev1.PodTemplate
-	var classes schedulingv1.PriorityClassList
 	var quotas corev1.ResourceQuotaList
 	var limits corev1.ResourceQuota
-	var jobs batchv1.JobList
-	own := client.ObjectKey{Namespace: s.Namespace, Name: s.Template}
-	if err := cmp.Or(s.Uncached.Get(ctx, own, &template), s.Uncached.Get(ctx, own, &limits), s.Uncached.List(ctx, &classes),
-		s.Uncached.List(ctx, &quotas, client.InNamespace(w.Namespace)), s.Kube.List(ctx, &jobs, client.InNamespace(s.Namespace))); err != nil {
+	var sets appsv1.ReplicaSetList
+	if err := cmp.Or(s.Uncached.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Template}, &limits), s.Uncached.List(ctx, &quotas, client.InNamespace(w.Namespace)),
+		s.Uncached.List(ctx, &sets, client.InNamespace(s.Namespace), client.MatchingLabels{store.ManagedByKey: store.ManagedBy})); err != nil {
 		return nil, err
 	}
-	if !preempts(classOf(classes.Items, model.Spec.PriorityClassName), classOf(classes.Items, template.Template.Spec.PriorityClassName)) {
-		return &tick.Allowance{Why: "its pods could not preempt them; give it a PriorityClass that may, above the chart's placeholders.priority"}, nil
-	}
-	a := &tick.Allowance{Most: share(limits.Spec.Hard, &model.Spec, jobs.Items, s.Name, w.Namespace), Why: "that is its share; have the chart's placeholders.limits raised"}
+	a := &tick.Allowance{Most: share(limits.Spec.Hard, &model.Spec, sets.Items, s.Name, w.Namespace), Why: "that is its share; have the chart's placeholders.limits raised"}
 	for _, quota := range quotas.Items {
 		if !w.CountsAgainst(&quota) {
 			continue
 		}
 		for name, hard := range quota.Spec.Hard {
 			used := quota.Status.Used[name]
-			// The pods that are asked for and wait for a node are in the quota already.
-			if fit := fitting(hard.AsApproximateFloat64()-used.AsApproximateFloat64(), takes(&model.Spec, name)) + int32(len(w.Pods)) - w.Placed(); fit < a.Most {
+			if fit := fitting(hard.AsApproximateFloat64()-used.AsApproximateFloat64(), takes(&model.Spec, name)); fit < a.Most {
 				a.Most, a.Why = fit, fmt.Sprintf("quota %s has %s for no more pods; raise it", quota.Name, name)
 			}
 		}
 	}
 	return a, nil
-}
-
-// classOf returns the zero class where there is neither one of that name nor a default.
-func classOf(classes []schedulingv1.PriorityClass, name string) schedulingv1.PriorityClass {
-	for _, class := range classes {
-		if class.Name == name || name == "" && class.GlobalDefault {
-			return class
-		}
-	}
-	return schedulingv1.PriorityClass{}
-}
-
-func preempts(pod, placeholder schedulingv1.PriorityClass) bool {
-	return pod.Value > placeholder.Value && ptr.Deref(pod.PreemptionPolicy, corev1.PreemptLowerPriority) != corev1.PreemptNever
 }
 
 // takes returns what a pod counts for under one of a quota's names.
@@ -91,13 +70,13 @@ func fitting(room, each float64) int32 {
 }
 
 // share is what the others leave of the limits, or an even part if that is more. Each namespace that takes of a resource has one part, which its workloads divide.
-func share(limits corev1.ResourceList, spec *corev1.PodSpec, jobs []batchv1.Job, own, namespace string) int32 {
+func share(limits corev1.ResourceList, spec *corev1.PodSpec, sets []appsv1.ReplicaSet, own, namespace string) int32 {
 	most := fitting(0, 0)
 	for name, limit := range limits {
 		left, workloads := limit.AsApproximateFloat64(), map[string]float64{namespace: 1}
-		for _, job := range jobs {
-			other, _, ok := strings.Cut(job.Annotations[workloadKey], "/")
-			if taken := float64(ptr.Deref(job.Spec.Parallelism, 0)) * takes(&job.Spec.Template.Spec, name); ok && job.Name != own && taken > 0 {
+		for _, set := range sets {
+			other, _, ok := strings.Cut(set.Annotations[workloadKey], "/")
+			if taken := float64(ptr.Deref(set.Spec.Replicas, 0)) * takes(&set.Spec.Template.Spec, name); ok && set.Name != own && taken > 0 {
 				left -= taken
 				workloads[other]++
 			}

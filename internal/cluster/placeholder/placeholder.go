@@ -6,10 +6,10 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,17 +21,22 @@ import (
 	"github.com/tidetable/tidetable/internal/cluster/workload"
 )
 
-// Lease is how long placeholders outlive an applier. They are a Job's pods, since its deadline ends Pending ones too.
+// Lease is how long placeholders outlive an applier. Their ReplicaSet belongs to a Job with no pods, whose deadline ends
+// both. As the Job's own pods, they would put it in back-off whenever one was preempted.
 const Lease = 10 * time.Minute
 
-// workloadKey says on a Job whose placeholders it has.
-const workloadKey = "tidetable.io/room-for"
+const (
+	// workloadKey says on a ReplicaSet whose placeholders it has.
+	workloadKey = "tidetable.io/placeholders-for"
+	// setKey selects its pods.
+	setKey = "tidetable.io/placeholders"
+)
 
 // A Pool is an install's placeholders.
 type Pool struct {
 	Kube     client.Client
 	Uncached client.Reader
-	// Template names the PodTemplate that they are made from. It owns them, so they go with the install.
+	// Template names the PodTemplate that they are made from. It owns their Jobs, so they go with the install.
 	Namespace, Template string
 }
 
@@ -39,70 +44,76 @@ type Pool struct {
 type Set struct {
 	Pool
 	Name string
-	// job is nil while there are none.
-	job *batchv1.Job
+	// Each is nil while there is none.
+	lease *batchv1.Job
+	pods  *appsv1.ReplicaSet
 }
 
 // Get reads a workload's set.
 func (p Pool) Get(ctx context.Context, ref workload.Ref) (*Set, error) {
 	stem := strings.ReplaceAll(ref.Namespace+"-"+ref.Name, ".", "-")
-	s := &Set{Pool: p, Name: fmt.Sprintf("room-%.40s-%08x", stem, crc32.ChecksumIEEE([]byte(ref.String())))}
-	job := &batchv1.Job{}
-	err := p.Kube.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: s.Name}, job)
-	if err == nil {
-		s.job = job
+	s := &Set{Pool: p, Name: fmt.Sprintf("placeholder-%.40s-%08x", stem, crc32.ChecksumIEEE([]byte(ref.String())))}
+	key, lease, pods := client.ObjectKey{Namespace: p.Namespace, Name: s.Name}, &batchv1.Job{}, &appsv1.ReplicaSet{}
+	if err := p.Kube.Get(ctx, key, lease); err != nil {
+		return s, client.IgnoreNotFound(err)
 	}
-	return s, client.IgnoreNotFound(err)
+	s.lease = lease
+	if err := p.Uncached.Get(ctx, key, pods); err != nil {
+		return s, client.IgnoreNotFound(err)
+	}
+	s.pods = pods
+	return s, nil
 }
 
-// Exists is false while there is no Job.
-func (s *Set) Exists() bool { return s.job != nil }
+// Exists is false while there is no lease.
+func (s *Set) Exists() bool { return s.lease != nil }
 
 // Made counts those that exist.
 func (s *Set) Made() int32 {
-	if s.job == nil {
+	if s.pods == nil {
 		return 0
 	}
-	return s.job.Status.Active
+	return s.pods.Status.Replicas
 }
 
-// Holding counts those that run on a node.
-func (s *Set) Holding() int32 {
-	if s.job == nil {
-		return 0
-	}
-	return ptr.Deref(s.job.Status.Ready, 0)
-}
-
-// Resize asks for a count. Only a rise that is still to come renews the lease.
+// Resize asks for a count, and may renew the lease.
 func (s *Set) Resize(ctx context.Context, w *workload.Workload, now time.Time, count int32, renew bool) error {
-	// A Job waits for minutes before it replaces pods that were preempted.
-	if count == 0 || s.job != nil && s.job.Status.Failed > 0 && s.Made() < count && renew {
-		if err := s.Delete(ctx); err != nil || count == 0 {
-			return err
-		}
+	if count == 0 {
+		return s.Delete(ctx)
 	}
-	if s.job == nil {
-		return s.create(ctx, w, count)
+	if s.pods == nil {
+		return client.IgnoreAlreadyExists(s.create(ctx, w, count))
 	}
-	age, deadline := now.Sub(s.job.CreationTimestamp.Time), time.Duration(ptr.Deref(s.job.Spec.ActiveDeadlineSeconds, 0))*time.Second
-	if renew && deadline-age < Lease/2 {
-		deadline = age + Lease
-	} else if count == ptr.Deref(s.job.Spec.Parallelism, 0) {
+	if err := s.scale(ctx, count); err != nil {
+		return err
+	}
+	age, deadline := now.Sub(s.lease.CreationTimestamp.Time), time.Duration(ptr.Deref(s.lease.Spec.ActiveDeadlineSeconds, 0))*time.Second
+	if !renew || deadline-age >= Lease/2 {
 		return nil
 	}
-	patch := fmt.Appendf(nil, `{"spec": {"parallelism": %d, "activeDeadlineSeconds": %.0f}}`, count, deadline.Seconds())
-	return client.IgnoreNotFound(s.Kube.Patch(ctx, s.job.DeepCopy(), client.RawPatch(types.MergePatchType, patch)))
+	return s.patch(ctx, s.lease.DeepCopy(), fmt.Sprintf(`{"spec": {"activeDeadlineSeconds": %.0f}}`, (age+Lease).Seconds()))
 }
 
-// Delete removes them all.
+// Delete removes them all. The ReplicaSet is emptied first, since the garbage collector may be slower than a node autoscaler.
 func (s *Set) Delete(ctx context.Context) error {
-	job := s.job
-	s.job = nil
-	if job == nil {
+	if s.lease == nil {
 		return nil
 	}
-	return client.IgnoreNotFound(s.Kube.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	if err := s.scale(ctx, 0); err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(s.Kube.Delete(ctx, s.lease, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}
+
+func (s *Set) scale(ctx context.Context, count int32) error {
+	if s.pods == nil || count == ptr.Deref(s.pods.Spec.Replicas, 0) {
+		return nil
+	}
+	return s.patch(ctx, s.pods, fmt.Sprintf(`{"spec": {"replicas": %d}}`, count))
+}
+
+func (s *Set) patch(ctx context.Context, object client.Object, patch string) error {
+	return client.IgnoreNotFound(s.Kube.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
 func (s *Set) create(ctx context.Context, w *workload.Workload, count int32) error {
@@ -114,18 +125,28 @@ func (s *Set) create(ctx context.Context, w *workload.Workload, count int32) err
 	if err != nil {
 		return err
 	}
-	standIn(&template.Template.Spec, model, s.Name)
-	return client.IgnoreAlreadyExists(s.Kube.Create(ctx, &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
+	ownedBy := func(apiVersion, kind string, owner client.Object) metav1.ObjectMeta {
+		return metav1.ObjectMeta{
 			Namespace: s.Namespace, Name: s.Name,
 			Labels: map[string]string{store.ManagedByKey: store.ManagedBy}, Annotations: map[string]string{workloadKey: w.String()},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "PodTemplate", Name: template.Name, UID: template.UID}},
-		},
-		Spec: batchv1.JobSpec{
-			Template: template.Template, Parallelism: &count, BackoffLimit: new(int32(math.MaxInt32)),
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true)}},
+		}
+	}
+	if s.lease == nil {
+		s.lease = &batchv1.Job{ObjectMeta: ownedBy("v1", "PodTemplate", &template), Spec: batchv1.JobSpec{
+			Template: *template.Template.DeepCopy(), Parallelism: new(int32(0)),
 			ActiveDeadlineSeconds: new(int64(Lease.Seconds())), TTLSecondsAfterFinished: new(int32(0)),
-		},
-	}))
+		}}
+		if err := s.Kube.Create(ctx, s.lease); err != nil {
+			return err
+		}
+	}
+	pod, own := template.Template, &metav1.LabelSelector{MatchLabels: map[string]string{setKey: s.Name}}
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, setKey, s.Name)
+	// A pod that cannot run the image, as on a node of another architecture, still keeps its room.
+	pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
+	standIn(&pod.Spec, model, own)
+	return s.Kube.Create(ctx, &appsv1.ReplicaSet{ObjectMeta: ownedBy("batch/v1", "Job", s.lease), Spec: appsv1.ReplicaSetSpec{Replicas: &count, Selector: own, Template: pod}})
 }
 
 // wholePod reads past the cache, which holds no placement. A live pod has what admission adds to the template.

@@ -1,7 +1,6 @@
 package placeholder
 
 import (
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,7 +8,7 @@ import (
 )
 
 // standIn gives a placeholder the size and the placement of a real pod, and nothing else of it.
-func standIn(spec *corev1.PodSpec, model *corev1.Pod, job string) {
+func standIn(spec *corev1.PodSpec, model *corev1.Pod, own *metav1.LabelSelector) {
 	size := corev1.ResourceRequirements{Requests: resourcehelper.PodRequests(model, resourcehelper.PodResourcesOptions{}), Limits: corev1.ResourceList{}}
 	// A template may give only a limit, which then is the request too.
 	for name, limit := range resourcehelper.PodLimits(model, resourcehelper.PodResourcesOptions{}) {
@@ -31,7 +30,6 @@ func standIn(spec *corev1.PodSpec, model *corev1.Pod, job string) {
 	spec.Containers[0].Resources, spec.NodeSelector, spec.Tolerations = size, model.Spec.NodeSelector, model.Spec.Tolerations
 	spec.SchedulerName = model.Spec.SchedulerName
 
-	own := &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.JobNameLabel: job}}
 	for _, spread := range model.Spec.TopologySpreadConstraints {
 		spread.LabelSelector, spread.MatchLabelKeys = own, nil
 		spec.TopologySpreadConstraints = append(spec.TopologySpreadConstraints, spread)

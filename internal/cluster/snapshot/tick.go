@@ -11,7 +11,7 @@ import (
 func (s *Snapshot) ForTick() tick.Snapshot {
 	in := tick.Snapshot{InForce: s.InForce, Workload: tick.Workload{
 		Namespace: s.Namespace, Arg: s.Arg(), Replicas: s.Replicas, Marks: s.Marks(), Writer: workload.LastWriter(s.Object.GetManagedFields()),
-		RollingOut: s.RollingOut, Unobserved: s.Unobserved, Refusal: s.Refusal, OverQuota: s.OverQuota(), NamespaceUnread: s.NamespaceMeta.Unread, LivePods: int32(len(s.Pods)), Placed: s.Placed(),
+		RollingOut: s.RollingOut, Unobserved: s.Unobserved, Refusal: s.Refusal, OverQuota: s.OverQuota(), NamespaceUnread: s.NamespaceMeta.Unread, LivePods: int32(len(s.Pods)),
 		TemplateRequest: func(container, resource string) float64 { return workload.RequestOf(s.Template, container, resource) },
 	}}
 	if s.Claimant.Kind != nil {

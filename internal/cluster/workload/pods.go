@@ -83,13 +83,3 @@ func stateOf(pod *corev1.Pod) load.Pod {
 	}
 	return state
 }
-
-// Placed counts the pods that have a node.
-func (w *Workload) Placed() (placed int32) {
-	for i := range w.Pods {
-		if w.Pods[i].Spec.NodeName != "" {
-			placed++
-		}
-	}
-	return placed
-}

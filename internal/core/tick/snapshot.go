@@ -43,11 +43,10 @@ type Workload struct {
 	// Unobserved is set until its controller has seen its last edit, which may start a rollout.
 	RollingOut, Unobserved bool
 	// Refusal says why the API server will not create its pods. OverQuota is set where that is only for what they request.
-	Refusal         string
-	OverQuota       bool
-	NamespaceUnread bool
-	// Placed counts those of LivePods that have a node.
-	LivePods, Placed, Terminating int32
+	Refusal               string
+	OverQuota             bool
+	NamespaceUnread       bool
+	LivePods, Terminating int32
 	// These are needed only where pods are or were resized. KilledAt is when one last ran out of memory, or was evicted for it.
 	KilledAt        time.Time
 	Pods            []requests.Pod
@@ -101,11 +100,11 @@ type Measured struct {
 
 // Placeholders are the workload's.
 type Placeholders struct {
-	// Job is the name that theirs has or would have, with its namespace.
-	Job    string
+	// Name is the one that their ReplicaSet has or would have, with its namespace.
+	Name   string
 	Exists bool
-	// Made counts those that exist, and Running those of them that have a node.
-	Made, Running int32
+	// Made counts those that exist.
+	Made int32
 	// Allowance is nil where none are wanted, or it could not be read.
 	Allowance *Allowance
 }

@@ -39,9 +39,6 @@ type Report struct {
 	Overloaded bool
 	// Done is set once nothing is owed or wrong, so that the Memory can go and no more ticks are needed.
 	Done bool
-
-	// placeholdersLeaving is set while real pods take their place.
-	placeholdersLeaving bool
 }
 
 // Step decides one tick. The writes are in an order that is safe if the process dies after any of them, and Perform carries them out.
@@ -60,7 +57,7 @@ func Step(now time.Time, s Snapshot, m Memory) (Memory, []Write, Report) {
 		t.markSleep()
 		t.giveBackUnused()
 		t.resize()
-		r.placeholdersLeaving = t.holdPlaceholders()
+		t.holdPlaceholders()
 		t.diagnose()
 		t.tellProblems()
 		t.storeIfDue()
@@ -153,9 +150,6 @@ func (t *tick) observe() {
 // UntilNext is the time to the next rise or expiry. It is at most two intervals, which keeps ticks coming while Prometheus is slow.
 func (r *Report) UntilNext(now time.Time) time.Duration {
 	next := now.Add(2 * r.Policy.Interval)
-	if r.placeholdersLeaving {
-		next = now.Add(min(r.Policy.Interval, 2*time.Second))
-	}
 	if r.Decided && r.Policy.Settings.Enabled {
 		next, _ = r.Policy.NextRise(now, next)
 	}

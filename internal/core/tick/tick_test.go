@@ -39,7 +39,7 @@ func newBench(t *testing.T, pairs ...string) *bench {
 		t.Fatal(err)
 	}
 	b := &bench{now: nine, settings: set.OptedInWith(4), refused: map[Kind]bool{}}
-	b.Install, b.Workload = Install{Interval: interval, Resize: true, Placeholders: true}, Workload{Replicas: 4, Placed: 4, LivePods: 4}
+	b.Install, b.Workload = Install{Interval: interval, Resize: true, Placeholders: true}, Workload{Replicas: 4, LivePods: 4}
 	b.Workload.TemplateRequest = func(_, _ string) float64 { return 1 }
 	b.Measured.Usage = []load.Usage{{Target: settings.CPU, Amount: 0.7, Request: 1, Total: 2.6, Pods: 4, Known: true}}
 	return b
@@ -170,6 +170,22 @@ func TestPlaceholdersComeOneNodeStartBeforeThePods(t *testing.T) {
 		b.tick()
 		if b.report.Status.Placeholders.Count != c.want {
 			t.Errorf("%+v: got %d", c, b.report.Status.Placeholders.Count)
+		}
+	}
+}
+
+func TestPlaceholdersStayUntilTheirPodsAreAskedFor(t *testing.T) {
+	b := newBench(t, "node-time-to-start=4m")
+	b.HPAs = []HPA{{Name: "web", HPA: decide.HPA{Min: 1, Floor: 4, Max: 20}}}
+	b.plan(4, 4, 9, 9)
+	for _, c := range []struct {
+		after          time.Duration
+		replicas, want int32
+	}{{5 * time.Minute, 4, 5}, {9 * time.Minute, 4, 5}, {9*time.Minute + 10*time.Second, 8, 1}, {9*time.Minute + 20*time.Second, 9, 0}} {
+		b.now, b.Workload.Replicas = nine.Add(c.after), c.replicas
+		b.tick()
+		if got := b.report.Status.Placeholders.Count; got != c.want {
+			t.Errorf("%+v: got %d", c, got)
 		}
 	}
 }

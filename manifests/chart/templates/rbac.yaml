@@ -63,13 +63,9 @@
 {{- if include "tidetable.enabled" (list . "placeholders") }}
 - {apiGroups: [""], resources: [podtemplates], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get, list, create, patch]}
 - {apiGroups: [""], resources: [resourcequotas], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
 {{- end }}
-{{- end }}
-
-{{- /* Placeholders are only for pods that could preempt them. */}}
-{{- define "tidetable.rules.applier-priorities" -}}
-- {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
 {{- end }}
 
 {{- define "tidetable.rules.webhook" -}}
@@ -140,9 +136,6 @@ metadata:
 {{- end }}
 {{- include "tidetable.grant" (list . "planner-self" .Release.Namespace) }}
 {{- include "tidetable.grant" (list . "applier-self" .Release.Namespace) }}
-{{- if include "tidetable.enabled" (list . "placeholders") }}
-{{- include "tidetable.grant" (list . "applier-priorities" "") }}
-{{- end }}
 {{- if .Values.webhook.enabled }}
 {{- include "tidetable.grant" (list . "webhook" "") }}
 {{- include "tidetable.grant" (list . "webhook-self" .Release.Namespace) }}
