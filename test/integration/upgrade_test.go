@@ -46,6 +46,31 @@ func TestABadDefaultFailsTheUpgradeWithItsMessage(t *testing.T) {
 	}
 }
 
+// No Job's pod ends here, which is how it looks to Helm when the image cannot be pulled.
+func TestAFirstInstallThatFailedCanBeUninstalled(t *testing.T) {
+	bed := testbed.New(t)
+	install := func(flags ...string) testbed.Result {
+		return bed.Helm(append([]string{"upgrade", "--install", bed.Namespace, chartDir, somePrometheus, "--set=webhook.enabled=false,namespaces={" + bed.Namespace + "}"}, flags...)...)
+	}
+	failToInstall := func(tag string) {
+		t.Helper()
+		if got := install("--timeout=8s", "--set=image.tag="+tag); !strings.Contains(got.Stderr, "tidetable-check") {
+			t.Fatalf("exit code %d: %s", got.Code, got.Stderr)
+		}
+	}
+	failToInstall("typo")
+	failToInstall("another-typo")
+	bed.Helm("uninstall", bed.Namespace, "--timeout=1m").OK()
+
+	// Once an install is mended, the uninstall waits for the hand-back again.
+	failToInstall("typo")
+	install("--set=preflight=false").OK()
+	if got := bed.Helm("uninstall", bed.Namespace, "--timeout=3s"); !strings.Contains(got.Stderr, "tidetable-release") {
+		t.Errorf("exit code %d: %s", got.Code, got.Stderr)
+	}
+	bed.Helm("uninstall", bed.Namespace, "--no-hooks").OK()
+}
+
 func TestAnUpgradeHandsBackWhatItLeavesOut(t *testing.T) {
 	bed := testbed.New(t)
 	term := terminal{t, bed}
