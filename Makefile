@@ -3,7 +3,7 @@ IMAGE ?= tidetable:dev
 APP_IMAGE ?= tidetable-testapp:dev
 PROMETHEUS_URL ?= http://prometheus-operated.monitoring.svc:9090
 
-.PHONY: test race soak test-neighbours test-oldest lint tools build image app-image dist manifests e2e e2e-serving experiment bench bench-fleet
+.PHONY: test race soak test-neighbours test-oldest lint tools build image app-image dist publish manifests e2e e2e-serving experiment bench bench-fleet
 
 # All that CI runs. `go test -short ./...` leaves out the integration tests, and needs no tools.
 test: lint race
@@ -19,15 +19,15 @@ soak:
 	go test ./test/closedloop -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
 # Against other projects' real programs, which take half an hour to build the first time. NEIGHBOURS picks some.
-NEIGHBOURS ?= rollouts keda thanos
+NEIGHBOURS ?= rollouts keda thanos vpa karpenter flux
 test-neighbours: tools
 	tools/neighbours.sh $(NEIGHBOURS)
-	go test ./test/integration -tags neighbours -count 1 -timeout 20m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
+	go test -p 1 ./test/integration ./test/bench -tags neighbours -count 1 -timeout 40m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
 
-# The integration tests on the oldest Kubernetes that is supported. It needs micromamba.
+# The integration tests on the oldest Kubernetes and Prometheus that are supported. It needs micromamba.
 OLDEST := $(CURDIR)/.tools/oldest
 test-oldest: tools
-	test -d $(OLDEST) || micromamba create --yes --quiet --prefix $(OLDEST) --override-channels --channel conda-forge kubernetes-server=1.30.3
+	test -d $(OLDEST) || micromamba create --yes --quiet --prefix $(OLDEST) --override-channels --channel conda-forge kubernetes-server=1.30.3 kubernetes-client=1.30.3 etcd=3.4.16 prometheus=2.34.0
 	TOOLS_FIRST=$(OLDEST)/bin go test ./test/integration -count 1 -timeout 20m
 
 lint: tools
@@ -47,9 +47,27 @@ image:
 app-image:
 	docker build --tag $(APP_IMAGE) --build-arg PACKAGE=./test/app .
 
-# Archives, checksums, the packaged chart and a krew manifest, in dist/. See docs/contributing.md.
-dist: tools
-	@tools/dist.sh
+# A release, in dist/ or published. These need ko, helm and goreleaser. See docs/contributing.md.
+dist publish: export VERSION ?= v$(shell sed -n 's/^version: //p' manifests/chart/Chart.yaml)
+dist publish: export SOURCE_URL ?= https://github.com/tidetable/tidetable
+dist publish: export KO_DOCKER_REPO = $(REGISTRY)/tidetable
+REGISTRY ?= ghcr.io/tidetable
+define package-chart
+rm -rf dist && mkdir dist && cp -r manifests/chart dist/
+sed 's|^  repository: tidetable$$|  repository: $(KO_DOCKER_REPO)|' manifests/chart/values.yaml >dist/chart/values.yaml
+helm package dist/chart --version $(VERSION:v%=%) --app-version $(VERSION) --destination dist
+endef
+
+dist:
+	$(package-chart)
+	ko build ./cmd/tidetable --bare --push=false --oci-layout-path dist/image
+	goreleaser release --snapshot
+
+publish:
+	$(package-chart)
+	ko build ./cmd/tidetable --bare --tags $(VERSION)
+	helm push dist/tidetable-$(VERSION:v%=%).tgz oci://$(REGISTRY)/charts
+	goreleaser release
 
 # The plain YAML is rendered from the chart. A test fails when the two differ.
 manifests: tools

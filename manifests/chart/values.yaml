@@ -1,5 +1,5 @@
 image:
-  # No image is published. Build one with `make image`, and push it or load it into the cluster.
+  # A packaged chart names its release's image. From source, build one with `make image`.
   repository: tidetable
   # Empty means the chart's appVersion.
   tag: ""
@@ -113,7 +113,7 @@ requests:
 
 # Pods that ask for room ahead of a rise, for workloads with node-time-to-start. See docs/nodes.md.
 placeholders:
-  # Lets the applier run Jobs in this namespace.
+  # Lets the applier run pods in this namespace.
   enabled: false
   # Of all placeholders together, as a ResourceQuota's hard limits. Add any other extended resource that your pods use.
   limits: {pods: 100, cpu: 100, memory: 400Gi, requests.nvidia.com/gpu: 16}
