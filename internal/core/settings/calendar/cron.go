@@ -89,17 +89,23 @@ func (c *Cron) Doubt() string {
 
 // Next returns the first firing after t, or the zero time if there is none within five years.
 func (c *Cron) Next(t time.Time) time.Time {
+	at, _ := c.next(t)
+	return at
+}
+
+// next also returns the firing's time as it was written, which differs from the clock's in the hour that spring skips.
+func (c *Cron) next(t time.Time) (at, wall time.Time) {
 	// Just after a jump, a skipped time that is behind the clock is still to come.
-	wall := wallClock(t, c.zone)
+	wall = wallClock(t, c.zone)
 	if earlier := wallClock(t.Add(-widestJump), c.zone).Add(widestJump); earlier.Before(wall) {
 		wall = earlier
 	}
 	for {
 		if wall = c.spec.Next(wall); wall.IsZero() {
-			return wall
+			return wall, wall
 		}
-		if at := instant(wall, c.zone); at.After(t) && (c.onDay == nil || c.onDay(wall)) {
-			return at
+		if at = instant(wall, c.zone); at.After(t) && (c.onDay == nil || c.onDay(wall)) {
+			return at, wall
 		}
 	}
 }

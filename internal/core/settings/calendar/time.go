@@ -111,44 +111,51 @@ func parseInterval(text string, zone *time.Location) (Interval, error) {
 	if err != nil {
 		return Interval{}, err
 	}
-	var to time.Time
-	switch {
+	span := Interval{From: from}
+	switch clock, notClock := parseClock(last); {
 	case word == "for":
 		var length time.Duration
 		length, err = ParseDuration(last)
-		to = from.Add(length)
+		span.To = from.Add(length)
+	case word == "to" && notClock == nil:
+		written := wallClock(from, zone)
+		if _, err := time.Parse(time.RFC3339, strings.ToUpper(first)); err != nil {
+			written, _ = parseTime(first, time.UTC)
+		}
+		span = untilWall(from, written, untilClock(sinceMidnight(written), clock), zone)
 	case word == "to":
-		to, err = parseEnd(last, first, from, zone)
+		span.To, err = parseEnd(last, zone)
 	case len(first) == len(time.DateOnly):
-		to, err = parseEnd(first, first, from, zone)
+		span.To, err = parseEnd(first, zone)
 	default:
 		err = errors.New(`it has no end; add "for 2h" or "to 20:00"`)
 	}
-	if err == nil && !to.After(from) {
+	if err == nil && !span.To.After(span.From) {
 		err = errors.New("it does not end after it starts")
 	}
-	return Interval{from, to}, err
+	return span, err
 }
 
-// parseEnd reads a time, a date that is included whole, or the next such time of day after the start.
-func parseEnd(text, start string, from time.Time, zone *time.Location) (time.Time, error) {
+// parseEnd reads a time, or a date that is included whole.
+func parseEnd(text string, zone *time.Location) (time.Time, error) {
 	if date, err := time.Parse(time.DateOnly, text); err == nil {
 		return instant(date.Add(Day), zone), nil
 	}
-	if clock, err := parseClock(text); err == nil {
-		// A start in the skipped hour has moved, perhaps past this time, so the length comes from what was written.
-		written := wallClock(from, zone)
-		if _, err := time.Parse(time.RFC3339, strings.ToUpper(start)); err != nil {
-			written, _ = parseTime(start, time.UTC)
-		}
-		length := untilClock(sinceMidnight(written), clock)
-		if end := instant(wallClock(from, zone).Add(length), zone); end.After(from) {
-			return end, nil
-		}
-		// The start is in the repeated hour's second showing.
-		return from.Add(length), nil
-	}
 	return parseTime(text, zone)
+}
+
+// untilWall returns the interval from a start until the clock shows a length more than was written for that start.
+// So a start that the skipped hour has moved leaves the end where it is.
+func untilWall(start, written time.Time, length time.Duration, zone *time.Location) Interval {
+	end := instant(written.Add(length), zone)
+	if end.After(start) {
+		return Interval{start, end}
+	}
+	if jump, _ := start.In(zone).ZoneBounds(); end.After(jump) {
+		return Interval{jump, end}
+	}
+	// The clocks skipped all of it, or it starts in the repeated hour's second showing.
+	return Interval{start, start.Add(length)}
 }
 
 // parseClock returns a time of day as the time since midnight.

@@ -136,9 +136,9 @@ func (w Window) Next(t time.Time) (Interval, bool) {
 		start := w.starts.Next(t.Add(-w.length))
 		return Interval{start, start.Add(w.length)}, !start.IsZero()
 	}
-	for start := w.starts.Next(t.Add(-w.length - widestJump)); !start.IsZero(); start = w.starts.Next(start) {
-		if end := instant(wallClock(start, w.starts.zone).Add(w.length), w.starts.zone); end.After(t) {
-			return Interval{start, end}, true
+	for start, wall := w.starts.next(t.Add(-w.length - widestJump)); !start.IsZero(); start, wall = w.starts.next(start) {
+		if span := untilWall(start, wall, w.length, w.starts.zone); span.To.After(t) {
+			return span, true
 		}
 	}
 	return Interval{}, false

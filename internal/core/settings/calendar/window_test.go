@@ -47,6 +47,11 @@ func TestWindowsHappen(t *testing.T) {
 		"in the skipped hour, seen from just after the jump":      {"daily from 02:30 for 20m, x2", "2026-03-29 03:10", []string{"Sun 03-29 03:30 CEST for 20m0s"}},
 		"in the skipped hour, with an end before the moved start": {"daily 02:30 to 03:00, x2", "2026-03-29", []string{"Sun 03-29 03:30 CEST for 30m0s"}},
 		"dated, in the skipped hour":                              {"2026-03-29 02:30 to 03:00, x2", "2026-03-29", []string{"Sun 03-29 03:30 CEST for 30m0s"}},
+		"from the skipped hour to a time that stays": {"daily 02:15 to 06:00, at most 0", "2026-03-29",
+			[]string{"Sun 03-29 03:15 CEST for 2h45m0s", "Mon 03-30 02:15 CEST for 3h45m0s"}},
+		"from the skipped hour to another day":  {"sun 02:15 to mon 06:00, at most 0", "2026-03-29", []string{"Sun 03-29 03:15 CEST for 26h45m0s"}},
+		"from the skipped hour to just past it": {"daily 02:30 to 03:30, at most 0", "2026-03-29", []string{"Sun 03-29 03:00 CEST for 30m0s", "Mon 03-30 02:30 CEST for 1h0m0s"}},
+		"dated, from the skipped hour":          {"2026-03-29 02:15 to 06:00, x2", "2026-03-29", []string{"Sun 03-29 03:15 CEST for 2h45m0s"}},
 		"once in the repeated hour": {"daily from 02:30 for 20m, x2", "2026-10-24 12:00",
 			[]string{"Sun 10-25 02:30 CEST for 20m0s", "Mon 10-26 02:30 CET for 20m0s"}},
 		"all of a long day, to its last hour": {"sundays, x2", "2026-10-25 23:30", []string{"Sun 10-25 00:00 CEST for 25h0m0s"}},
@@ -67,6 +72,18 @@ func TestWindowsHappen(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestADayWhoseMidnightIsSkippedEndsAtTheNext(t *testing.T) {
+	havana, _ := ParseZone("America/Havana")
+	windows, err := ParseWindows("sundays, at most 0", havana)
+	if err != nil {
+		t.Fatal(err)
+	}
+	span, _ := windows[0].Next(time.Date(2026, time.March, 7, 12, 0, 0, 0, havana))
+	if got := span.From.In(havana).Format(shown) + " to " + span.To.In(havana).Format(shown); got != "Sun 03-08 01:00 CDT to Mon 03-09 00:00 CDT" {
+		t.Errorf("got %s", got)
 	}
 }
 
