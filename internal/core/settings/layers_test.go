@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func layered(install, namespace, own, lastValid map[string]string) Settings {
@@ -94,5 +95,14 @@ func TestAnHPAsTargetsYieldToAnnotationsAndOutrankTheInstall(t *testing.T) {
 	install.Namespace = map[string]string{Prefix + keyTargets: "cpu=60%"}
 	if s := Parse(nil, install); s.text[keyTargets] != "cpu=60%" || s.Container != "" {
 		t.Errorf("under a Namespace's targets: %+v", s.Set)
+	}
+}
+
+func TestANamespacesWindowFollowsTheWorkloadsHolidays(t *testing.T) {
+	s := layered(nil, values{"windows": "holidays, at most 0"}, values{"holidays": "FR", "time-zone": "Europe/Paris"}, nil)
+	for day, want := range map[int]bool{13: false, 14: true, 15: false} {
+		if _, _, asleep := s.CeilingAt(time.Date(2026, time.July, day, 0, 30, 0, 0, s.Zone)); asleep != want || s.Invalid() {
+			t.Errorf("on %d July asleep is %t, with the problems %v", day, asleep, s.Problems)
+		}
 	}
 }

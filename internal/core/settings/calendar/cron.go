@@ -104,7 +104,13 @@ func (c *Cron) next(t time.Time) (at, wall time.Time) {
 		if wall = c.spec.Next(wall); wall.IsZero() {
 			return wall, wall
 		}
-		if at = instant(wall, c.zone); at.After(t) && (c.onDay == nil || c.onDay(wall)) {
+		if c.onDay != nil && !c.onDay(wall) {
+			// The next holiday may be months away, and every tick asks for it.
+			for wall = wall.Truncate(Day); !c.onDay(wall); {
+				wall = wall.Add(Day)
+			}
+			wall = wall.Add(-time.Second)
+		} else if at = instant(wall, c.zone); at.After(t) {
 			return at, wall
 		}
 	}

@@ -29,7 +29,7 @@ func TestTheFormsOfARecurringWindow(t *testing.T) {
 		"cron 0 8 * * 6-7 for 1h":                   "Sat 28 Mar 08:00, Sat 28 Mar 09:00",
 		"cron 0 8 * * 3-7/4 for 1h":                 "Sun 29 Mar 08:00, Sun 29 Mar 09:00",
 	} {
-		windows, err := ParseWindows(when+", at least 3", berlin)
+		windows, err := ParseWindows(when+", at least 3", berlin, nil)
 		if err != nil {
 			t.Errorf("%s: %v", when, err)
 			continue
@@ -40,8 +40,34 @@ func TestTheFormsOfARecurringWindow(t *testing.T) {
 		}
 	}
 	for when, want := range map[string]string{"weekdays 21:00 to mon 06:00": "one day at each end", "first week": "names no days", "cron 0 8 * * 8 for 1h": "not a cron"} {
-		if _, err := ParseWindows(when+", x2", berlin); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseWindows(when+", x2", berlin, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", when, err, want)
+		}
+	}
+}
+
+func TestHolidaysAreDaysLikeAnyOthers(t *testing.T) {
+	tokyo, _ := ParseZone("Asia/Tokyo")
+	holiday, _ := Holidays("JP")
+	// Culture Day is Tuesday 3 November 2026, and Labour Thanksgiving Day is Monday the 23rd.
+	for when, want := range map[string][]string{
+		"holidays":                      {"3 00:00 to 4 00:00", "23 00:00 to 24 00:00"},
+		"Holiday from 08:00 for 2h":     {"3 08:00 to 3 10:00", "23 08:00 to 23 10:00"},
+		"holidays 22:00-06:00":          {"3 22:00 to 4 06:00", "23 22:00 to 24 06:00"},
+		"weekends, holidays":            {"3 00:00 to 4 00:00", "7 00:00 to 8 00:00", "8 00:00 to 9 00:00", "14 00:00 to 15 00:00"},
+		"holidays,tue,thu 09:00 for 1h": {"3 09:00 to 3 10:00", "5 09:00 to 5 10:00", "10 09:00 to 10 10:00"},
+	} {
+		windows, err := ParseWindows(when+", at most 0", tokyo, holiday)
+		if err != nil {
+			t.Fatalf("%s: %v", when, err)
+		}
+		at := time.Date(2026, time.November, 2, 12, 0, 0, 0, tokyo)
+		for _, next := range want {
+			span, _ := windows[0].Next(at)
+			if got := span.From.In(tokyo).Format("2 15:04") + " to " + span.To.In(tokyo).Format("2 15:04"); got != next {
+				t.Errorf("%s: got %s, want %s", when, got, next)
+			}
+			at = span.To
 		}
 	}
 }

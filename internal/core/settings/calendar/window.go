@@ -37,11 +37,12 @@ var (
 )
 
 // ParseWindows reads a list such as "weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3".
-func ParseWindows(text string, zone *time.Location) ([]Window, error) {
-	return parseList(text, func(entry string) (Window, error) { return parseWindow(entry, zone) })
+// holiday is what Holidays returned, or nil.
+func ParseWindows(text string, zone *time.Location, holiday func(day time.Time) string) ([]Window, error) {
+	return parseList(text, func(entry string) (Window, error) { return parseWindow(entry, zone, holiday) })
 }
 
-func parseWindow(text string, zone *time.Location) (Window, error) {
+func parseWindow(text string, zone *time.Location, holiday func(day time.Time) string) (Window, error) {
 	match := windowForm.FindStringSubmatch(text)
 	if match == nil {
 		return Window{}, errors.New(`write when, then "at least 12", "at most 0" or "x3"`)
@@ -66,14 +67,14 @@ func parseWindow(text string, zone *time.Location) (Window, error) {
 		w.dated, err = parseInterval(when, zone)
 		return w, err
 	}
-	err = w.parseRecurrence(when, zone)
+	err = w.parseRecurrence(when, zone, holiday)
 	if err == nil && (w.length <= 0 || w.length > 31*Day) {
 		err = errors.New("a recurring window must last more than 0s and at most 31d")
 	}
 	return w, err
 }
 
-func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
+func (w *Window) parseRecurrence(text string, zone *time.Location, holiday func(day time.Time) string) (err error) {
 	if match := cronForm.FindStringSubmatch(text); match != nil {
 		if w.starts, err = ParseCron(strings.Trim(match[1], `"'`), zone); err == nil {
 			w.length, err = ParseDuration(match[2])
@@ -88,9 +89,9 @@ func (w *Window) parseRecurrence(text string, zone *time.Location) (err error) {
 	if err != nil {
 		return err
 	}
-	days, ok := parseDays(match[1])
-	if !ok {
-		return fmt.Errorf(`%q names no days; write daily, weekdays, weekends, or such as mon,wed-fri or "first monday" or "last day"`, match[1])
+	days, err := parseDays(match[1], holiday)
+	if err != nil {
+		return err
 	}
 	if w.starts, err = ParseCron(fmt.Sprintf("%d %d * * %s", start%time.Hour/time.Minute, start/time.Hour, days.weekdays), zone); err != nil {
 		return err

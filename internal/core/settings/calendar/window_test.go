@@ -58,7 +58,7 @@ func TestWindowsHappen(t *testing.T) {
 		"all of a short day, and no more":     {"sun, x2", "2026-03-28", []string{"Sun 03-29 00:00 CET for 23h0m0s"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			windows, err := ParseWindows(c.window, berlin)
+			windows, err := ParseWindows(c.window, berlin, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -77,7 +77,7 @@ func TestWindowsHappen(t *testing.T) {
 
 func TestADayWhoseMidnightIsSkippedEndsAtTheNext(t *testing.T) {
 	havana, _ := ParseZone("America/Havana")
-	windows, err := ParseWindows("sundays, at most 0", havana)
+	windows, err := ParseWindows("sundays, at most 0", havana, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +88,7 @@ func TestADayWhoseMidnightIsSkippedEndsAtTheNext(t *testing.T) {
 }
 
 func TestWindowsAreAFloorOrAMultiplier(t *testing.T) {
-	windows, err := ParseWindows("daily, AT LEAST 12;\n 2026-11-27 1.5x\n;", time.UTC)
+	windows, err := ParseWindows("daily, AT LEAST 12;\n 2026-11-27 1.5x\n;", time.UTC, nil)
 	if err != nil || len(windows) != 2 {
 		t.Fatalf("got %v, %v", windows, err)
 	}
@@ -105,6 +105,7 @@ var badWindows = map[string]string{
 	"daily, at least 0":              "1 or more",
 	"daily, x0.5":                    "from 1 to 100",
 	"monthly, x2":                    "names no days",
+	"holidays, at most 0":            "set holidays to",
 	"mon,,tue, x2":                   "names no days",
 	"daily from 25:00 for 1h, x2":    "not a time of day",
 	"daily from 08:00 for 0s, x2":    "more than 0s",
@@ -119,7 +120,7 @@ var badWindows = map[string]string{
 
 func TestBadWindowsSayWhatToWrite(t *testing.T) {
 	for text, want := range badWindows {
-		if _, err := ParseWindows(text, berlin); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseWindows(text, berlin, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -133,7 +134,7 @@ func FuzzParseWindows(f *testing.F) {
 		f.Add(text, uint32(1792888200))
 	}
 	f.Fuzz(func(t *testing.T, text string, seconds uint32) {
-		windows, _ := ParseWindows(text, berlin)
+		windows, _ := ParseWindows(text, berlin, nil)
 		at := time.Unix(int64(seconds), 0)
 		for _, w := range windows {
 			if (w.AtLeast > 0) == (w.Factor >= 1) {
@@ -143,7 +144,7 @@ func FuzzParseWindows(f *testing.F) {
 			if ok && (!span.To.After(span.From) || !span.To.After(at)) {
 				t.Errorf("at %s, %q gives %v", at, w.Text, span)
 			}
-			again, err := ParseWindows(w.Text, berlin)
+			again, err := ParseWindows(w.Text, berlin, nil)
 			if err != nil || len(again) != 1 {
 				t.Fatalf("%q does not parse again: %v", w.Text, err)
 			}
