@@ -95,6 +95,20 @@ func TestForecastTableIsInLocalTime(t *testing.T) {
 	}
 }
 
+func TestAnImpossibleSampleInAFileIsAGapWithANote(t *testing.T) {
+	rows := strings.Split(tideHistory(time.RFC3339, time.UTC), "\n")
+	at, _, _ := strings.Cut(rows[1900], ",")
+	for _, args := range [][]string{{"forecast", "-", "-o", "csv"}, {"backtest", "-", "--last", "12h", "--set", "train-evaluate-period=6h"}} {
+		rows[1900] = ""
+		want, _ := runOffline(t, 0, strings.Join(rows, "\n"), args...)
+		rows[1900] = at + ",4294967295"
+		got, notes := runOffline(t, 0, strings.Join(rows, "\n"), args...)
+		if got != want || !strings.Contains(notes, "1 impossible sample") || !strings.Contains(notes, at) {
+			t.Errorf("%s: got the notes %q and\n%.600s\nwant\n%.600s", args[0], notes, got, want)
+		}
+	}
+}
+
 func TestForecastFlagsReachTheReader(t *testing.T) {
 	const offsets = "n;a;b;minute\n1;1,000;2,000;0\n2;1,000;2,000;5\n3;1,000;2,000;10\n4;1,000;2,000;15\n"
 	stdout, _ := runForecastCommand(t, 0, offsets, "-", "-o", "csv", "--set", "step=5m", "--time-column", "minute", "--time-unit", "1m",

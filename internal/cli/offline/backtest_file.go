@@ -128,7 +128,7 @@ func (f *backtestFlags) readFile(env term.Env, path string, s settings.Settings)
 	options.Location = s.Zone
 	if s.Guard.Query == "" {
 		history, err := file.read(env, options)
-		return history.Samples, guard.History{}, err
+		return possible(env, history.Samples), guard.History{}, err
 	}
 	names := []string{s.Targets[0].Name, s.Guard.Query, "replicas"}
 	var columns [3]historyfile.History
@@ -140,6 +140,7 @@ func (f *backtestFlags) readFile(env term.Env, path string, s settings.Settings)
 			return nil, guard.History{}, fmt.Errorf("a guard needs the columns %s: %w", strings.Join(names, ", "), err)
 		}
 	}
+	columns[0].Samples = possible(env, columns[0].Samples)
 	at := func(h historyfile.History, t time.Time) float64 {
 		if i, found := slices.BinarySearchFunc(h.Samples, t, func(s forecast.Sample, t time.Time) int { return s.Time.Compare(t) }); found {
 			return h.Samples[i].Value

@@ -39,7 +39,22 @@ func (f *fileFlags) read(env term.Env, path string, zone *time.Location) ([]fore
 	options := f.options
 	options.Location = zone
 	history, err := file.read(env, options)
-	return history.Samples, err
+	return possible(env, history.Samples), err
+}
+
+// possible leaves out of a file's load what the planner would, and says so.
+func possible(env term.Env, samples []forecast.Sample) []forecast.Sample {
+	from := forecast.Impossible(slices.Values(samples))
+	impossible := func(s forecast.Sample) bool { return s.Value >= from }
+	i := slices.IndexFunc(samples, impossible)
+	if i < 0 {
+		return samples
+	}
+	first := samples[i]
+	kept := slices.DeleteFunc(samples, impossible)
+	fmt.Fprintf(env.Err, "note: left a gap for %s, over a thousand times any other: the first is %g at %s\n",
+		term.Counted(len(samples)-len(kept), "impossible sample"), first.Value, first.Time.Format(time.RFC3339))
+	return kept
 }
 
 // A historyText can be read more than once, even from standard input.

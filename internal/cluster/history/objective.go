@@ -38,10 +38,10 @@ func (w *Workload) Objective() load.History {
 	return load.History{}
 }
 
-// Counted returns the history of one of the queries. A named one has the pods too, where those were read.
+// Counted returns the history of one of the queries, without impossible samples. A named one has the pods too, where those were read.
 func (w *Workload) Counted(i int) load.History {
 	if n := len(w.Required()); n+1 < len(w.Series) && !settings.IsBuiltIn(w.Series[i].query.Measure.Target) {
-		return w.Series[i].History.WithPodsOf(w.Series[n+1].History)
+		return w.Series[i].History.Possible().WithPodsOf(w.Series[n+1].History)
 	}
-	return w.Series[i].History
+	return w.Series[i].History.Possible()
 }

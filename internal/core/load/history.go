@@ -102,6 +102,27 @@ func (h History) Load(fixedPart float64) []forecast.Sample {
 	return samples
 }
 
+// Possible returns the history with gaps for errors of measurement, such as an overflow.
+func (h History) Possible() History {
+	from := forecast.Impossible(func(yield func(forecast.Sample) bool) {
+		for i, point := range h.Points {
+			if point.Known && !yield(forecast.Sample{Time: h.Start.Add(time.Duration(i) * h.Step), Value: point.Total}) {
+				return
+			}
+		}
+	})
+	if math.IsInf(from, 1) {
+		return h
+	}
+	h.Points = slices.Clone(h.Points)
+	for i, point := range h.Points {
+		if point.Total >= from {
+			h.Points[i] = Point{}
+		}
+	}
+	return h
+}
+
 // Short returns the usage above the pods' capacity from a time on, times the seconds for which it lasted.
 // With whole it is all the usage of such times, since a slow pod is slow for every request.
 func (h History) Short(from time.Time, capacity float64, whole bool) (short float64) {

@@ -69,6 +69,11 @@ type Load struct {
 // Next plans from what the pods used. On an error, the last schedule is the better one.
 func (s Step) Next(series []Series) (schedule.Schedule, error) {
 	series = s.Awake(series)
+	for i, one := range series {
+		if series[i].History = one.History.Possible(); one.Close != nil {
+			series[i].Close = new(one.Close.Possible())
+		}
+	}
 	closely := slices.ContainsFunc(series, func(one Series) bool { return one.Close != nil && HasShortCycle(*one.Close, s.Settings) })
 	var targets []schedule.Target
 	for _, one := range series {

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -62,5 +65,25 @@ func TestAnEditMakesAPlanDue(t *testing.T) {
 		if got := Recall(trusted(daily)).Due(noon.Add(time.Hour), c.settings, []schedule.Target{c.target}); got != c.want {
 			t.Errorf("%s: due is %t", name, got)
 		}
+	}
+}
+
+func TestAnImpossibleSampleChangesNoPlan(t *testing.T) {
+	const days, step = 9, 5 * time.Minute
+	history := load.History{Start: noon.AddDate(0, 0, -days), Step: step}
+	for i := range days * 288 {
+		history.Points = append(history.Points, load.Point{Total: 8 + 5*math.Sin(2*math.Pi*float64(i)/288), Pods: 20, Known: true})
+	}
+	plan := func(odd load.Point) schedule.Schedule {
+		history.Points[2000], history.Points[2001] = odd, odd
+		next, err := Step{Now: noon, Settings: with(t, "targets=cpu=auto").OptedInWith(20)}.Next([]Series{{Target: cpu, History: history}})
+		if err != nil || !next.Trusted {
+			t.Fatalf("got the error %v, and %s", err, next.Why)
+		}
+		return next
+	}
+	want, got := plan(load.Point{}), plan(load.Point{Total: 1 << 32, Pods: 20, Known: true})
+	if !slices.Equal(got.Replicas, want.Replicas) || got.PeakReplicas != want.PeakReplicas {
+		t.Errorf("it plans up to %d and hands back %d, want %d and %d", slices.Max(got.Replicas), got.PeakReplicas, slices.Max(want.Replicas), want.PeakReplicas)
 	}
 }
