@@ -53,7 +53,7 @@ func (in Input) fit(target Target) (fitted, error) {
 	if opts.Step > 0 {
 		opts.Horizon = min(cmp.Or(opts.Horizon, forecast.DefaultHorizon), schedule.MaxSlots*opts.Step)
 	}
-	f, err := forecast.Fit(target.History, opts)
+	f, err := forecast.Fit(in.withoutEvents(target.History), opts)
 	if err != nil && !errors.Is(err, forecast.ErrShortHistory) {
 		return fitted{}, fmt.Errorf("forecast %s: %w", target.Name, err)
 	}

@@ -43,7 +43,7 @@ func (f fitted) pastOf(in Input, withBursts bool) past {
 		p.record = highest(history)
 	}
 	if withBursts {
-		p.bursts = newBursts(history, in.Now)
+		p.bursts = newBursts(in.withoutEvents(history), in.Now)
 	}
 	return p
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/plan/sizing"
 	"github.com/tidetable/tidetable/internal/core/problem"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/planner/forecast"
 	"github.com/tidetable/tidetable/schedule"
 )
@@ -54,6 +55,8 @@ type Input struct {
 	LearnDelay     bool
 	// Bounds, if set, returns those of the count for so many slots from a time on. The last stands for any that are missing.
 	Bounds func(start time.Time, step time.Duration, slots int) []decide.Bounds
+	// Windows are those of the settings. The schedule leaves to a recurring multiplier the rise that it stands for.
+	Windows []calendar.Window
 	// Forecasts, if set, spare fitting again. They must be from the same Now, Forecast and histories.
 	Forecasts Forecasts
 }

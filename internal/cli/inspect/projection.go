@@ -22,18 +22,28 @@ func (s *Subject) Reaches(to time.Time) bool {
 		s.Policy.Schedule == nil && rollback != nil && rollback.InForce()
 }
 
-// Try lays the pairs of --set over the settings. All but bounds and windows make the schedule out of date.
+// Try lays the pairs of --set over the settings. All but bounds and windows make the schedule out of date, and so does a recurring multiplier.
 func (s *Subject) Try(pairs []string) error {
 	if len(pairs) == 0 {
 		return nil
 	}
 	tried, err := s.Policy.Settings.Override(pairs)
+	sameEvents := slices.Equal(recurringMultipliers(s.Policy.Settings), recurringMultipliers(tried))
 	s.Policy.Settings = tried.OptedInWith(s.OptInReplicas())
-	s.replanned = slices.ContainsFunc(pairs, func(pair string) bool {
+	s.replanned = !sameEvents || slices.ContainsFunc(pairs, func(pair string) bool {
 		key := settings.KeyOfPair(pair)
 		return !strings.HasPrefix(key, "windows") && !strings.HasSuffix(key, "-replicas")
 	})
 	return err
+}
+
+func recurringMultipliers(s settings.Settings) (texts []string) {
+	for _, window := range s.Windows {
+		if window.RecursAsMultiplier() {
+			texts = append(texts, window.Text)
+		}
+	}
+	return texts
 }
 
 // Projected returns the subject with a schedule for a span that the real one does not reach, forecast from history.

@@ -124,7 +124,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 // Input returns what the forecaster is given.
 func (s Step) Input(loads []Load) planner.Input {
 	in := planner.Input{
-		Now: s.Now, Forecast: s.forecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts, Bounds: s.bounds,
+		Now: s.Now, Forecast: s.forecastOptions(), Confidence: s.Settings.Confidence, Previous: s.Last, Forecasts: s.Forecasts, Bounds: s.bounds, Windows: s.Settings.Windows,
 		TimeToStart: s.Settings.Lookahead(s.timeToStart()), ScaleDownDelay: s.Settings.Delay(0), LearnDelay: s.Settings.ScaleDownDelay == settings.Auto,
 	}
 	for _, load := range loads {

@@ -128,6 +128,9 @@ func (w Window) Dated() (Interval, bool) {
 	return w.dated, w.starts == nil
 }
 
+// RecursAsMultiplier is true of a window whose rise in load history may hold, and so a forecast may learn.
+func (w Window) RecursAsMultiplier() bool { return w.starts != nil && w.Factor > 1 }
+
 // Next returns the occurrence that is under way at t, or else the next, and false if there is none.
 func (w Window) Next(t time.Time) (Interval, bool) {
 	if w.starts == nil {
