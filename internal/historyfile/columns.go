@@ -33,11 +33,14 @@ func (r *reading) timeColumn(t table) (int, error) {
 		return pick(names, r.TimeColumn, "--time-column")
 	}
 	if dates := t.columnsOf(kindDate); len(dates) > 0 {
-		column := dates[max(0, slices.IndexFunc(dates, func(i int) bool { return t.rows[0].cell(i) != t.rows[len(t.rows)-1].cell(i) }))]
+		dates = append(dates, slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
+			return !isTimeName(names[column]) || !isUnixTime(t.rows[len(t.rows)/2].cell(column))
+		})...)
 		if len(dates) > 1 {
-			r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(column)))
+			dates[0] = t.finest(dates)
+			r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(dates[0])))
 		}
-		return column, nil
+		return dates[0], nil
 	}
 	numbers := t.columnsOf(kindNumber)
 	if named := slices.IndexFunc(numbers, func(column int) bool { return isTimeName(names[column]) }); named >= 0 {
@@ -57,6 +60,19 @@ func (r *reading) timeColumn(t table) (int, error) {
 	}
 	return 0, fmt.Errorf("cannot tell which column holds the times, in a first row of %s: write them as 2026-03-02T09:00:00Z, or select them with --time-column",
 		t.rows[0])
+}
+
+// finest returns the first column that tells about as many rows apart as any, so not the month or the day of the export.
+func (t table) finest(columns []int) int {
+	distinct := make([]int, len(columns))
+	for i, column := range columns {
+		cells := map[string]bool{}
+		for _, r := range t.rows {
+			cells[r.cell(column)] = true
+		}
+		distinct[i] = len(cells)
+	}
+	return columns[slices.IndexFunc(distinct, func(n int) bool { return 10*n >= 9*slices.Max(distinct) })]
 }
 
 // valueColumns returns the columns to read, in rising order.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 var utcName = regexp.MustCompile(`(?i)(^|[^a-z])(utc|gmt)[)\]]?$`)
@@ -64,6 +66,9 @@ func (t table) stamps(column int) ([]stamp, error) {
 }
 
 func (t table) badCell(i, column int, problem string) error {
+	if strings.ContainsRune(t.rows[i].cell(column), utf8.RuneError) {
+		problem = "is not in UTF-8: save the file as CSV in UTF-8"
+	}
 	return fmt.Errorf("line %d, column %s: %s %s", t.rows[i].line, t.label(column), quote(t.rows[i].cell(column)), problem)
 }
 

@@ -1,6 +1,7 @@
 package historyfile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,36 +13,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/prometheus/common/model"
 )
 
-// A document has the fields of every form that is read. Each form fills in its own.
-type document struct {
-	// A reply of Prometheus holds its series in Data.Result, and one of CloudWatch's get-metric-data in MetricDataResults.
-	Status, Error, NextToken  string
-	Warnings                  []string
-	IsPartial                 bool
-	Data                      *document
-	Result, MetricDataResults []document
-
-	// A series has pairs of a time and a value in Values or, as VictoriaMetrics exports it, Timestamps beside them.
-	Metric             model.Metric
-	Label              string
-	Values, Timestamps []json.RawMessage
-	// CloudWatch's get-metric-statistics has a value for each statistic.
-	Datapoints []map[string]json.RawMessage
-}
-
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[\[{\]])`)
+
+// maxDepth is more than any reply has, and bounds how often a byte is parsed.
+const maxDepth = 12
+
+// A jsonReading looks for samples wherever they lie. They are pairs, records, or a list of times beside one of values.
+type jsonReading struct {
+	*reading
+	found collection
+}
 
 // readJSON takes one document, a list of them, or one on each line.
 func (r *reading) readJSON(text string) ([]*series, error) {
 	if strings.Count(text, ",") > maxCells {
 		return nil, errTooManyCells
 	}
-	found := collection{byName: map[string]*series{}}
+	j := jsonReading{r, collection{byName: map[string]*series{}}}
 	for stream := json.NewDecoder(strings.NewReader(text)); ; {
 		var raw json.RawMessage
 		if err := stream.Decode(&raw); errors.Is(err, io.EOF) {
@@ -49,92 +41,136 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("the JSON is damaged or cut short (%w): save it again", err)
 		}
-		// A field of another type belongs to another form, which then yields no series.
-		var d document
-		if json.Unmarshal(raw, &d.Result) != nil && len(d.Result) == 0 {
-			_ = json.Unmarshal(raw, &d)
-		}
-		if err := r.take(d, &found); err != nil {
+		if err := j.walk(raw, "", scope{unit: unit{factor: 1}}); err != nil {
 			return nil, err
 		}
 	}
-	if len(found.all) == 0 {
+	all := j.found.all
+	if len(all) == 0 {
 		return nil, errors.New("the JSON holds no series with a range of values: check the query and its time range, " +
-			"and save a reply of Prometheus's query_range, an export of VictoriaMetrics or CloudWatch, or a table as CSV")
+			"and save a reply such as that of Prometheus's query_range, or a table as CSV")
 	}
 	if len(r.Columns) == 0 && r.Resource == nil {
-		return found.all, nil
+		return all, nil
 	}
 	var chosen []*series
-	picked, err := pickAll(namesOf(found.all), r.Columns)
+	picked, err := pickAll(namesOf(all), r.Columns)
 	if r.Resource != nil {
 		var headings []string
-		for _, s := range found.all {
-			s.heading = cmp.Or(s.heading, s.name)
-			headings = append(headings, s.heading)
+		for _, s := range all {
+			headings = append(headings, s.measured())
 		}
-		picked, err = r.usageColumns(namesOf(found.all), headings, func(int) bool { return true })
+		picked, err = r.usageColumns(namesOf(all), headings, func(int) bool { return true })
 	}
 	for _, i := range picked {
-		chosen = append(chosen, found.all[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, err
 }
 
-func (r *reading) take(d document, found *collection) (err error) {
-	switch {
-	case d.Status == "error":
-		return fmt.Errorf("the reply is an error, %s: correct the query and save it again", quote(d.Error))
-	case len(d.Warnings) > 0:
-		r.note("the reply may be incomplete, for it came with the warning " + quote(d.Warnings[0]))
-	case d.IsPartial || d.NextToken != "":
-		r.note("the reply is marked as partial")
+// walk takes the samples in a value. The key is "" unless the value is a member of an object.
+func (j *jsonReading) walk(raw json.RawMessage, key string, in scope) (err error) {
+	if in.depth++; in.depth > maxDepth {
+		return nil
 	}
-	if d.Data != nil {
-		d.Result = append(d.Result, *d.Data)
-	}
-	for _, part := range slices.Concat(d.Result, d.MetricDataResults) {
-		err = cmp.Or(err, r.take(part, found))
-	}
-	name := cmp.Or(d.Label, strings.ReplaceAll(d.Metric.String(), `"`, ""))
-	for i, value := range d.Values {
-		pair := [2]json.RawMessage{1: value}
-		if i < len(d.Timestamps) {
-			pair[0] = d.Timestamps[i]
-		} else {
-			_ = json.Unmarshal(value, &pair)
+	for _, item := range listOf(raw) {
+		pair := listOf(item)
+		switch {
+		case len(pair) != 2 || isNested(pair[0]):
+			err = j.walk(item, "", in)
+		case key == "datapoints": // Graphite has the time last.
+			err = j.add(&in, pair[1], pair[0])
+		default:
+			err = j.add(&in, pair[0], pair[1])
 		}
-		s := found.named(name, string(d.Metric[model.MetricNameLabel]))
-		s.heading, s.container = s.unit, string(d.Metric["container"])
-		err = cmp.Or(err, s.addJSON(pair[0], pair[1]))
+		if err != nil {
+			return err
+		}
 	}
-	for _, datapoint := range d.Datapoints {
-		var percentiles map[string]json.RawMessage
-		_ = json.Unmarshal(datapoint["ExtendedStatistics"], &percentiles)
-		maps.Copy(datapoint, percentiles)
-		for _, statistic := range slices.Sorted(maps.Keys(datapoint)) {
-			if !slices.Contains([]string{"Timestamp", "Unit", "ExtendedStatistics"}, statistic) {
-				err = cmp.Or(err, found.named(name+" "+statistic, statistic).addJSON(datapoint["Timestamp"], datapoint[statistic]))
-			}
+	// A member with no list holds no samples. It may be labels, whose names mean nothing here.
+	if o := objectOf(raw); o != nil && (key == "" || bytes.Contains(raw, []byte("["))) {
+		return j.walkObject(o, key == "", in)
+	}
+	return nil
+}
+
+func (j *jsonReading) walkObject(o object, mayBeRecord bool, in scope) error {
+	if fields, flat := o.leaves(0); mayBeRecord && flat && len(j.timeKeys(fields)) > 0 {
+		return j.addRecord(fields, in)
+	}
+	switch warnings := listOf(o["warnings"]); {
+	case textOf(o["status"]) == "error":
+		return fmt.Errorf("the reply is an error, %s: correct the query and save it again", quote(textOf(o["error"])))
+	case len(warnings) > 0:
+		j.note("the reply may be incomplete, for it came with the warning " + quote(textOf(warnings[0])))
+	case textOf(o["ispartial"]) == "true" || textOf(o["nexttoken"])+textOf(o["nextpagetoken"]) != "":
+		j.note("the reply is marked as partial")
+	}
+	in, err := in.within(o)
+	if times, values := listOf(o["timestamps"]), listOf(o["values"]); len(times) > 0 {
+		for i := 0; i < min(len(times), len(values)) && err == nil; i++ {
+			err = j.add(&in, times[i], values[i])
+		}
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		if err == nil {
+			err = j.walk(o[key], key, in)
 		}
 	}
 	return err
 }
 
-func (s *series) addJSON(rawTime, rawValue json.RawMessage) error {
-	when, text := strings.Trim(string(rawTime), `"`), strings.Trim(string(rawValue), `"`)
-	at, err := time.Parse(time.RFC3339, when)
-	ok := err == nil && inRange(at)
-	if n, isNumber := parsePlain(when); isNumber {
-		at, ok = after(time.Unix(0, 0), n*cmp.Or(unixUnit(n), time.Second).Seconds())
+// timeKeys leaves out the start of an interval, which for a counter is always the same.
+func (j *jsonReading) timeKeys(fields object) (keys []string) {
+	for key := range fields {
+		if strings.EqualFold(key, j.TimeColumn) || j.TimeColumn == "" && isTimeName(key) && !strings.HasPrefix(key, "start") {
+			keys = append(keys, key)
+		}
 	}
+	return keys
+}
+
+// addRecord takes each number of a record for a metric of its own, such as the average or the maximum, and each word for a label.
+func (j *jsonReading) addRecord(fields object, in scope) error {
+	times := j.timeKeys(fields)
+	if len(times) > 1 {
+		return fmt.Errorf("the records have the times %s: select one with --time-column", listed(slices.Sorted(slices.Values(times)), nil))
+	}
+	in, err := in.within(object{"unit": fields["unit"]})
+	var numbers []string
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		switch text := textOf(fields[key]); {
+		case isTimeName(key) || key == times[0] || key == "unit" || isBlank(text):
+		case kindOf(text) == kindNumber:
+			numbers = append(numbers, key)
+		default:
+			in.labels[model.LabelName(key)] = model.LabelValue(text)
+		}
+	}
+	for _, key := range numbers {
+		own := in
+		own.labels = in.labels.Clone()
+		own.labels[model.MetricNameLabel] = model.LabelValue(strings.TrimSpace(string(in.labels[model.MetricNameLabel]) + " " + key))
+		err = cmp.Or(err, j.add(&own, fields[times[0]], fields[key]))
+	}
+	return err
+}
+
+func (j *jsonReading) add(in *scope, rawTime, rawValue json.RawMessage) error {
+	if in.series == nil {
+		in.series, _ = j.found.named(strings.TrimSpace(in.title + " " + strings.NewReplacer(`"`, "", "{}", "").Replace(in.labels.String())))
+		in.series.heading, in.series.labels, in.series.unit = in.title, in.labels, in.unit
+	}
+	when, text := textOf(rawTime), textOf(rawValue)
+	at, ok := j.instant(when)
 	value, err := strconv.ParseFloat(text, 64)
 	if isBlank(text) {
 		value, err = math.NaN(), nil
 	}
 	if !ok || err != nil {
-		return fmt.Errorf("series %s: %s is not a time and a number: save it again", quote(s.name), quote(when+","+text))
+		return fmt.Errorf("series %s: %s is not a time and a number: save it again", quote(in.series.name), quote(when+","+string(rawValue)))
 	}
-	s.points = append(s.points, point{Time: at.UTC(), Value: value})
+	in.series.points = append(in.series.points, point{Time: at.UTC(), Value: value * in.unit.factor})
 	return nil
 }

@@ -8,14 +8,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/prometheus/common/model"
 )
 
 // labelName is of a column that tells series apart even if it holds numbers.
 var labelName = regexp.MustCompile(`(?i)^(id|((pod|container|instance|host|node|replica|machine|vm|task|job|shard)([ _-]?(id|name|index))?))$`)
-
-var containerName = regexp.MustCompile(`(?i)^container([ _-]?name)?$`)
-
-var unitInName = regexp.MustCompile(`(?i)(\[[^\]\d]+\]|\((%|m?s|[kmg]?i?b(/s)?|bytes|cores)\))$`)
 
 // readTable finds the table in the text, and makes a series of each column of values and each label of its rows.
 func (r *reading) readTable(text string) ([]*series, error) {
@@ -51,7 +49,7 @@ func (r *reading) readTable(text string) ([]*series, error) {
 	if r.Series == "" && areRemarks(labels, times) {
 		clear(labels)
 	}
-	return r.seriesOf(t, times, labels, columns)
+	return r.seriesOf(t, times, labels, labelColumns, columns)
 }
 
 // areRemarks tells labels such as a weekday or a status from those of series. With them the rows are one even
@@ -71,7 +69,7 @@ func areRemarks(labels []string, times []time.Time) bool {
 	return len(own) == 0 && len(whole) == len(all)-1 || len(whole) > len(own)+len(byLabel)-2 && isEven(whole) && (!isEven(own) || median(own) < median(whole)*3/2)
 }
 
-func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns []int) ([]*series, error) {
+func (r *reading) seriesOf(t table, times []time.Time, labels []string, labelColumns, columns []int) ([]*series, error) {
 	decimal, err := t.findDecimal(r.Decimal, columns)
 	if err != nil {
 		return nil, err
@@ -81,8 +79,7 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 		at    time.Time
 		cells string
 	}
-	names, readers, seen := t.names(), map[*series]*numberReader{}, map[key]bool{}
-	headings, containerColumn := t.headings(), slices.IndexFunc(names, containerName.MatchString)
+	names, headings, seen := t.names(), t.headings(), map[key]bool{}
 	from := map[bool]int{true: 1}[t.isIndex(0)]
 	for i, record := range t.rows {
 		// A row that was exported twice counts once.
@@ -103,27 +100,29 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, columns 
 			if isBlank(cell) && len(columns) > 1 {
 				continue
 			}
-			s := found.named(name, "")
-			if readers[s] == nil {
-				readers[s], s.heading = &numberReader{decimal: decimal}, headings[column]
-				if containerColumn >= 0 {
-					s.container = record.cell(containerColumn)
-				}
+			s, isNew := found.named(name)
+			if isNew {
+				s.heading, s.labels = headings[column], t.labelsOf(record, labelColumns, column)
 			}
 			if !isBlank(cell) {
-				if value, err = readers[s].read(cell); err != nil {
+				if value, err = s.readCell(cell, decimal); err != nil {
 					return nil, t.badCell(i, column, err.Error())
 				}
 			}
-			s.points, s.unit = append(s.points, point{Time: times[i], Value: value}), cmp.Or(readers[s].unit, readers[s].implied, unitInName.FindString(names[column]))
-			s.cellUnit = cmp.Or(readers[s].unit, readers[s].implied)
-			s.formatted = s.cellUnit != "" || readers[s].scaled
+			s.points = append(s.points, point{Time: times[i], Value: value})
 		}
 	}
-	if i := slices.IndexFunc(found.all, func(s *series) bool { return readers[s].scaled && r.Resource == nil }); i >= 0 && readers[found.all[i]].unit == "" {
-		r.note("multiplied out suffixes such as K and m")
-	} else if i >= 0 {
-		r.note("converted the values to " + quote(readers[found.all[i]].unit))
-	}
 	return found.all, nil
+}
+
+// labelsOf returns a row's labels for one column of values. Columns that share a heading are told apart by position, unless it names a pod.
+func (t table) labelsOf(record row, labelColumns []int, column int) model.Metric {
+	names, labels := t.names(), model.Metric{}
+	for _, at := range labelColumns {
+		labels[model.LabelName(cmp.Or(names[at], fmt.Sprint(at)))] = model.LabelValue(record.cell(at))
+	}
+	if name := names[column]; !podName.MatchString(name) && (slices.Index(names, name) < column || slices.Contains(names[column+1:], name)) {
+		labels["column"] = model.LabelValue(fmt.Sprint(column + 1))
+	}
+	return labels
 }

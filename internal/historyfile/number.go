@@ -11,7 +11,7 @@ import (
 const aGroupMark = `[.,'’\pZ]`
 
 var (
-	numberForm = regexp.MustCompile(`^([-+]?(?:` + aGroupMark + `*\d)+(?:\.?[eE][-+]?\d+)?)\.?\pZ*([\pL%/]\D*)?$`)
+	numberForm = regexp.MustCompile(`^([-+]?(?:` + aGroupMark + `*\d)+(?:\.?[eE][-+]?\d+)?)\.?\pZ*([\pL%/]\D*|\x{FFFD}.*)?$`)
 	// Groups of two are Indian: 12,34,567.
 	groupedForm = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:` + aGroupMark + `\d{2,3})*` + aGroupMark + `\d{3}$`)
 	groupMark   = regexp.MustCompile(aGroupMark)

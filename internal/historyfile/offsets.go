@@ -45,9 +45,9 @@ func (r *reading) numericTimes(t table, column int, zone *time.Location) ([]time
 	case r.Start != "" && r.TimeUnit == 0 && unixUnit(lowest) != 0:
 		return nil, t.badCell(0, column, "looks like a Unix time: leave out --start, or add --time-unit if it is an offset")
 	case r.Start != "":
-		var err error
-		if start, err = r.start(); err != nil {
-			return nil, err
+		var ok bool
+		if start, ok = r.instant(r.Start); !ok {
+			return nil, fmt.Errorf("--start is %s: write it as 2026-03-02T00:00:00Z", quote(r.Start))
 		}
 	case lowest >= serial1990 && highest < serial2100 && slices.ContainsFunc(numbers, func(n float64) bool { return n != math.Trunc(n) }):
 		stamps := make([]stamp, len(numbers))
@@ -74,15 +74,15 @@ func (r *reading) numericTimes(t table, column int, zone *time.Location) ([]time
 	return times, nil
 }
 
-func (r *reading) start() (time.Time, error) {
-	if s, ok := parseStamp(r.Start); ok && (s.order != "" || r.DateOrder != "") {
-		if wall, ok := s.wall(r.DateOrder); ok {
-			if at, _, ok := s.place(wall, r.Location); ok {
-				return at, nil
-			}
-		}
+// instant reads a Unix time or a timestamp that stands alone.
+func (r *reading) instant(text string) (time.Time, bool) {
+	if n, ok := parsePlain(text); ok && unixUnit(n) != 0 {
+		return after(time.Unix(0, 0), n*unixUnit(n).Seconds())
 	}
-	return time.Time{}, fmt.Errorf("--start is %s: write it as 2026-03-02T00:00:00Z", quote(r.Start))
+	s, parsed := parseStamp(text)
+	wall, exists := s.wall(r.DateOrder)
+	at, _, shown := s.place(wall, r.Location)
+	return at, parsed && exists && shown && s.order+r.DateOrder != ""
 }
 
 // Spreadsheets count days on the wall clock, from 30 December 1899.

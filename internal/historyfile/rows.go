@@ -31,13 +31,9 @@ func (r row) cell(column int) string {
 	return r.cells[column]
 }
 
-// findSeparator returns the separator that Excel's "sep=" line names, or else the one
-// that cuts the most times and numbers out of the first lines.
+// findSeparator returns the one that cuts the most times and numbers out of the first lines.
 func findSeparator(text string) byte {
 	head := text[:min(len(text), 1<<20)]
-	if named, ok := strings.CutPrefix(strings.TrimLeft(head, "\"\n"), "sep="); ok && strings.IndexAny(named, ",;\t|") == 0 {
-		return named[0]
-	}
 	best, most := byte(','), 0
 	for _, separator := range []byte(",;\t| ") {
 		// Spaces also occur inside timestamps and numbers, so they are the last resort.

@@ -1,9 +1,11 @@
 package historyfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +26,14 @@ func (r *reading) history(all []*series) (h History, err error) {
 	if err != nil {
 		return h, err
 	}
-	switch names := listed(namesOf(all), nil); {
+	if i := slices.IndexFunc(all, func(s *series) bool { return s.hasUnit() && s.unit.factor != 1 }); i >= 0 && r.Resource == nil {
+		r.note("converted the values to " + quote(cmp.Or(all[i].unit.base, "plain numbers")))
+	}
+	switch names, overlap := listed(namesOf(all), nil), r.checkParts(all); {
 	case r.Resource == nil && differInUnit(all):
 		return h, fmt.Errorf("%d series are in different units (%s): select one kind with --column or --series", len(all), names)
+	case overlap != nil:
+		return h, overlap
 	case len(all) > 1 && r.Combine == "":
 		return h, fmt.Errorf("the file holds %d series (%s): select with --column or --series, or add them up with --combine sum", len(all), names)
 	case len(all) > 1 && r.Resource != nil:
@@ -37,6 +44,7 @@ func (r *reading) history(all []*series) (h History, err error) {
 	points, err := onGrid(all)
 	var samples []forecast.Sample
 	var shared []time.Time
+	var sums []float64
 	for n := 0; len(points) > 0; points = points[n:] {
 		var sum, highest float64
 		for n = 0; n < len(points) && points[n].Time.Equal(points[0].Time); n++ {
@@ -45,7 +53,7 @@ func (r *reading) history(all []*series) (h History, err error) {
 		if n > 1 && r.Combine == "" {
 			shared = append(shared, points[0].Time)
 		}
-		if r.Combine == Max {
+		if sums = append(sums, sum); r.Combine == Max {
 			sum = highest
 		} else if r.Combine != Sum {
 			sum /= float64(n)
@@ -66,7 +74,7 @@ func (r *reading) history(all []*series) (h History, err error) {
 	}
 	r.noteOddities(samples)
 	h.Samples = samples
-	return h, err
+	return h, cmp.Or(err, r.checkTotal(all, h, sums))
 }
 
 // usable applies --series, and leaves gaps where there is no value, since zeros would look like idle hours.

@@ -39,17 +39,20 @@ const (
 var (
 	stampForm = regexp.MustCompile(`(?i)^(?:` + aWeekday + aMark + `*)?(\d{1,4}|` + aMonth + `)(?:` + aMark + `+(\d\d?)` + aMark + `+|` +
 		aMark + `*(` + aMonth + `)` + aMark + `*)(\d{1,4})(?:(?:` + aMark + `|a?t|` + aWeekday + `)+(\d\d?:.*)?)?$`)
+	// These are put in that form: 20260302T090000Z, and the "Mon Mar  2 09:00:00 UTC 2026" of date(1).
+	basicISO  = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)`)
+	yearLast  = regexp.MustCompile(`^(\pL.*?) +(\d\d?:.*) (\d{4})$`)
 	clockForm = regexp.MustCompile(`^(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\pZ*(?i:([ap])\.?m\.?)?\pZ*(?:([Zz]|UTC|GMT)|` + anOffset + `|([A-Z]{3,5}))?$`)
 )
 
 // parseStamp reads a date in digits or with an English month, and any time of day and zone after it.
 // No library serves, because the order of day and month must stay open until all the rows have been seen.
 func parseStamp(text string) (s stamp, ok bool) {
-	// ISO 8601's basic format, 20260302T090000Z, is given its punctuation.
-	if len(text) >= 15 && text[8] == 'T' && isDigit(text[4]) {
-		text = text[:4] + "-" + text[4:6] + "-" + text[6:11] + ":" + text[11:13] + ":" + text[13:]
-	}
 	match := stampForm.FindStringSubmatch(text)
+	if match == nil {
+		text = yearLast.ReplaceAllString(basicISO.ReplaceAllString(text, "$1-$2-$3 $4:$5:"), "$1 $3 $2")
+		match = stampForm.FindStringSubmatch(text)
+	}
 	if match == nil {
 		return s, false
 	}

@@ -122,8 +122,7 @@ func findHeader(above []row, data row) int {
 		} else if above[i].width < len(data.cells) && above[i].line < data.line-1 {
 			continue // A title with a comma in it.
 		}
-		if len(cells) >= 2 && score > highest && !strings.HasPrefix(cells[0], "sep=") &&
-			!slices.ContainsFunc(cells, func(cell string) bool { return kindOf(cell) == kindDate }) {
+		if len(cells) >= 2 && score > highest && !slices.ContainsFunc(cells, func(cell string) bool { return kindOf(cell) == kindDate }) {
 			best, highest = i, score
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxBytes is the largest file, both before and after it is decompressed.
@@ -19,14 +20,14 @@ var errTooLarge = fmt.Errorf("the file is larger than %d MiB: export fewer days,
 // A Text is a file in UTF-8, with "\n" at the ends of its lines.
 type Text string
 
-// Load takes in a file, which may be gzipped.
+// Load takes in a file, which may be gzipped. It is UTF-8 unless a byte-order mark says otherwise, and any other byte becomes U+FFFD.
 func Load(source io.Reader) (Text, error) {
 	data, err := readAll(source, nil)
 	if err == nil && bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		data, err = readAll(gzip.NewReader(bytes.NewReader(data)))
 	}
-	if err == nil && len(data) > 0 {
-		data, err = readAll(charset.NewReader(bytes.NewReader(data), "text/csv"))
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	}
 	// Files that were joined have a byte-order mark at each seam.
 	switch text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data)); {

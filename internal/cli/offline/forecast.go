@@ -31,8 +31,8 @@ func Forecast(env term.Env) *cobra.Command {
 		Long: `Forecast the load in a history file, from the step after its last sample.
 
 FILE is a table of times and values, as Grafana, Excel or pandas saves it, or
-JSON from Prometheus, VictoriaMetrics or CloudWatch. "-" is standard input.
-Timestamps with no zone are read in the time-zone setting.`,
+JSON from Prometheus, Datadog, a cloud's monitoring or the like. "-" is standard
+input. Timestamps with no zone are read in the time-zone setting.`,
 		Example: fmt.Sprintf(`  %[1]s forecast cpu.csv
   %[1]s forecast pods.csv --combine sum --set time-zone=Europe/Berlin --set horizon=24h -o csv`, env.Program),
 		Args: func(_ *cobra.Command, args []string) error {
