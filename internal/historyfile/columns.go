@@ -47,7 +47,7 @@ func (r *reading) timeColumn(t table) (int, error) {
 		return numbers[named], nil
 	}
 	if len(t.columnsOf(kindClock)) > 0 {
-		return 0, errors.New("the times have no dates: export them with their dates")
+		return 0, errors.New("the times have no dates: write each with its date, and a comma between it and the value")
 	}
 	if len(t.timed) == 1 {
 		return t.timed[0], nil

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/prometheus/common/model"
 )
@@ -26,8 +25,9 @@ var (
 	collectingLabel = regexp.MustCompile(`^(job|metrics_path|prometheus.*|.*_replica_*|le|quantile|query_index)$`)
 
 	nameWord = regexp.MustCompile(`/\S*|[\pL\d][\pL\d._-]*`)
+	anyWord  = regexp.MustCompile(`\p{Lu}?[\p{Ll}\d]+|\p{Lu}+`)
 	podName  = regexp.MustCompile(`[a-z][a-z\d.-]*-[a-z]*\d[a-z\d]*`)
-	kindWord = regexp.MustCompile(`^(total|sum|all|overall|avg|average|mean|median|min|minimum|max|maximum|peak|p\d\d|limits?|request(s|ed)?|` +
+	kindWord = regexp.MustCompile(`(?i)^(total|sum|all|overall|avg|average|mean|median|min|minimum|max|maximum|peak|p\d\d|limits?|request(s|ed)?|` +
 		`quota|capacity|allocatable|threshold|target|cpu|cores|mem|memory|bytes|rss|latency|duration|rps|qps)$`)
 )
 
@@ -37,9 +37,10 @@ type part struct {
 	// Each word narrows the claim, as "web-0" and then "app" do.
 	words []string
 	// kind holds the words such as "total", "limit" and "memory", which say what is measured and not where.
-	kind     string
-	numbered bool
-	from, to time.Time
+	kind string
+	// numbered is set where it has a name such as "web-0", and plain where nothing in it could be a pod's.
+	numbered, plain bool
+	from, to        time.Time
 }
 
 func partOf(s *series) part {
@@ -61,10 +62,13 @@ func partOf(s *series) part {
 			text += " " + string(labels[name])
 		}
 	}
-	kind := strings.FieldsFunc(strings.ToLower(podName.ReplaceAllString(text, " ")), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	kind := anyWord.FindAllString(podName.ReplaceAllString(text, " "), -1)
 	kind = slices.DeleteFunc(kind, func(word string) bool { return !kindWord.MatchString(word) })
 	gapsOf(s.points)
-	return part{s.name, nameWord.FindAllString(text, -1), strings.Join(kind, " "), podName.MatchString(text), s.points[0].Time, s.points[len(s.points)-1].Time}
+	return part{
+		name: s.name, words: nameWord.FindAllString(text, -1), kind: strings.ToLower(strings.Join(kind, " ")), from: s.points[0].Time, to: s.points[len(s.points)-1].Time,
+		numbered: podName.MatchString(text), plain: !ofPod && !strings.Contains(text, "-"),
+	}
 }
 
 func labelOf(labels model.Metric, key *regexp.Regexp) (value string) {
@@ -84,8 +88,7 @@ func (p part) includes(other part, amongPods bool) bool {
 			unmatched = unmatched[1:]
 		}
 	}
-	plain := amongPods && other.numbered && !slices.ContainsFunc(p.words, func(word string) bool { return strings.ContainsAny(word, "-0123456789") })
-	return len(unmatched) == 0 || p.kind != other.kind || plain
+	return len(unmatched) == 0 || p.kind != other.kind || amongPods && p.plain && other.numbered
 }
 
 // checkParts refuses series of which one includes another, unless the user has named each.

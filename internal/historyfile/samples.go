@@ -65,7 +65,8 @@ func (r *reading) history(all []*series) (h History, err error) {
 		// A few come from exports that overlap, or from a local hour that was repeated. Many mean series with no label.
 		problem := fmt.Sprintf("different rows for %s, the first at %s", count(len(shared), "time"), shared[0].Format(time.RFC3339))
 		if len(shared) > 1 && len(shared) > len(samples)/20 {
-			return h, fmt.Errorf("the file has %s: pass --combine sum if its rows are of several series, or --combine mean if its times were rounded", problem)
+			return h, fmt.Errorf("the file has %s: select a finer column with --time-column or add one, "+
+				"or pass --combine mean if its times were rounded, or --combine sum if its rows are of several series", problem)
 		}
 		r.note("took the mean of " + problem + ": --combine sum adds them up instead")
 	}
