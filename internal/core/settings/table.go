@@ -122,7 +122,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Step, err = parseStep(v); return }},
 	{"model", "auto", "", "Or one model by name. `prophet` is Prophet with its defaults and no correction.",
 		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
-	{keyHolidays, "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days, and a window can name them.",
+	{keyHolidays, "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
 		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
 	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3; weekends, at most 0`. `windows.NAME` holds more.",
 		func(s *Settings, v string) error {
