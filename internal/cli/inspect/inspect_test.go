@@ -123,3 +123,14 @@ func TestADateBeyondTheScheduleIsForecastForItsWeekdayOnTheWallClock(t *testing.
 		}
 	}
 }
+
+func TestTryingARecurringMultiplierNeedsANewForecast(t *testing.T) {
+	for windows, reaches := range map[string]bool{"fri 18:00 for 3h, x3": false, "2026-03-02, x3": true, "daily, at least 4": true} {
+		d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"tidetable.io/enabled": "true"}}}
+		s := Read(snapshot.Of(six, workload.Of(d), nil), settings.Install{}, Applier{})
+		s.Newest = fromSix(time.Hour, 2, 4, 6)
+		if err := s.Try([]string{"windows=" + windows}); err != nil || s.Reaches(six.Add(time.Hour)) != reaches {
+			t.Errorf("%s: got the error %v, want the schedule to serve: %t", windows, err, reaches)
+		}
+	}
+}
