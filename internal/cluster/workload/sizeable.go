@@ -210,7 +210,7 @@ func (w *Workload) LeftAlone(s settings.Settings, rules *SizeRules, container, r
 	case w.Kind.Scalable != "":
 		return fmt.Sprintf("the pods are left alone, as a %s's template is not known for sure; commit what rightsize advises", w.Kind.Kind)
 	case hpa != "":
-		return fmt.Sprintf("%s is left alone, as HPA %s scales on its utilisation; let Tidetable replace that HPA, or commit what rightsize advises", resource, hpa)
+		return fmt.Sprintf("%s is left alone, as HPA %s scales on its utilisation; commit what rightsize advises", resource, hpa)
 	case resource == settings.Memory && s.ShareOf(resource) > 0:
 		return "memory is left alone, as the count goes by a share of it; give that target as a quantity"
 	case guaranteed(spec):

@@ -57,7 +57,7 @@ func SlimPod(pod *corev1.Pod) {
 		}
 		for _, condition := range pod.Status.Conditions {
 			condition.Message = ""
-			if condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending || isUnschedulable(condition) || evicted {
+			if condition.Type == corev1.PodReady || condition.Type == corev1.PodResizePending || condition.Type == corev1.PodScheduled || evicted {
 				slim.Status.Conditions = append(slim.Status.Conditions, condition)
 			}
 		}

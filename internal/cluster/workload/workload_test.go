@@ -125,3 +125,20 @@ func TestEachPodIsMeasuredByItsOwnContainers(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 }
+
+func TestASlimPodsStartLeavesOutTheWaitForANode(t *testing.T) {
+	created := time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)
+	since := func(kind corev1.PodConditionType, after time.Duration) corev1.PodCondition {
+		return corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(created.Add(after))}
+	}
+	pod := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "web-0", CreationTimestamp: metav1.NewTime(created),
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "web", Controller: new(true)}}},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{since(corev1.PodScheduled, 4*time.Minute), since(corev1.PodReady, 5*time.Minute)}},
+	}
+	SlimPod(&pod)
+	w := Workload{Ref: Ref{Kind: StatefulSet}, Pods: []corev1.Pod{pod}}
+	if got := w.States().TimeToStart(); got != 65*time.Second {
+		t.Errorf("a start of a minute and its margin are %s", got)
+	}
+}
