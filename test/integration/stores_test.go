@@ -190,7 +190,6 @@ func TestPodsThatComeAndGoLeaveFlatHistoryFlat(t *testing.T) {
 					t.Fatalf("read %d minutes of an hour: %v", len(samples), past.Err)
 				}
 				for _, sample := range samples {
-					// Prometheus extends an ended series by half a scrape, which adds 6% to the minute of a fall by half.
 					if sample.Value < c.least || sample.Value > 6.4 {
 						t.Errorf("6 cores read %.2f, %s after the change", sample.Value, sample.Time.Sub(change))
 					}

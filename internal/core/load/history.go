@@ -235,6 +235,9 @@ func WithoutStartUp(all, warm []Point) []Point {
 		} else if point.Pods > peers.Pods && i+1 < len(all) && all[i+1].Known {
 			// Beside throttled peers a burn looks like an even share, until it ends.
 			point.Total = min(point.Total, max(last, peers.Total, all[i+1].Total))
+		} else if last > 0 && i+1 < len(all) && all[i+1].Known && all[i+1].Pods < point.Pods {
+			// A rate goes on past the last sample of a pod that ended, whose load the others show by then.
+			point.Total = min(point.Total, max(last, all[i+1].Total))
 		}
 		clean[i], last = point, point.Total
 	}
