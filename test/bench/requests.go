@@ -21,6 +21,8 @@ import (
 const (
 	rowStep  = 5 * time.Minute
 	rowsADay = 288
+	// firstScoredDay counts from 0.
+	firstScoredDay = 5
 )
 
 // A recommender sizes one pod from rows of 5 minutes.
@@ -74,22 +76,27 @@ func valuesOf(samples []forecast.Sample) (values []float64) {
 	return values
 }
 
-// writeRequests sizes each job of a folder at the start of its sixth day and of each later one, and scores that day.
-func writeRequests(out io.Writer, folder string) error {
+// readJobs returns each file's cores and bytes.
+func readJobs(folder string) (jobs [][2][]float64, err error) {
 	paths, _ := filepath.Glob(filepath.Join(folder, "*.csv"))
-	var jobs [][2][]float64
 	for _, path := range paths {
 		var job [2][]float64
 		for i, column := range settings.Resources {
 			samples, err := read(path, column)
 			if job[i] = valuesOf(samples); err != nil || len(job[i]) != len(job[0]) || len(job[i]) < 6*rowsADay {
-				return fmt.Errorf("%s needs 6 days of cpu and memory in rows of 5 minutes: %w", path, err)
+				return nil, fmt.Errorf("%s needs 6 days of cpu and memory in rows of 5 minutes: %w", path, err)
 			}
 		}
 		jobs = append(jobs, job)
 	}
+	return jobs, nil
+}
+
+// writeRequests sizes each job of a folder at the start of its sixth day and of each later one, and scores that day.
+func writeRequests(out io.Writer, folder string) error {
+	jobs, err := readJobs(folder)
 	if len(jobs) == 0 {
-		return nil
+		return err
 	}
 	fmt.Fprintln(out, "\n### Requests")
 	writeHeader(out, "Recommender", "CPU reserved", "CPU unserved", "Memory reserved", "Days with an overrun")
@@ -99,7 +106,7 @@ func writeRequests(out io.Writer, folder string) error {
 		for _, job := range jobs {
 			var cores, bytes, short float64
 			end := len(job[0]) / rowsADay * rowsADay
-			for at := 5 * rowsADay; at < end; at += rowsADay {
+			for at := firstScoredDay * rowsADay; at < end; at += rowsADay {
 				cpu, memory := r.size(job[0][:at], job[1][:at])
 				for _, used := range job[0][at : at+rowsADay] {
 					cores, bytes, short = cores+cpu, bytes+memory, short+max(0, used-cpu)
@@ -109,9 +116,9 @@ func writeRequests(out io.Writer, folder string) error {
 					overruns++
 				}
 			}
-			used := floats.Sum(job[0][5*rowsADay : end])
+			used := floats.Sum(job[0][firstScoredDay*rowsADay : end])
 			cpuReserved, unserved = append(cpuReserved, cores/used), append(unserved, short/used)
-			memoryReserved = append(memoryReserved, bytes/floats.Sum(job[1][5*rowsADay:end]))
+			memoryReserved = append(memoryReserved, bytes/floats.Sum(job[1][firstScoredDay*rowsADay:end]))
 		}
 		fmt.Fprintf(out, "| %s | %.3f | %.3f%% | %.3f | %d of %d |\n", r.name, geometricMean(cpuReserved), 100*stat.Mean(unserved, nil), geometricMean(memoryReserved), overruns, days)
 	}

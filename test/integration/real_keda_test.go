@@ -19,8 +19,8 @@ import (
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
-// kedaCertificates writes one that is its own authority, for both ends of KEDA's inner connection.
-func kedaCertificates(bed *testbed.Bed) (dir string) {
+// loopbackCertificates writes one that is its own authority, and does for both ends of a connection.
+func loopbackCertificates(bed *testbed.Bed) (dir string) {
 	public, private, err := ed25519.GenerateKey(nil)
 	bed.Must(err)
 	template := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
@@ -56,7 +56,7 @@ subjects: [{kind: User, name: 'system:anonymous'}]
 
 func startKEDA(bed *testbed.Bed) (stop func()) {
 	bed.InstallCRDs("-f", testbed.Neighbour("keda.src/config/crd/bases/"))
-	certificates, operator, probe := kedaCertificates(bed), testbed.FreeAddress(), testbed.FreeAddress()
+	certificates, operator, probe := loopbackCertificates(bed), testbed.FreeAddress(), testbed.FreeAddress()
 	env := []string{"WATCH_NAMESPACE=" + bed.Namespace, "POD_NAMESPACE=" + bed.Namespace, "KEDA_CLUSTER_OBJECT_NAMESPACE=" + bed.Namespace}
 	bed.StartProgram(testbed.Neighbour("keda-operator"), "http://"+probe+"/readyz", env,
 		"--cert-dir="+certificates, "--metrics-service-bind-address="+operator, "--health-probe-bind-address="+probe, "--metrics-bind-address=0")

@@ -140,6 +140,20 @@ func TestAdviceAllowsForAnHPAOnMemoryAndForFewerPods(t *testing.T) {
 	terminal{t, bed}.run("rightsize --config "+bed.ConfigFile()).says("web app memory 1024Mi 416Mi", "fewer app memory 1024Mi 624Mi", "fewer app cpu 1000m 429m")
 }
 
+func TestASizeThatTheNodeCannotHoldIsNotUsed(t *testing.T) {
+	bed := testbed.New(t)
+	if !bed.Since(36) {
+		t.Skip("this API server does not check a resize against the node")
+	}
+	spec := resizable("web")
+	spec.Settings["min-requests"] = "memory=300Gi"
+	web := deploySized(bed, spec, "1", nil)
+	startResizing(bed)
+	planSizes(t, bed, web)
+	web.AwaitEvent("RequestsRefused", "allocatable")
+	awaitRequests(bed, web, "memory", "1Gi")
+}
+
 func TestAVPAThatComesLaterIsNotFought(t *testing.T) {
 	bed := newResizingBed(t)
 	installVPAs(bed)

@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -200,6 +203,13 @@ func prometheusFlags(config, address, dir string) []string {
 func (c *cluster) startNode() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	c.stopNode = cancel
+	// From 1.36, a resize is checked against the Node. Being unschedulable keeps it out of the tests that make their own.
+	room := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi")}
+	if _, err := c.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: nodeName}, Spec: corev1.NodeSpec{Unschedulable: true}, Status: corev1.NodeStatus{Capacity: room, Allocatable: room},
+	}, metav1.CreateOptions{}); err != nil {
+		return err
+	}
 	c.node.start(ctx, c.client)
 	if err := c.node.registerMetricsAPI(ctx); err != nil {
 		return err

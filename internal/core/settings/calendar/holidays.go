@@ -111,4 +111,3 @@ func holidaysByDay(holidays []*cal.Holiday, year int) map[int]string {
 	}
 	return names
 }
-
