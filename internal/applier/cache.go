@@ -2,6 +2,7 @@ package applier
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -49,6 +51,7 @@ func slim(object runtime.Object) error {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		workload.SlimPod(object)
+		shareWithSibling(object)
 	case *corev1.ConfigMap:
 		store.Slim(object)
 	case *corev1.PersistentVolumeClaim:
@@ -62,6 +65,32 @@ func slim(object runtime.Object) error {
 		}
 	}
 	return nil
+}
+
+// siblings holds the last pod of each owner that has lately had one change.
+var siblings = lru.New(1024)
+
+// shareWithSibling keeps one copy of what an owner's pods have alike, which is half of a slim pod.
+func shareWithSibling(pod *corev1.Pod) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return
+	}
+	if last, ok := siblings.Get(owner.UID); ok {
+		sibling := last.(*corev1.Pod)
+		share(&pod.Labels, sibling.Labels)
+		share(&pod.OwnerReferences, sibling.OwnerReferences)
+		share(&pod.Spec.Containers, sibling.Spec.Containers)
+		share(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
+	}
+	// A copy, as a page's pod would keep the whole page, and is slimmed again.
+	siblings.Add(owner.UID, new(*pod))
+}
+
+func share[T map[string]string | []metav1.OwnerReference | []corev1.Container](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
+	}
 }
 
 // inSlimPages is for an API server that cannot stream a list. An informer would take all objects in one reply, and

@@ -23,7 +23,6 @@ func (a *Applier) Measure(ctx context.Context) []workload.Ref {
 
 func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []workload.Ref {
 	var keys []workload.Ref
-	var queries []prom.Query
 	a.lock.Lock()
 	for key, t := range a.trackers {
 		if wanted(t) {
@@ -32,6 +31,7 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []wor
 	}
 	// In order, so that a request covers few namespaces.
 	slices.SortFunc(keys, workload.Ref.Compare)
+	queries := make([]prom.Query, 0, len(keys))
 	for _, key := range keys {
 		queries = append(queries, a.trackers[key].queries...)
 	}

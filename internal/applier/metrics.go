@@ -55,10 +55,6 @@ func newGauges(s *snapshot.Snapshot, r *tick.Report) *gauges {
 	return g
 }
 
-func gauge(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("tidetable_"+name, help, append([]string{"namespace", "deployment"}, labels...), nil)
-}
-
 var (
 	plannedGauge      = gauge("planned_replicas", "The schedule's peak within the lookahead, or default-replicas.")
 	liveGauge         = gauge("live_replicas", "The count that live usage needs.")
@@ -125,11 +121,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	m.applier.lock.Unlock()
 	for key, s := range all {
-		m.collect(s, func(desc *prometheus.Desc, value float64, labels ...string) {
-			if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, append([]string{key.Namespace, key.Arg()}, labels...)...); err == nil {
-				out <- metric
-			}
-		})
+		m.collect(s, setterFor(key, out))
 	}
 }
 
@@ -140,7 +132,7 @@ func oneIf(holds bool) float64 {
 	return 0
 }
 
-func (m *metrics) collect(s *gauges, set func(*prometheus.Desc, float64, ...string)) {
+func (m *metrics) collect(s *gauges, set setter) {
 	for i, p := range s.problems {
 		if !s.problems[:i].Has(p.Code) {
 			set(problemGauge, 1, string(p.Code))

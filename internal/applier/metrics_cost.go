@@ -3,8 +3,6 @@ package applier
 import (
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/tidetable/tidetable/internal/core/score"
 )
 
@@ -23,7 +21,7 @@ var (
 )
 
 // collectCosts exports what `outlook` and `report` print.
-func collectCosts(s *gauges, set func(*prometheus.Desc, float64, ...string)) {
+func collectCosts(s *gauges, set setter) {
 	set(nextHourCoresGauge, float64(s.nextHour)*s.pod.Cores)
 	set(nextHourBytesGauge, float64(s.nextHour)*s.pod.GiB*score.GiB)
 	week, hour := s.week, time.Hour.Seconds()

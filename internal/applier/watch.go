@@ -126,6 +126,8 @@ func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (
 	if err := a.Kube.List(ctx, &pods, own...); err != nil {
 		return err
 	}
+	// The list is this tick's own, so it is filtered in place.
+	w.Pods = pods.Items[:0]
 	w.Adopt(pods.Items)
 	if w.HPAs, err = workload.ListHPAs(ctx, a.Kube, w.Namespace, a.byTarget(w.Ref)...); err != nil {
 		return err

@@ -85,11 +85,11 @@ func (b *bench) run(ctx context.Context) error {
 		{"start the cluster", b.startCluster},
 		{"write the history", func(ctx context.Context) error { return b.startPrometheus(ctx, cancel) }},
 		{"create the fleet", func(ctx context.Context) error { return b.populate(ctx, b.fleet[:b.cold]) }},
-		// It knows nothing of the fleet, so it goes before the servers have work of their own to finish.
-		{"load the webhook", b.loadWebhook},
 		{"cold run", func(ctx context.Context) error { _, err := b.plan(ctx, "cold"); return err }},
 		{"create any twins", func(ctx context.Context) error { return b.populate(ctx, b.fleet[b.cold:]) }},
 		{"age the caches and schedules", b.age},
+		// It reads a workload's ConfigMap, which by now has its full size.
+		{"load the webhook", b.loadWebhook},
 		{"start the applier", b.startApplier},
 		{"warm run", func(ctx context.Context) (err error) {
 			before := cpuSeconds(b.applier)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -108,7 +109,7 @@ func (s *service) pod(template *corev1.Pod, name string) *corev1.Pod {
 	p.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	p.Namespace, p.Name, p.UID, p.ResourceVersion = s.namespace, name, uuid.NewUUID(), ""
 	p.Labels = map[string]string{"app": s.name, appsv1.DefaultDeploymentUniqueLabelKey: s.hash}
-	p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: s.name + "-" + s.hash, UID: uuid.NewUUID(), Controller: new(true)}}
+	p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: s.name + "-" + s.hash, UID: types.UID(s.namespace + s.name + s.hash), Controller: new(true)}}
 	return p
 }
 

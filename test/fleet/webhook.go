@@ -51,28 +51,35 @@ func (b *bench) loadWebhook(ctx context.Context) error {
 	}
 	var group errgroup.Group
 	stolen := stolenSeconds()
-	took, began, before := make([]time.Duration, admissions), time.Now(), cpuSeconds(webhook)
-	for i := range took {
-		if err := sleepUntil(ctx, began.Add(time.Duration(i)*time.Second/admissionsPerSecond)); err != nil {
+	took, began, before := [2][admissions]time.Duration{}, time.Now(), cpuSeconds(webhook)
+	for i := range 2 * admissions {
+		if err := sleepUntil(ctx, began.Add(time.Duration(i)*time.Second/(2*admissionsPerSecond))); err != nil {
 			return err
+		}
+		// Every other goes to a path with no handler, which shows how much of the time is the machine's.
+		path, want := "/deployments", `"patch"`
+		if i%2 == 1 {
+			path, want = "/nothing", "404"
 		}
 		group.Go(func() error {
 			sent := time.Now()
-			reply, err := post(caller, "https://"+b.rig.WebhookAddress+"/deployments", reviews[i%len(reviews)])
-			took[i] = time.Since(sent)
-			if err == nil && !bytes.Contains(reply, []byte(`"patch"`)) {
-				return fmt.Errorf("the webhook changed nothing: %s", reply)
+			reply, err := post(caller, "https://"+b.rig.WebhookAddress+path, reviews[i/2%len(reviews)])
+			took[i%2][i/2] = time.Since(sent)
+			if !bytes.Contains(reply, []byte(want)) {
+				return errors.Join(err, fmt.Errorf("the webhook's answer lacks %s: %s", want, reply))
 			}
-			return err
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	slices.Sort(took)
-	fmt.Printf("webhook at %d a second: %.2f ms at the 99th percentile, %.2f ms at the median, %.2f ms of CPU each, %s; CPU seconds stolen: %.1f\n",
-		admissionsPerSecond, 1000*took[admissions*99/100].Seconds(), 1000*took[admissions/2].Seconds(),
-		1000*(cpuSeconds(webhook)-before)/admissions, memory(webhook), stolenSeconds()-stolen)
+	spread := func(times []time.Duration) string {
+		slices.Sort(times)
+		return fmt.Sprintf("%.2f ms at the 99th percentile, %.2f ms at the median", 1000*times[admissions*99/100].Seconds(), 1000*times[admissions/2].Seconds())
+	}
+	fmt.Printf("webhook at %d a second: %s, %.2f ms of CPU each, %s; with no handler: %s; CPU seconds stolen: %.1f\n",
+		admissionsPerSecond, spread(took[0][:]), 1000*(cpuSeconds(webhook)-before)/admissions, memory(webhook), spread(took[1][:]), stolenSeconds()-stolen)
 	return nil
 }
 

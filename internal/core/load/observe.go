@@ -96,10 +96,12 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 	} else if !doubt.wasZero {
 		doubt.blindAt = now
 	}
-	if o.zeros == nil {
-		o.zeros = map[string]zeroDoubt{}
+	if doubt != o.zeros[u.Target] {
+		if o.zeros == nil {
+			o.zeros = map[string]zeroDoubt{}
+		}
+		o.zeros[u.Target] = doubt
 	}
-	o.zeros[u.Target] = doubt
 	u.Known = u.Known && (u.Total != 0 || now.Sub(doubt.blindAt) >= doubtZerosFor)
 	return u
 }

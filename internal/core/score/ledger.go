@@ -82,13 +82,13 @@ type Change struct {
 
 // ParseLedger reads a stored ledger.
 func ParseLedger(data []byte) (Ledger, error) {
-	// The version is read alone, since a newer format may have other types and limits.
-	var header struct{ Format int }
-	if json.Unmarshal(data, &header) == nil && header.Format > Format {
-		return Ledger{}, ErrNewerFormat
-	}
 	var l Ledger
-	switch err := jsonlimit.Unmarshal(data, jsonlimit.Limits{"days": KeptDays, "slots": KeptSlots, "changes": KeptChanges, "pending": keptPending}, &l); {
+	err := jsonlimit.Unmarshal(data, jsonlimit.Limits{"days": KeptDays, "slots": KeptSlots, "changes": KeptChanges, "pending": keptPending}, &l)
+	// A newer format may have other types and limits, so after an error its version is read alone.
+	var header struct{ Format int }
+	switch {
+	case l.Format > Format || err != nil && json.Unmarshal(data, &header) == nil && header.Format > Format:
+		return Ledger{}, ErrNewerFormat
 	case err != nil:
 		return Ledger{}, fmt.Errorf("not a ledger in JSON: %w", err)
 	case l.Format < 1 || l.Since.IsZero() || l.Until.Before(l.Since):
@@ -115,7 +115,7 @@ func (l Ledger) Rows(from time.Time) (rows []Row) {
 	first := later(later(from, DaysBack(l.Until, KeptDays)), l.Since.UTC().Truncate(day))
 	for date := first; date.Before(l.Until); date = date.Add(day) {
 		row := Row{Day: Day{Date: date}}
-		if i := slices.IndexFunc(l.Days, func(d Day) bool { return d.Date.Equal(date) }); i >= 0 {
+		if i, found := l.indexOf(date); found {
 			row.Day = l.Days[i]
 		}
 		covered := min(l.Until.Sub(date), day) - max(l.Since.Sub(date), 0)
@@ -164,9 +164,13 @@ func (l *Ledger) Note(changes []Change) {
 	l.Changes = l.Changes[max(0, len(l.Changes)-KeptChanges):]
 }
 
+func (l Ledger) indexOf(date time.Time) (int, bool) {
+	return slices.BinarySearchFunc(l.Days, date, func(d Day, date time.Time) int { return d.Date.Compare(date) })
+}
+
 func (l *Ledger) dayOf(t time.Time) *Tally {
 	date := t.UTC().Truncate(day)
-	i, found := slices.BinarySearchFunc(l.Days, date, func(d Day, date time.Time) int { return d.Date.Compare(date) })
+	i, found := l.indexOf(date)
 	if !found {
 		l.Days = slices.Insert(l.Days, i, Day{Date: date})
 	}

@@ -1,8 +1,8 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -80,24 +80,21 @@ func annotated(place string) bool {
 
 // placesOf returns those that count for a key, nearest first.
 func placesOf(key string, values map[string]string) (places []string) {
-	for _, source := range sources {
-		exact := place(source, key)
-		if _, ok := values[exact]; ok {
-			places = append(places, exact)
-			if !addsUp(key) {
-				break
-			}
-		}
-		if !addsUp(key) {
-			continue
-		}
-		for _, named := range slices.Sorted(maps.Keys(values)) {
-			if strings.HasPrefix(named, exact+".") {
-				places = append(places, named)
-			}
+	for place := range values {
+		_, name := splitPlace(place)
+		if suffix, ok := strings.CutPrefix(name, key); ok && (suffix == "" || addsUp(key) && suffix[0] == '.') {
+			places = append(places, place)
 		}
 	}
-	return places
+	slices.SortFunc(places, func(a, b string) int {
+		first, _ := splitPlace(a)
+		second, _ := splitPlace(b)
+		return cmp.Or(slices.Index(sources, first)-slices.Index(sources, second), strings.Compare(a, b))
+	})
+	if addsUp(key) {
+		return places
+	}
+	return places[:min(len(places), 1)]
 }
 
 func addsUp(key string) bool { return key == keyWindows || key == keyIgnore }

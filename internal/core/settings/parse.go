@@ -147,7 +147,7 @@ func build(values map[string]string, install Install) (Settings, *fault) {
 		places := placesOf(key.name, values)
 		if len(places) == 0 && key.initial != "" {
 			// The table's own values are sound.
-			s.text[key.name], _ = key.initial, key.set(&s, key.initial)
+			_ = key.set(&s, key.initial)
 		}
 		for _, place := range places {
 			if err := s.take(key, place, values[place]); err != nil {
