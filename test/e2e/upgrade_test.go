@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,21 +17,41 @@ import (
 	"github.com/tidetable/tidetable/test/internal/testbed"
 )
 
-const release01 = "ba2f030"
+// A release's image must be in -image's repository.
+type release struct {
+	name, commit string
+	image        *string
+}
 
-var earlierImage = flag.String("earlier-image", "", "the image of commit "+release01+", in -image's repository, to upgrade from")
+var releases = []release{
+	{"0.1", "ba2f030", flag.String("image-0.1", "", "the image of commit ba2f030, to upgrade from")},
+	{"0.2", "b595e01", flag.String("image-0.2", "", "the image of commit b595e01, to upgrade from")},
+}
 
-func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
-	if *earlierImage == "" {
-		t.Skip("needs -earlier-image")
+func TestAnUpgradeLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, from := range releases {
+		t.Run(from.name, from.upgrade)
+	}
+}
+
+func (from release) upgrade(t *testing.T) {
+	if *from.image == "" {
+		t.Skip("needs -image-" + from.name)
 	}
 	steadyLoads.join(t)
 	c, source := realcluster.Connect(t), t.TempDir()
 	archive := filepath.Join(source, "chart.tar")
-	testbed.Run(t, exec.Command("git", "-C", testbed.Path("."), "archive", "-o", archive, release01, "manifests/chart")).OK()
+	testbed.Run(t, exec.Command("git", "-C", testbed.Path("."), "archive", "-o", archive, from.commit, "manifests/chart")).OK()
 	testbed.Run(t, exec.Command("tar", "-C", source, "-xf", archive)).OK()
 	tag := func(image string) string { return "image.tag=" + image[strings.LastIndex(image, ":")+1:] }
-	c.InstallFrom(filepath.Join(source, "manifests/chart"), tag(*earlierImage), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaults.seasonalities=60s")
+	values, want := []string{tag(*from.image), "trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaults.seasonalities=60s"}, map[string]int32{"pinned": 4, "floored": 3}
+	// 0.1 could neither sleep nor resize.
+	sleepsAndResizes := from.name != "0.1"
+	if sleepsAndResizes {
+		values, want["asleep"], want["resized"] = append(values, "requests.enabled=true"), 0, 2
+	}
+	c.InstallFrom(filepath.Join(source, "manifests/chart"), values...)
 
 	for _, app := range []realcluster.App{webServer, idleServer("pinned"), idleServer("floored")} {
 		c.Deploy(app)
@@ -40,18 +61,30 @@ func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
 	optIn(c, "floored", "tidetable.io/windows=daily, at least 3")
 	optIn(c, "pinned")
 	pin(c, "pinned", 4)
-	requests := c.StartLoad("web", steady(22), 40*time.Minute)
-	watches := map[string]*realcluster.Watch{}
-	for _, name := range []string{"web", "pinned", "floored"} {
+	if sleepsAndResizes {
+		c.Deploy(idleServer("asleep"))
+		c.Deploy(realcluster.Server("resized", 0, "50m", "500m"))
+		c.Kubectl("scale", "deployment/asleep", "deployment/resized", "--replicas=2")
+		optIn(c, "asleep", "tidetable.io/windows=daily, at most 0")
+		optIn(c, "resized", "tidetable.io/requests=auto", "tidetable.io/min-replicas=2", "tidetable.io/max-replicas=2", "tidetable.io/history=5m")
+	}
+	resized := func(field string) string {
+		return c.Kubectl("get", "pods", "--selector=app=resized", "-o", "jsonpath={.items[*]"+field+"}")
+	}
+	const size = ".spec.containers[0].resources.requests.cpu"
+	requests := c.StartLoad("web", steady(22), 50*time.Minute)
+	watches := map[string]*realcluster.Watch{"web": c.Watch("web", load.Wave{})}
+	for name := range want {
 		watches[name] = c.Watch(name, load.Wave{})
 	}
 	web := watches["web"]
 	c.Await("a trusted schedule", 20*time.Minute, func() bool { return web.Now().Trusted() })
+	c.Await("the resize", 20*time.Minute, func() bool { return !strings.Contains(resized(size), "50m") })
 	revision := web.Now().Plan.Revision
 	c.Kubectl("annotate", "configmap/tidetable-web", fmt.Sprint("tidetable.io/rollback-to=", revision))
 	kept := func() string {
 		return c.Kubectl("get", "hpa/floored", "configmap/tidetable-web", "configmap/tidetable-pinned", "-o", "jsonpath={.items[*].metadata.annotations}{.items[0].spec.minReplicas}") +
-			c.Kubectl("get", "configmaps", "-o", `jsonpath={range .items[*]}{"\n"}{.metadata.uid}{end}`)
+			c.Kubectl("get", "configmaps", "-o", `jsonpath={range .items[*]}{"\n"}{.metadata.uid}{end}`) + "\n" + resized(".metadata.uid") + " " + resized(size)
 	}
 	status := func() string {
 		return c.Kubectl("get", "configmap/tidetable-web", "-o", `jsonpath={.data.status\.json}`)
@@ -62,8 +95,9 @@ func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
 	for name, watch := range watches {
 		counts[name] = watch.Now().Replicas
 	}
-	if counts["pinned"] != 4 || counts["floored"] != 3 || !strings.Contains(c.Kubectl("get", "configmaps"), "history") {
-		t.Fatalf("the first release runs %v, with:\n%s", counts, c.Kubectl("get", "configmaps"))
+	want["web"] = counts["web"]
+	if !maps.Equal(counts, want) || !strings.Contains(c.Kubectl("get", "configmaps"), "history") {
+		t.Fatalf("the earlier release runs %v, with:\n%s", counts, c.Kubectl("get", "configmaps"))
 	}
 	note("helm upgrade --reuse-values")
 	c.Run("helm", c.System, "upgrade", c.Release, testbed.Path("manifests/chart"), "--reuse-values", "--wait", "--set", tag(*realcluster.Image)).OK()
@@ -71,8 +105,11 @@ func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
 	c.Await("two more plans", 5*time.Minute, func() bool { return web.Now().Plan.Revision >= upgraded+2 })
 
 	for name, watch := range watches {
-		if replicas, _ := realcluster.Fewest(watch.Between(began, time.Now())); replicas < counts[name] {
-			t.Errorf("%s dipped from %d to %d", name, counts[name], replicas)
+		for _, s := range watch.Between(began, time.Now()) {
+			if s.Replicas < counts[name] || s.Replicas > counts[name] && name != "web" {
+				t.Errorf("%s went from %d to %d", name, counts[name], s.Replicas)
+				break
+			}
 		}
 	}
 	after := kept()
@@ -88,5 +125,8 @@ func TestAnUpgradeFromTheFirstReleaseLosesNothing(t *testing.T) {
 	uninstall(c)
 	if least := c.Kubectl("get", "hpa/floored", "-o", "jsonpath={.spec.minReplicas}"); least != "1" {
 		t.Errorf("the HPA is left with a minimum of %s", least)
+	}
+	if sleepsAndResizes && (watches["asleep"].Now().Replicas != 2 || resized(size) != "50m 50m") {
+		t.Errorf("the sleeper is left with %d replicas, and the resized pods with %s", watches["asleep"].Now().Replicas, resized(size))
 	}
 }
