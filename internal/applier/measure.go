@@ -13,7 +13,18 @@ import (
 // A reading is an answer and its time.
 type reading struct {
 	prom.Reading
-	at time.Time
+	target string
+	at     time.Time
+}
+
+// readings are one workload's. A map for each would take ten times the memory.
+type readings []reading
+
+func (all readings) of(target string) (reading, bool) {
+	if i := slices.IndexFunc(all, func(r reading) bool { return r.target == target }); i >= 0 {
+		return all[i], true
+	}
+	return reading{}, false
 }
 
 // Measure reads live usage for every workload that has been reconciled, and returns their keys.
@@ -41,25 +52,22 @@ func (a *Applier) measure(ctx context.Context, wanted func(*tracker) bool) []wor
 	}
 
 	at := a.Now()
-	answers := map[workload.Ref]map[string]reading{}
+	answers := make(map[workload.Ref]readings, len(keys))
 	for i, answer := range a.Live(ctx, queries) {
 		key := queries[i].Ref
-		if answers[key] == nil {
-			answers[key] = map[string]reading{}
-		}
-		answers[key][queries[i].Measure.Target] = reading{answer, at}
+		answers[key] = append(answers[key], reading{answer, queries[i].Measure.Target, at})
 	}
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	for key, readings := range answers {
+	for key, answered := range answers {
 		if t := a.trackers[key]; t != nil {
-			t.readings = readings
+			t.readings = answered
 		}
 	}
 	return keys
 }
 
-func (a *Applier) readingsOf(t *tracker) map[string]reading {
+func (a *Applier) readingsOf(t *tracker) readings {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	return t.readings
@@ -83,7 +91,7 @@ func (a *Applier) ask(t *tracker, queries []prom.Query, report *tick.Report) {
 
 func (t *tracker) hasUnread() bool {
 	return slices.ContainsFunc(t.queries, func(query prom.Query) bool {
-		_, ok := t.readings[query.Measure.Target]
+		_, ok := t.readings.of(query.Measure.Target)
 		return !ok
 	})
 }

@@ -35,7 +35,7 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 		} else if in.Policy.Reads(measure.Target, s.Replicas) {
 			query := prom.NewQuery(s.Workload, measure)
 			queries = append(queries, query)
-			if r, ok := readings[measure.Target]; ok {
+			if r, ok := readings.of(measure.Target); ok {
 				target.Reading = a.vet(s.Now, query, r, &measured.Problems)
 			} else {
 				measured.Unread = true
@@ -48,7 +48,7 @@ func (a *Applier) observe(t *tracker, s *snapshot.Snapshot, in *tick.Snapshot) (
 		return queries
 	}
 	guard := in.Policy.Settings.Guard.Query
-	switch r, ok := readings[guard]; {
+	switch r, ok := readings.of(guard); {
 	case !ok || a.isStale(s.Now, r):
 	case r.Err != nil:
 		measured.NoGuard = r.Err.Error()

@@ -27,7 +27,7 @@ type tracker struct {
 
 	// These are shared with Measure and with the metrics, under the Applier's lock.
 	queries  []prom.Query
-	readings map[string]reading
+	readings readings
 	exported *gauges
 }
 

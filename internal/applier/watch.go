@@ -9,6 +9,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -62,7 +63,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}}
 	a.byTarget = func(ref workload.Ref) []client.ListOption {
-		return []client.ListOption{client.MatchingFields{byWorkload: ref.Arg()}}
+		return []client.ListOption{client.MatchingFieldsSelector{Selector: fields.OneTermEqualSelector(byWorkload, ref.Arg())}}
 	}
 	a.surround = a.surroundFromCache
 	due := make(chan event.TypedGenericEvent[workload.Ref], 1024)

@@ -4,6 +4,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -114,6 +115,10 @@ func (s *Snapshot) Resolve(install settings.Install, earlier *Parsed) *Snapshot 
 	} else {
 		s.parsed = Parsed{record: s.Record, week: s.Record.Week()}
 		s.parsed.newest, s.parsed.err = s.Record.Schedule()
+		if newest := s.parsed.newest; newest != nil {
+			// The decoder leaves room for half as many slots again, and the applier keeps these.
+			newest.Replicas = slices.Clone(newest.Replicas)
+		}
 	}
 	s.Newest, s.ScheduleErr, s.Week = s.parsed.newest, s.parsed.err, s.parsed.week
 	s.InForce.Resolve(s.Now, s.Settings(install), s.ScaleRules, s.Revisions)

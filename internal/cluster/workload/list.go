@@ -90,7 +90,7 @@ func List(ctx context.Context, c client.Client, namespace string, wanted func(*W
 func AddPods(ctx context.Context, c client.Reader, namespace string, workloads []*Workload) error {
 	byKey, selecting := map[Ref][]*Workload{}, map[string][]*Workload{}
 	for _, w := range workloads {
-		w.Pods, w.Terminating, w.evictions = nil, 0, nil
+		w.Pods, w.states, w.Terminating, w.evictions = nil, nil, 0, nil
 		if w.Kind.Scalable != "" {
 			w.Ready = 0
 			selecting[w.Namespace] = append(selecting[w.Namespace], w)

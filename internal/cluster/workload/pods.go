@@ -44,27 +44,30 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 		case pod.DeletionTimestamp != nil:
 			w.Terminating++
 		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
-			w.Pods = append(w.Pods, *pod)
-			if scalable && stateOf(pod).Ready {
+			w.Pods, w.states = append(w.Pods, *pod), append(w.states, w.stateOf(pod))
+			if scalable && w.stateOf(pod).Ready {
 				w.Ready++
 			}
 		}
 	}
 }
 
-// States returns what the pods' statuses say, in their order.
+// States returns what the pods' statuses say, in their order. It is shared, and must not be changed.
 func (w *Workload) States() load.Pods {
+	if len(w.states) == len(w.Pods) {
+		return w.states
+	}
 	states := make(load.Pods, len(w.Pods))
 	for i := range w.Pods {
-		states[i] = stateOf(&w.Pods[i])
-		_, states[i].Template = w.Kind.owner(&w.Pods[i])
+		states[i] = w.stateOf(&w.Pods[i])
 	}
 	return states
 }
 
-func stateOf(pod *corev1.Pod) load.Pod {
+func (w *Workload) stateOf(pod *corev1.Pod) load.Pod {
 	created := pod.CreationTimestamp.Time
 	state := load.Pod{Name: pod.Name, Created: created, Started: created, Pending: pod.Status.Phase != corev1.PodRunning}
+	_, state.Template = w.Kind.owner(pod)
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodReady {
 			state.Ready, state.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
+	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/requests"
 )
 
@@ -46,6 +47,8 @@ type Workload struct {
 	// Terminating counts the pods that are being deleted.
 	Terminating int32
 	evictions   []eviction
+	// states spares a tick from working them out for each of their readers.
+	states load.Pods
 	// Claimant is what its count belongs to, and has no Kind where that is nothing else.
 	Claimant Ref
 	// Drainable is the least count at which its PodDisruptionBudgets let one pod be evicted, or zero.

@@ -114,7 +114,8 @@ func (pods Pods) lost(replicas, failing int32) int32 {
 func (p Pod) took() time.Duration { return max(0, p.Since.Sub(cmp.Or(p.Scheduled, p.Created))) }
 
 // started returns the pods whose readiness may date from their start, the fastest first.
-func (pods Pods) started() (started Pods) {
+func (pods Pods) started() Pods {
+	started := make(Pods, 0, len(pods))
 	for _, p := range pods {
 		if p.Ready && !p.Restarted && p.took() <= settings.MaxTimeToStart {
 			started = append(started, p)
