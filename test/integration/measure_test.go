@@ -213,8 +213,10 @@ func TestTheLearntDelaysAreShown(t *testing.T) {
 	pods, err := bed.Client.CoreV1().Pods(bed.Namespace).List(t.Context(), metav1.ListOptions{})
 	bed.Must(err)
 	pod := pods.Items[0]
-	ready := pod.Status.Conditions[slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })]
-	if want := ready.LastTransitionTime.Sub(pod.CreationTimestamp.Time) + 5*time.Second; s.TimeToStart.Duration != want || s.ScaleDownDelay.Duration <= 0 {
+	since := func(kind corev1.PodConditionType) time.Time {
+		return pod.Status.Conditions[slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })].LastTransitionTime.Time
+	}
+	if want := since(corev1.PodReady).Sub(since(corev1.PodScheduled)) + 5*time.Second; s.TimeToStart.Duration != want || s.ScaleDownDelay.Duration <= 0 {
 		t.Errorf("want a time to start of %s, and a delay:\n%s", want, s.Text())
 	}
 	if text := s.Text(); !strings.Contains(text, s.TimeToStart.String()+" to start") || !strings.Contains(text, "delay of "+s.ScaleDownDelay.String()) {
