@@ -25,9 +25,11 @@ test-neighbours: tools
 	go test -p 1 ./test/integration ./test/bench -tags neighbours -count 1 -timeout 40m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
 
 # The integration tests on the oldest Kubernetes and Prometheus that are supported. It needs micromamba.
+# The tests use flags that its kubectl lacks.
 OLDEST := $(CURDIR)/.tools/oldest
 test-oldest: tools
-	test -d $(OLDEST) || micromamba create --yes --quiet --prefix $(OLDEST) --override-channels --channel conda-forge kubernetes-server=1.30.3 kubernetes-client=1.30.3 etcd=3.4.16 prometheus=2.34.0
+	test -d $(OLDEST) || micromamba create --yes --quiet --prefix $(OLDEST) --override-channels --channel conda-forge kubernetes-server=1.30.3 etcd=3.4.16 prometheus=2.34.0
+	rm -f $(OLDEST)/bin/kubectl
 	TOOLS_FIRST=$(OLDEST)/bin go test ./test/integration -count 1 -timeout 20m
 
 lint: tools

@@ -68,12 +68,17 @@ func (p Pool) Get(ctx context.Context, ref workload.Ref) (*Set, error) {
 // Exists is false while there is no lease.
 func (s *Set) Exists() bool { return s.lease != nil }
 
-// Made counts those that exist.
+// Made counts those that exist, and any that are only about to be replaced.
 func (s *Set) Made() int32 {
 	if s.pods == nil {
 		return 0
 	}
-	return s.pods.Status.Replicas
+	for _, condition := range s.pods.Status.Conditions {
+		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return s.pods.Status.Replicas
+		}
+	}
+	return ptr.Deref(s.pods.Spec.Replicas, 0)
 }
 
 // Resize asks for a count, and may renew the lease.

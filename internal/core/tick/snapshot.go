@@ -103,7 +103,7 @@ type Placeholders struct {
 	// Name is the one that their ReplicaSet has or would have, with its namespace.
 	Name   string
 	Exists bool
-	// Made counts those that exist.
+	// Made counts those that admission has not refused.
 	Made int32
 	// Allowance is nil where none are wanted, or it could not be read.
 	Allowance *Allowance
