@@ -34,7 +34,7 @@ type markedHistory struct {
 // multiplies the schedule, so a forecast that had learnt a weekly sale would count it twice. Only the rise that
 // happened is taken out, so a new window has its full effect, and a forecast times the factor still covers the past.
 func (in Input) withoutEvents(history []forecast.Sample) []forecast.Sample {
-	history = history[:firstFrom(history, in.Now.Add(1))]
+	history = in.untilNow(history)
 	events := eventsIn(history, in.Windows)
 	if len(events) == 0 {
 		return history

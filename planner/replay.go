@@ -2,7 +2,6 @@ package planner
 
 import (
 	"math"
-	"sort"
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -28,7 +27,7 @@ func newPastLoad(f fitted, in Input, delay time.Duration) pastLoad {
 	}
 	every, span := min(step, time.Minute), time.Duration(len(h.Expected))*step
 	skipped := max(0, span-replayTicks*every)
-	history := f.History[:sort.Search(len(f.History), func(i int) bool { return f.History[i].Time.After(in.Now) })]
+	history := in.untilNow(f.History)
 	loads := replay.Interpolate(history, h.Start.Add(skipped), every, int((span-skipped)/every), 3*step)
 	slotOf := func(tick int) int { return int((skipped + time.Duration(tick)*every) / step) }
 	hold, lag := int(delay/every), max(1, int((in.TimeToStart+every-1)/every))
@@ -42,4 +41,9 @@ func newPastLoad(f fitted, in Input, delay time.Duration) pastLoad {
 // follow replays scheduled counts, which may be nil, with live usage at an amount of load for each pod.
 func (p pastLoad) follow(counts []int32, amount, capacity float64) replay.Outcome {
 	return p.Run(replay.Policy{Replicas: counts, Amount: amount, Capacity: capacity, Bounds: p.bounds})
+}
+
+// untilNow leaves out the samples that a plan could not have seen.
+func (in Input) untilNow(history []forecast.Sample) []forecast.Sample {
+	return history[:firstFrom(history, in.Now.Add(1))]
 }

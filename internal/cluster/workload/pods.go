@@ -44,8 +44,9 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 		case pod.DeletionTimestamp != nil:
 			w.Terminating++
 		case pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed:
-			w.Pods, w.states = append(w.Pods, *pod), append(w.states, w.stateOf(pod))
-			if scalable && w.stateOf(pod).Ready {
+			state := w.stateOf(pod)
+			w.Pods, w.states = append(w.Pods, *pod), append(w.states, state)
+			if scalable && state.Ready {
 				w.Ready++
 			}
 		}
