@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -272,8 +276,11 @@ func (h *harness) wantWarning(reason, text string) {
 // metric returns the value of a gauge that has a label's value, or NaN.
 func (h *harness) metric(a *Applier, name, label string) float64 {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(a.metrics)
-	families, err := registry.Gather()
+	h.must(a.metrics.register(registry))
+	scrape := httptest.NewRecorder()
+	a.metrics.handler(registry).ServeHTTP(scrape, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/metrics", nil))
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(scrape.Body)
 	h.must(err)
 	for _, family := range families {
 		for _, m := range family.GetMetric() {

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -76,7 +77,6 @@ var (
 	controlGauge      = gauge("control_age_seconds", "The time for which a control has been in force.", "control")
 )
 
-// metrics is a collector that reads the trackers, so that a workload's series end with its opt-in.
 type metrics struct {
 	applier *Applier
 	writes  *prometheus.CounterVec
@@ -103,26 +103,21 @@ func (m *metrics) observe(request prom.Request) {
 	m.queries.WithLabelValues(result).Observe(request.Took.Seconds())
 }
 
-// Describe implements prometheus.Collector. It describes nothing, since the series come and go.
-func (*metrics) Describe(chan<- *prometheus.Desc) {}
+func (m *metrics) register(registry prometheus.Registerer) error {
+	return errors.Join(registry.Register(m.writes), registry.Register(m.queries), registry.Register(m.leader))
+}
 
-// Collect implements prometheus.Collector.
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	m.writes.Collect(out)
-	m.queries.Collect(out)
-	m.leader.Collect(out)
-	all := map[workload.Ref]*gauges{}
-	m.applier.lock.Lock()
-	for key, t := range m.applier.trackers {
+func (a *Applier) exported() map[workload.Ref]*gauges {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	all := make(map[workload.Ref]*gauges, len(a.trackers))
+	for ref, t := range a.trackers {
 		// What only lends its template has no count to watch and no schedule to miss.
 		if t.exported != nil && !t.exported.decision.Reason.ScalesAnother() {
-			all[key] = t.exported
+			all[ref] = t.exported
 		}
 	}
-	m.applier.lock.Unlock()
-	for key, s := range all {
-		m.collect(s, setterFor(key, out))
-	}
+	return all
 }
 
 func oneIf(holds bool) float64 {
@@ -171,7 +166,7 @@ func (m *metrics) collect(s *gauges, set setter) {
 	if len(s.newest.Replicas) > 0 {
 		set(remainingGauge, s.newest.End().Sub(now).Seconds())
 	}
-	// A hand-edited schedule may name a target twice, which would fail the whole scrape.
+	// A hand-edited schedule may name a target twice, and a series must stand once.
 	seen := map[string]bool{}
 	for _, target := range s.newest.Targets {
 		if target.Validated() && !seen[target.Name] {

@@ -32,13 +32,16 @@ type Server struct {
 	Lacking []string
 }
 
+// noAddress turns a server off.
+const noAddress = "0"
+
 // Run applies until the context ends, or the lease is lost. It supplies the options' Kube and Live.
 func Run(ctx context.Context, server Server, options Options) error {
 	mgr, err := manager.New(server.Kube, manager.Options{
 		Scheme:                 workload.Scheme(),
 		Cache:                  cacheOptions(options),
 		Client:                 client.Options{Cache: &client.CacheOptions{Unstructured: true}},
-		Metrics:                metricsserver.Options{BindAddress: server.MetricsAddress},
+		Metrics:                metricsserver.Options{BindAddress: noAddress},
 		HealthProbeBindAddress: server.HealthAddress,
 		LeaderElection:         server.LeaderElect, LeaderElectionNamespace: server.LeaderElectionNamespace,
 		LeaderElectionID: Component, LeaderElectionReleaseOnCancel: true,
@@ -61,7 +64,7 @@ func Run(ctx context.Context, server Server, options Options) error {
 		a.watch(ctx, mgr),
 		mgr.Add(a.queueEvents()),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return server.awaitLacking(ctx, 2*options.Interval) })),
-		runtimemetrics.Registry.Register(a.metrics),
+		a.metrics.register(runtimemetrics.Registry),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// A standby is ready too, so that a rollout of the applier can go on.
 		mgr.AddReadyzCheck("caches", func(request *http.Request) error {
@@ -73,6 +76,9 @@ func Run(ctx context.Context, server Server, options Options) error {
 			return nil
 		}),
 	)
+	if err == nil && server.MetricsAddress != noAddress {
+		err = mgr.Add(a.metrics.server(server.MetricsAddress, runtimemetrics.Registry))
+	}
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cluster/config"
-	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/core/problem"
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
@@ -110,7 +109,8 @@ func readTogether(ctx context.Context, tasks []*task, read func(context.Context,
 
 func (j *Job) finish(ctx context.Context, t *task) {
 	err := contain(func() error { return j.plan(ctx, t) })
-	t.past, t.close, t.sizeable = history.Workload{}, nil, nil
+	// The collector would scan it for the rest of the run.
+	defer func() { *t = task{} }()
 	switch {
 	case err == nil:
 		j.planned.Add(1)

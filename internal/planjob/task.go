@@ -56,7 +56,8 @@ func (t *task) measure() {
 		t.queries, t.unplannable = append(t.queries, prom.NewQuery(t.Workload, measure)), cmp.Or(measure.Err, t.unplannable)
 	}
 	t.released, t.unreadySince = t.States().Oldest(), t.States().UnreadySince()
-	t.pod, t.templatePod, t.Pods = t.PodSize(), t.TemplateSize(), nil
+	t.pod, t.templatePod = t.PodSize(), t.TemplateSize()
+	t.DropPods()
 }
 
 func (t *task) targets() []schedule.Target {

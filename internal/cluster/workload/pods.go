@@ -53,6 +53,9 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 	}
 }
 
+// DropPods frees their memory.
+func (w *Workload) DropPods() { w.Pods, w.states = nil, nil }
+
 // States returns what the pods' statuses say, in their order. It is shared, and must not be changed.
 func (w *Workload) States() load.Pods {
 	if len(w.states) == len(w.Pods) {
