@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// EchoTime is how long after Tidetable has replaced one of its own minimums a sync may still write that back.
-const EchoTime = 5 * time.Minute
+// echoTime is how long after Tidetable has replaced one of its own minimums a sync may still write that back.
+const echoTime = 5 * time.Minute
 
 // A SavedMinimum is what Tidetable keeps on an HPA whose minReplicas it moves.
 type SavedMinimum struct {
@@ -41,7 +41,7 @@ func (w MinimumWrite) MayEcho() bool {
 func (s SavedMinimum) IsOwners(minimum int32, writes []MinimumWrite, manifest *int32) bool {
 	if minimum != s.Applied {
 		replacedAt, ours := s.Replaced[minimum]
-		return !ours || len(writes) == 0 || slices.ContainsFunc(writes, func(w MinimumWrite) bool { return !w.MayEcho() || w.At.Sub(replacedAt) > EchoTime })
+		return !ours || len(writes) == 0 || slices.ContainsFunc(writes, func(w MinimumWrite) bool { return !w.MayEcho() || w.At.Sub(replacedAt) > echoTime })
 	}
 	// A client-side apply of the value that is there already changes only the last-applied annotation.
 	askedAnew := manifest != nil && *manifest == minimum && (s.Manifest == nil || *s.Manifest != minimum)
@@ -52,7 +52,7 @@ func (s SavedMinimum) IsOwners(minimum int32, writes []MinimumWrite, manifest *i
 func (s SavedMinimum) Moved(now time.Time, minimum int32) SavedMinimum {
 	replaced := map[int32]time.Time{}
 	maps.Copy(replaced, s.Replaced)
-	maps.DeleteFunc(replaced, func(_ int32, at time.Time) bool { return now.Sub(at) > EchoTime })
+	maps.DeleteFunc(replaced, func(_ int32, at time.Time) bool { return now.Sub(at) > echoTime })
 	if s.Applied != minimum && s.Applied != s.Original {
 		replaced[s.Applied] = now.UTC().Truncate(time.Second)
 	}

@@ -19,7 +19,7 @@ func TestWhoseMinimumItIs(t *testing.T) {
 		"untouched":                            {7, 2, nil, false},
 		"an echo of the live value":            {7, 2, by("argocd-controller", true, time.Hour), false},
 		"an echo of the one before":            {5, 2, by("kustomize-controller", true, time.Second), false},
-		"that value, too late for an echo":     {5, 2, by("kustomize-controller", true, EchoTime+time.Second), true},
+		"that value, too late for an echo":     {5, 2, by("kustomize-controller", true, echoTime+time.Second), true},
 		"a value that Tidetable never set":     {4, 2, by("argocd-controller", true, time.Second), true},
 		"a person's edit to the one before":    {5, 2, by("kubectl-edit", false, time.Second), true},
 		"Helm's apply of the live value":       {7, 2, by("helm", true, time.Second), true},
@@ -34,7 +34,7 @@ func TestWhoseMinimumItIs(t *testing.T) {
 	if saved.Manifest = new(int32(7)); saved.IsOwners(7, nil, saved.Manifest) {
 		t.Error("an old manifest overrules the owner's patch")
 	}
-	if back := saved.Moved(nine, 2); back.Spent(nine.Add(EchoTime)) || !back.Spent(nine.Add(EchoTime+time.Second)) {
+	if back := saved.Moved(nine, 2); back.Spent(nine.Add(echoTime)) || !back.Spent(nine.Add(echoTime+time.Second)) {
 		t.Error("the marks do not last for just as long as an echo may come")
 	}
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Probe is how far a lower bound lies past what has held, and the most that it grows in a day.
-	Probe = 0.04
+	// probeShare is how far a lower bound lies past what has held, and the most that it grows in a day.
+	probeShare = 0.04
 	// Step is what is left of a load that broke the guard, where no lower load is known to hold.
 	Step = 0.85
 	// Futile is what is left of such a load when more pods are given up as no help.
@@ -87,14 +87,14 @@ func (l Learner) Learn(h History) schedule.Guard {
 func (l Learner) probed(held float64, watched bool) float64 {
 	limit := held
 	if watched {
-		limit *= 1 + Probe
+		limit *= 1 + probeShare
 	}
 	if l.Last == nil || l.Last.Evidence != schedule.LowerBound {
 		return limit
 	}
 	most := l.Last.Limit
 	if watched {
-		most *= 1 + Probe*max(0, l.Now.Sub(l.LastAt).Hours())/24
+		most *= 1 + probeShare*max(0, l.Now.Sub(l.LastAt).Hours())/24
 	}
 	return min(max(limit, l.Last.Limit), most)
 }

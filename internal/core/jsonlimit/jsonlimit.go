@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// Most is the limit on the entries of any list or object that has none of its own.
-	Most     = 500
-	maxDepth = 20
+	// defaultLimit is the limit on the entries of any list or object that has none of its own.
+	defaultLimit = 500
+	maxDepth     = 20
 )
 
 // Limits holds the most entries of a list, by its key. A key is also matched whatever its case, as the decoder does.
@@ -44,7 +44,7 @@ func Check(data []byte, limits Limits) error {
 			open = append(open, container{key: lastString, limit: limits.of(lastString)})
 			lastString = nil
 		case c == '{':
-			open = append(open, container{key: lastString, limit: Most})
+			open = append(open, container{key: lastString, limit: defaultLimit})
 		case len(open) == 0:
 		case c == ']' || c == '}':
 			open, lastString = open[:len(open)-1], nil
@@ -65,7 +65,7 @@ func (l Limits) of(key []byte) int {
 			return limit
 		}
 	}
-	return Most
+	return defaultLimit
 }
 
 func closingQuote(data []byte, opening int) int {

@@ -5,26 +5,26 @@ import (
 	"time"
 )
 
-// longestUnshown is far more than the slowest scrape takes to show a change.
-const longestUnshown = 10 * time.Minute
+// longestunshown is far more than the slowest scrape takes to show a change.
+const longestunshown = 10 * time.Minute
 
-// Departures remembers when pods stopped serving. The others take over their load, but do not show it at once.
-type Departures struct {
+// departures remembers when pods stopped serving. The others take over their load, but do not show it at once.
+type departures struct {
 	serving int
 	times   []time.Time
 }
 
-// See notes how many pods are serving.
-func (d *Departures) See(now time.Time, serving int) {
-	d.times = slices.DeleteFunc(d.times, func(left time.Time) bool { return now.Sub(left) > longestUnshown })
+// see notes how many pods are serving.
+func (d *departures) see(now time.Time, serving int) {
+	d.times = slices.DeleteFunc(d.times, func(left time.Time) bool { return now.Sub(left) > longestunshown })
 	for range d.serving - serving {
 		d.times = append(d.times, now)
 	}
 	d.serving = serving
 }
 
-// Unshown returns how many pods left too lately for usage that was read at a time to be sure to hold their load.
-func (d *Departures) Unshown(at time.Time, timing Timing) (pods float64) {
+// unshown returns how many pods left too lately for usage that was read at a time to be sure to hold their load.
+func (d *departures) unshown(at time.Time, timing Timing) (pods float64) {
 	for _, left := range d.times {
 		if timing.shown(at, left) < 1 {
 			pods++

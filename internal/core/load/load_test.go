@@ -42,13 +42,13 @@ func TestSum(t *testing.T) {
 }
 
 func TestDeparturesCountUntilThePeersShowThem(t *testing.T) {
-	var d Departures
+	var d departures
 	for i, serving := range []int{5, 3, 4, 3} {
-		d.See(noon.Add(time.Duration(i)*10*time.Second), serving)
+		d.see(noon.Add(time.Duration(i)*10*time.Second), serving)
 	}
 	// Two left after 10 s and one after 30 s. Each takes two and a half scrapes and a second to show.
 	for after, want := range map[time.Duration]float64{5 * time.Second: 3, 35 * time.Second: 3, 36 * time.Second: 1, 56 * time.Second: 0} {
-		if got := d.Unshown(noon.Add(after), Timing{Scrape: 10 * time.Second}); got != want {
+		if got := d.unshown(noon.Add(after), Timing{Scrape: 10 * time.Second}); got != want {
 			t.Errorf("after %s: got %g, want %g", after, got, want)
 		}
 	}

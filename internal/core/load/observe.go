@@ -34,7 +34,7 @@ type Observer struct {
 	WarmUp time.Duration
 	// Doubles is set where an update runs the pods of two templates side by side, either of which could serve alone.
 	Doubles    bool
-	departures Departures
+	departures departures
 	// zeros is by target.
 	zeros map[string]zeroDoubt
 	// replicas is the count that the pods were last seen to follow, when there were so many.
@@ -61,7 +61,7 @@ type Seen struct {
 // Observe takes in one tick.
 func (o *Observer) Observe(now time.Time, replicas int32, pods Pods, lookahead time.Duration, targets []Measured) Seen {
 	serving, failing := pods.Serving(), pods.Failing(now, lookahead)
-	o.departures.See(now, len(serving))
+	o.departures.see(now, len(serving))
 	if len(pods) != o.pods || replicas < o.replicas {
 		o.replicas, o.pods = replicas, len(pods)
 	}
@@ -85,7 +85,7 @@ func (o *Observer) usage(now time.Time, serving Pods, u Usage, r *Reading) Usage
 		}
 		u.Total, u.Pods, u.Known, u.Missing = live.Total, live.Pods, live.Known(), live.Missing
 		u.Lapsed, u.LapsedTotal = live.Lapsed, live.LapsedTotal
-		u.Unshown = live.Arriving + o.departures.Unshown(r.At, timing)
+		u.Unshown = live.Arriving + o.departures.unshown(r.At, timing)
 	default:
 		// The total is not by pod, and only the Ready ones take it.
 		u.Total, u.Pods, u.Lapsed, u.Known = r.Total, float64(len(serving)), float64(len(serving))-float64(serving.ready()), true

@@ -39,8 +39,8 @@ type Count struct {
 	Fewest, Peak int32
 }
 
-// Follows is true where smaller pods would mean more of them.
-func (c Count) Follows() bool { return c.Share > 0 && c.Min < c.Max }
+// followsSize is true where smaller pods would mean more of them.
+func (c Count) followsSize() bool { return c.Share > 0 && c.Min < c.Max }
 
 // podsAt takes a history with no counts, as a file's, to be of the fewest pods. More than the maximum will not run again.
 func (c Count) podsAt(p load.Point) float64 {
@@ -81,7 +81,7 @@ func (w Workload) pod() (p pod) {
 		}
 	}
 	p.fixed = p.cpu.WithFixedPart(schedule.Target{Name: settings.CPU, Amount: w.Count.Share * p.today}, 0).FixedPart
-	if len(p.cpu.Points) > 0 && w.Count.Follows() {
+	if len(p.cpu.Points) > 0 && w.Count.followsSize() {
 		every := min(p.cpu.Step, time.Minute)
 		loads := replay.Interpolate(p.cpu.Load(p.fixed), p.cpu.Start, every, int(p.cpu.End().Sub(p.cpu.Start)/every), 3*p.cpu.Step)
 		lag := w.Settings.Lookahead(w.TimeToStart) + decide.UsageLag
@@ -108,7 +108,7 @@ func withLargerRises(loads []float64, ticks int) []float64 {
 func (p pod) choose(w Workload) (float64, string) {
 	count := w.Count
 	switch {
-	case !count.Follows() || p.peaks == 0:
+	case !count.followsSize() || p.peaks == 0:
 		return 0, ""
 	case slices.ContainsFunc(w.Containers, func(c Container) bool { return c.Counted && !w.enough(c.CPU) }):
 		return 0, "another container has too little history"
@@ -162,7 +162,7 @@ func (p pod) run(l replay.Load, count Count, size float64) replay.Outcome {
 func (p pod) peakCount(w Workload, size float64) float64 {
 	count := w.Count
 	most := float64(max(count.Min, count.Peak))
-	if count.Follows() && size > 0 {
+	if count.followsSize() && size > 0 {
 		if count.Peak > count.Min {
 			most *= cmp.Or(p.today, size) / size
 		}
@@ -203,7 +203,7 @@ func (p pod) crowding(count Count, size float64) float64 {
 	}
 	ran := func(point load.Point) float64 { return float64(cmp.Or(point.Pods, count.Min, 1)) }
 	fewest, busier := min(lowest(p.cpu, ran), float64(count.Max)), 1.0
-	if count.Follows() && size > 0 {
+	if count.followsSize() && size > 0 {
 		fewest = count.podsFor(lowest(p.cpu, total), size)
 		// Each pod takes more of the peak, too.
 		busier = recentPeak(p.cpu, func(point load.Point) float64 { return point.Total / count.podsFor(point.Total, size) }) /

@@ -32,7 +32,7 @@ func (w Workload) adviseCPU(c Container, scale float64, why string) Advice {
 	}
 	peak, busiest := cpuPeak(c.CPU, w.Count), recentPeak(c.Busiest, total)
 	a.Advised, a.Reason = peak, "it peaks at "+a.format(peak/cpuMargin)
-	withCount := c.Counted && w.Count.Follows()
+	withCount := c.Counted && w.Count.followsSize()
 	switch {
 	case withCount && scale == 0:
 		a.Advised, a.Reason = a.Today, why

@@ -13,8 +13,8 @@ import (
 // highestAdvised keeps some headroom for what the scored span did not show.
 const highestAdvised = 0.9
 
-// NeedsAGuard ends advice that stops for lack of evidence.
-const NeedsAGuard = "Nothing shows that fuller pods would be fast enough. With a guard such as latency<0.25, targets=cpu=auto learns how full they can run."
+// needsAGuard ends advice that stops for lack of evidence.
+const needsAGuard = "Nothing shows that fuller pods would be fast enough. With a guard such as latency<0.25, targets=cpu=auto learns how full they can run."
 
 // RiskOfOne is a sentence to add where a change takes a workload down to one replica, and is else empty.
 func RiskOfOne(changed, today Figures) string {
@@ -113,7 +113,7 @@ func (w *world) onHPATarget(sc Scenario, r *Result) (Advice, bool) {
 func (w *world) onGuard(sc Scenario, r *Result) (Advice, bool) {
 	today, _ := sc.today(r)
 	safe := sc.KnownSafe() + 1e-9
-	return Advice{Text: NeedsAGuard}, sc.Settings.Guard.Query == "" && !sc.Settings.IsAuto() && slices.ContainsFunc(r.TidetableTrials, func(t Trial) bool {
+	return Advice{Text: needsAGuard}, sc.Settings.Guard.Query == "" && !sc.Settings.IsAuto() && slices.ContainsFunc(r.TidetableTrials, func(t Trial) bool {
 		return t.Share > safe && t.Share <= highestAdvised && servesAsWell(t.Figures, today) && saves(t.Figures, today)
 	})
 }

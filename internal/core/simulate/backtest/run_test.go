@@ -188,7 +188,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestFullerPodsAreNotAdvisedWithoutEvidence(t *testing.T) {
-	if advice := run(t, scenario(t, surges)).Advice; len(advice) != 1 || advice[0] != (Advice{Text: NeedsAGuard}) {
+	if advice := run(t, scenario(t, surges)).Advice; len(advice) != 1 || advice[0] != (Advice{Text: needsAGuard}) {
 		t.Errorf("the advice is %+v", advice)
 	}
 }

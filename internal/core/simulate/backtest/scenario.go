@@ -29,9 +29,6 @@ const (
 	maxWarmUp = time.Hour
 )
 
-// errShortHistory means that the history leaves nothing to learn from, or nothing to score.
-var errShortHistory = errors.New("too little history")
-
 // A Scenario is one workload's past, and how it is to be scaled.
 type Scenario struct {
 	// Settings must have been through OptedInWith. The fixed count is their DefaultReplicas.
@@ -108,7 +105,7 @@ func (sc Scenario) span() (span, error) {
 	}
 	for _, m := range sc.Measures {
 		if len(m.Samples) < 2 {
-			return span{}, fmt.Errorf("%w: there are fewer than 2 samples, and a daily cycle takes days of them", errShortHistory)
+			return span{}, errors.New("too little history: there are fewer than 2 samples, and a daily cycle takes days of them")
 		}
 	}
 	m := sc.Measures[0]
@@ -118,13 +115,13 @@ func (sc Scenario) span() (span, error) {
 	case last != 0 && CheckLast(last) != nil:
 		return span{}, CheckLast(last)
 	case history < 2*minLast:
-		return span{}, fmt.Errorf("%w: it covers %s, and a backtest needs %s, or days to learn a daily cycle",
-			errShortHistory, calendar.Brief(max(history, 0)), calendar.Brief(2*minLast))
+		return span{}, fmt.Errorf("too little history: it covers %s, and a backtest needs %s, or days to learn a daily cycle",
+			calendar.Brief(max(history, 0)), calendar.Brief(2*minLast))
 	case last == 0:
 		last = pickLast(history)
 	case last >= history:
-		return span{}, fmt.Errorf("%w: it covers %s, so --last %s leaves none to learn from; try --last %s",
-			errShortHistory, calendar.Brief(history), calendar.Brief(last), calendar.Brief(pickLast(history)))
+		return span{}, fmt.Errorf("too little history: it covers %s, so --last %s leaves none to learn from; try --last %s",
+			calendar.Brief(history), calendar.Brief(last), calendar.Brief(pickLast(history)))
 	}
 	warmUp := int(min(maxWarmUp, (history-last)/4) / Tick)
 	ticks := warmUp + int(last/Tick)
