@@ -27,9 +27,9 @@ func (p *Policy) Aim(now time.Time, broke Break, u load.Usage) load.Usage {
 		u.Amount, u.Headroom = target.Auto.Utilization*u.Request, target.Auto.HeadroomAt(slot)
 	}
 	u.Amount = min(u.Amount, p.Settings.Fullest(u.Request, u.Limit)*u.Request)
-	if ceiling := p.ceilingAfter(now, broke, u.Request); ceiling > 0 {
+	if most := p.loadAllowedBy(now, broke, u.Request); most > 0 {
 		// A named query has neither before its first plan.
-		u.Amount, u.Request = min(cmp.Or(u.Amount, ceiling), ceiling), cmp.Or(u.Request, ceiling)
+		u.Amount, u.Request = min(cmp.Or(u.Amount, most), most), cmp.Or(u.Request, most)
 	}
 	return u
 }

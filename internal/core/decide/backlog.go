@@ -18,16 +18,16 @@ const (
 	retryAfter = 30 * time.Minute
 )
 
-// Drain returns the rate at which to finish a backlog, with times in one unit. Finishing it in less than one start would make
+// CatchUpRate returns the rate at which to finish a backlog, with times in one unit. Finishing it in less than one start would make
 // the count swing. So that is only for work that has used a quarter of its time, and adds at most a quarter to the arrivals.
-func Drain(waiting, arrivals, within, timeToStart float64) float64 {
+func CatchUpRate(waiting, arrivals, within, timeToStart float64) float64 {
 	return max(min(waiting/within-arrivals/4, arrivals/4), waiting/max(within, timeToStart))
 }
 
 // withBacklog makes room for the waiting work, which the headroom serves first.
 func (t *tick) withBacklog(u load.Usage) load.Usage {
 	if t.Backlog.Known && u.Target == t.Settings.AutoTarget() {
-		u.Headroom = max(u.Headroom, Drain(t.Backlog.Total, u.Total, t.Settings.Backlog.Within.Seconds(), t.Lookahead().Seconds()))
+		u.Headroom = max(u.Headroom, CatchUpRate(t.Backlog.Total, u.Total, t.Settings.Backlog.Within.Seconds(), t.Lookahead().Seconds()))
 	}
 	return u
 }
@@ -35,8 +35,8 @@ func (t *tick) withBacklog(u load.Usage) load.Usage {
 // A throughput is the work that so many Ready pods finished a second, while more waited.
 type throughput struct{ pods, rate float64 }
 
-// A drain is what is remembered while work waits.
-type drain struct {
+// A backlogState is what is remembered while work waits.
+type backlogState struct {
 	// The present window began at from with so much waiting. arrived and pods are sums over its ticks.
 	from                         time.Time
 	waited, arrived, pods, ticks float64
@@ -48,14 +48,14 @@ type drain struct {
 }
 
 // Saturated returns the count past which more pods finished no more work, or zero.
-func (s *State) Saturated() int32 { return s.drain.most }
+func (s *State) Saturated() int32 { return s.backlog.most }
 
 // watchBacklog stops the count where a rise has finished no more work, until the backlog is gone.
 func (t *tick) watchBacklog() {
-	d := &t.state.drain
+	d := &t.state.backlog
 	i := slices.IndexFunc(t.aimed, func(u load.Usage) bool { return u.Target == t.Settings.AutoTarget() })
 	if t.Settings.Backlog.Query == "" || i < 0 {
-		*d = drain{}
+		*d = backlogState{}
 		return
 	}
 	u := t.aimed[i]
@@ -65,7 +65,7 @@ func (t *tick) watchBacklog() {
 		d.ticks = 0
 		return
 	case t.Backlog.Total <= d.before.rate*t.Settings.Backlog.Within.Seconds()/2:
-		*d = drain{}
+		*d = backlogState{}
 		return
 	case d.ticks == 0:
 		d.from, d.waited, d.arrived, d.pods = t.now, t.Backlog.Total, 0, 0
@@ -80,7 +80,7 @@ func (t *tick) watchBacklog() {
 	}
 }
 
-func (d *drain) judge(now time.Time, last throughput, capacity float64) {
+func (d *backlogState) judge(now time.Time, last throughput, capacity float64) {
 	if d.before.pods < 1 || last.pods < d.before.pods {
 		d.before = last
 		return

@@ -7,26 +7,26 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
-// A mark is a count at a time.
-type mark struct {
+// A countAt is a count at a time.
+type countAt struct {
 	at       time.Time
 	replicas int32
 }
 
 // rememberNeed returns the needs of the longest scale-down window, highest and oldest first.
-func rememberNeed(now time.Time, p *Policy, needs []mark, need int32) []mark {
+func rememberNeed(now time.Time, p *Policy, needs []countAt, need int32) []countAt {
 	from := now.Add(-max(p.Delay(), TroubleWindow))
-	kept := make([]mark, 0, len(needs)+1)
+	kept := make([]countAt, 0, len(needs)+1)
 	for _, m := range needs {
 		if m.replicas > need && m.at.After(from) {
 			kept = append(kept, m)
 		}
 	}
-	return append(kept, mark{now, need})
+	return append(kept, countAt{now, need})
 }
 
 // highestNeed returns the highest after a time, or else the latest.
-func highestNeed(needs []mark, from time.Time) int32 {
+func highestNeed(needs []countAt, from time.Time) int32 {
 	if len(needs) == 0 {
 		return 0
 	}
@@ -36,30 +36,30 @@ func highestNeed(needs []mark, from time.Time) int32 {
 	return needs[0].replicas
 }
 
-func rememberMove(now time.Time, p *Policy, moves []mark, from, to int32) []mark {
+func rememberMove(now time.Time, p *Policy, moves []countAt, from, to int32) []countAt {
 	if from == to {
 		return moves
 	}
 	oldest := now.Add(-max(p.Settings.ScaleUpLimit.Period, p.Settings.ScaleDownLimit.Period))
-	return append(slices.DeleteFunc(slices.Clone(moves), func(m mark) bool { return m.at.Before(oldest) }), mark{now, from})
+	return append(slices.DeleteFunc(slices.Clone(moves), func(m countAt) bool { return m.at.Before(oldest) }), countAt{now, from})
 }
 
-// riseCeiling is the highest count that the up limit allows now.
-func riseCeiling(now time.Time, p *Policy, moves []mark, current int32) int32 {
+// scaleUpLimit is the highest count that the up limit allows now.
+func scaleUpLimit(now time.Time, p *Policy, moves []countAt, current int32) int32 {
 	limit := p.Settings.ScaleUpLimit
-	lowest, _ := span(now, limit, moves, current)
+	lowest, _ := countRange(now, limit, moves, current)
 	return max(current, min(lowest, 4*settings.MaxCount)+limit.Allowance(lowest))
 }
 
-// fallFloor is the lowest count that the down limit allows now.
-func fallFloor(now time.Time, p *Policy, moves []mark, current int32) int32 {
+// scaleDownLimit is the lowest count that the down limit allows now.
+func scaleDownLimit(now time.Time, p *Policy, moves []countAt, current int32) int32 {
 	limit := p.Settings.ScaleDownLimit
-	_, highest := span(now, limit, moves, current)
+	_, highest := countRange(now, limit, moves, current)
 	return min(current, highest-limit.Allowance(highest))
 }
 
-// span returns the lowest and the highest count within a limit's period.
-func span(now time.Time, limit settings.Limit, moves []mark, current int32) (lowest, highest int32) {
+// countRange returns the lowest and the highest count within a limit's period.
+func countRange(now time.Time, limit settings.Limit, moves []countAt, current int32) (lowest, highest int32) {
 	// Ticks jitter, and one that comes a moment early must not lose a whole period.
 	from := now.Add(min(limit.Period/10, time.Second) - limit.Period)
 	lowest, highest = current, current

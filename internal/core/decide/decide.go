@@ -65,11 +65,11 @@ type Terms struct {
 
 // State is what Step remembers between ticks. The zero State allows no scale-down, so a restart is safe.
 type State struct {
-	Parts load.FixedParts
-	Broke Break
-	watch watch
-	drain drain
-	swing swing
+	Parts   load.FixedParts
+	Broke   Break
+	guard   guardState
+	backlog backlogState
+	swing   swing
 	// count is what the last tick left running, and idle is set if it wrote nothing.
 	count int32
 	idle  bool
@@ -80,7 +80,7 @@ type State struct {
 	// busyAt is when it last had work, or was woken.
 	busyAt time.Time
 	// needs are the recent needs that no later one reached, and moves the counts before recent changes.
-	needs, moves []mark
+	needs, moves []countAt
 	contest      contest
 }
 
@@ -174,7 +174,7 @@ func (t *tick) begin() {
 		t.Max = max(t.Max, t.current)
 	}
 	t.swinging, t.stepped = t.watchSwing()
-	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) }) && s.drain.most == 0
+	t.overloaded = slices.ContainsFunc(t.aimed, func(u load.Usage) bool { return s.Parts.Overloaded(p.Schedule, u) }) && s.backlog.most == 0
 }
 
 func (t *tick) setBounds() {
@@ -217,7 +217,7 @@ func (t *tick) weigh() (int32, Reason) {
 		t.Planned = 0
 	}
 	need, reason := t.largest()
-	if most := max(t.state.drain.most, t.Window); t.state.drain.most > 0 && need > most {
+	if most := max(t.state.backlog.most, t.Window); t.state.backlog.most > 0 && need > most {
 		need, reason = most, Saturated
 	}
 	if t.Lost <= 0 || t.Lost >= t.Replicas {

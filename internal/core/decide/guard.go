@@ -35,8 +35,8 @@ func (b Break) Equal(other Break) bool {
 	return b.Guard == other.Guard && b.Load == other.Load && b.Utilization == other.Utilization && b.At.Equal(other.At)
 }
 
-// ceilingAfter returns the load that a break allows each pod now, or zero.
-func (p *Policy) ceilingAfter(now time.Time, b Break, request float64) float64 {
+// loadAllowedBy returns the load that a break allows each pod now, or zero.
+func (p *Policy) loadAllowedBy(now time.Time, b Break, request float64) float64 {
 	learnt := p.autoTarget().Guard != nil
 	switch {
 	case b.Guard == "" || b.Guard != p.Settings.Guard.Text:
@@ -47,8 +47,8 @@ func (p *Policy) ceilingAfter(now time.Time, b Break, request float64) float64 {
 	return cmp.Or(b.Load, b.Utilization*request)
 }
 
-// A watch is what is remembered of the guard.
-type watch struct {
+// A guardState is what is remembered of the guard.
+type guardState struct {
 	// load is for each pod, and peak its highest of the last moments. A guard's query looks back, so that is what broke it.
 	load, peak     float64
 	loadAt, peakAt time.Time
@@ -58,11 +58,11 @@ type watch struct {
 }
 
 // Unexplained is true while the guard is broken at a load at which it has held, or more pods have not helped.
-func (s *State) Unexplained() bool { return s.watch.unexplained }
+func (s *State) Unexplained() bool { return s.guard.unexplained }
 
 // watchGuard lowers the load for each pod by steps while that may be what breaks the guard, and gives each step the time to show.
 func (t *tick) watchGuard() {
-	s, w, patience := &t.state, &t.state.watch, t.Lookahead()+guard.Settling+UsageLag
+	s, w, patience := &t.state, &t.state.guard, t.Lookahead()+guard.Settling+UsageLag
 	// The guard may show a change of the count before usage does, and would seem to have broken at the load before it.
 	i := slices.IndexFunc(t.Usage, func(u load.Usage) bool {
 		return u.Target == t.Settings.AutoTarget() && u.Known && u.Unshown < (aboveHeld-1)*u.Pods
@@ -89,7 +89,7 @@ func (t *tick) watchGuard() {
 		least = max(least, g.Held)
 	}
 	broke := w.peak
-	if t.ceilingAfter(t.now, s.Broke, u.Request) > 0 {
+	if t.loadAllowedBy(t.now, s.Broke, u.Request) > 0 {
 		if t.now.Sub(s.Broke.At) < patience {
 			return
 		}

@@ -33,7 +33,7 @@ func (t *tick) live() (int32, Reason, string) {
 		return 0, "", ""
 	}
 	if target == t.swinging {
-		return min(t.stepped, riseCeiling(t.now, t.Policy, t.state.moves, t.current)), Swinging, target
+		return min(t.stepped, scaleUpLimit(t.now, t.Policy, t.state.moves, t.current)), Swinging, target
 	}
 	count, tolerance := RoundUp(need), t.Settings.Tolerance
 	// Near a full request there is less room to tolerate, and the scale-down delay alone damps falls.
@@ -56,7 +56,7 @@ func (t *tick) live() (int32, Reason, string) {
 		return capacity, WithinTolerance, target
 	}
 	// The count holds the spares for failing pods, which are added to this again.
-	if ceiling := riseCeiling(t.now, t.Policy, t.state.moves, t.current) - t.Lost; count > ceiling {
+	if ceiling := scaleUpLimit(t.now, t.Policy, t.state.moves, t.current) - t.Lost; count > ceiling {
 		return ceiling, ScaleUpLimit, target
 	}
 	return count, LiveUsage, target

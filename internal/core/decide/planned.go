@@ -41,14 +41,14 @@ func (p *Policy) plannedBetween(from, to time.Time) (int32, Reason) {
 func (p *Policy) window(now time.Time) (highest int32) {
 	for _, window := range p.Settings.Windows {
 		if span, ok := window.Next(now); ok {
-			highest = max(highest, p.askedFor(now, span.From, p.opening(now, window, span)))
+			highest = max(highest, p.askedFor(now, span.From, p.windowCount(now, window, span)))
 		}
 	}
 	return highest
 }
 
-// opening returns what a window asks for within the lookahead, or at its start if that is later.
-func (p *Policy) opening(now time.Time, window calendar.Window, span calendar.Interval) int32 {
+// windowCount returns what a window asks for within the lookahead, or at its start if that is later.
+func (p *Policy) windowCount(now time.Time, window calendar.Window, span calendar.Interval) int32 {
 	// A multiplier applies to the slots inside its window alone.
 	from := later(now, span.From)
 	planned, _ := p.plannedBetween(from, earlier(later(from, now.Add(p.Lookahead())), span.To.Add(-time.Nanosecond)))
@@ -88,7 +88,7 @@ func (p *Policy) NextRise(now, until time.Time) (time.Time, bool) {
 	}
 	for _, window := range p.Settings.Windows {
 		if span, ok := window.Next(now); ok {
-			count := p.opening(now, window, span)
+			count := p.windowCount(now, window, span)
 			consider(span.From, count-p.askedFor(now, span.From, count))
 			if at := p.WakeBy(span.To); window.Caps && at.After(now) {
 				next = earlier(next, at)

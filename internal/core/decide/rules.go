@@ -68,7 +68,7 @@ func (t *tick) noFallWhileOverloaded(need int32) (int32, Reason) {
 }
 
 func (t *tick) noFallPastTheLimit(count int32) (int32, Reason) {
-	floor := fallFloor(t.now, t.Policy, t.state.moves, t.current)
+	floor := scaleDownLimit(t.now, t.Policy, t.state.moves, t.current)
 	return when(floor > count, floor, ScaleDownLimit)
 }
 

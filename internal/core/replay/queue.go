@@ -20,7 +20,7 @@ func (l Load) runQueue(p Policy) Outcome {
 		if t.Slot != s.index {
 			s = p.slot(t.Slot)
 		}
-		needs[i] = math.Ceil(max(t.Load/p.Amount, (t.Load+max(s.headroom, decide.Drain(waiting, t.Load, p.Queue.Within, p.Queue.TimeToStart)))/p.Capacity))
+		needs[i] = math.Ceil(max(t.Load/p.Amount, (t.Load+max(s.headroom, decide.CatchUpRate(waiting, t.Load, p.Queue.Within, p.Queue.TimeToStart)))/p.Capacity))
 		asked[i] = slices.Max(needs[max(0, i-l.hold) : i+1])
 		pods += min(max(s.paid, asked[i]), s.most)
 		ready := min(max(s.ready, slices.Min(asked[max(0, i-l.lag):i+1])), s.most)

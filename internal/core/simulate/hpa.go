@@ -62,7 +62,7 @@ type HPA struct {
 	Autoscaler
 	// highest and lowest stabilise the recommendations. lowest holds them negated.
 	highest, lowest Peak
-	changes         []mark
+	changes         []countAt
 	started         bool
 }
 
@@ -81,7 +81,7 @@ func (h *HPA) Scale(now time.Time, replicas int32, metrics []Metric) int32 {
 	}
 	if next != v.replicas {
 		const longestPeriod = 30 * time.Minute
-		h.changes = append(since(h.changes, v.now.Add(-longestPeriod)), mark{v.now, next - v.replicas})
+		h.changes = append(since(h.changes, v.now.Add(-longestPeriod)), countAt{v.now, next - v.replicas})
 	}
 	return next
 }
