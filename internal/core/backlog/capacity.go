@@ -21,7 +21,7 @@ const (
 	// fewestSamples of full pods are needed to say anything.
 	fewestSamples = 2
 	// Work waits where it would keep the pods busy for this long. Less may be on its way to an idle one.
-	waits = 5 * time.Second
+	leastWait = 5 * time.Second
 )
 
 // A History has the arrivals a second with the pods that ran, and the waiting work.
@@ -38,7 +38,7 @@ type sample struct {
 	full             bool
 }
 
-func (s sample) each() float64 { return s.work / s.podSeconds }
+func (s sample) perPod() float64 { return s.work / s.podSeconds }
 
 func (s *sample) add(later sample) {
 	s.pods = (s.pods*float64(s.steps) + later.pods*float64(later.steps)) / float64(s.steps+later.steps)
@@ -56,7 +56,7 @@ func (h History) steps(timeToStart time.Duration) (steps []sample) {
 		at := h.Arrivals.Start.Add(time.Duration(i) * step)
 		before, after := h.Waiting.At(at.Add(-step)), h.Waiting.At(at)
 		pods := max(points[i-1].Pods, points[i].Pods)
-		full := min(before.Total, after.Total) > points[i].Total*waits.Seconds()
+		full := min(before.Total, after.Total) > points[i].Total*leastWait.Seconds()
 		if full {
 			// History does not say which pods were Ready, so those that have run for a whole start are taken to be.
 			pods = slices.MinFunc(points[i-starting:i+1], func(a, b load.Point) int { return cmp.Compare(a.Pods, b.Pods) }).Pods
@@ -85,8 +85,8 @@ func (h History) samples(timeToStart time.Duration) (samples []sample) {
 		if (s.steps < fewestSteps || s.work < enoughWork) && s.steps < mostSteps {
 			continue
 		}
-		// The last steps of a busy spell stay with it, since their lag cancels that of its first.
-		if rest := sameSpell(steps[i:]); s.full && len(rest) < fewestSteps {
+		// The last steps of a run of full pods stay with it, since their lag cancels that of its first.
+		if rest := sameRun(steps[i:]); s.full && len(rest) < fewestSteps {
 			for _, step := range rest {
 				s.add(step)
 			}
@@ -101,8 +101,8 @@ func (h History) samples(timeToStart time.Duration) (samples []sample) {
 	return samples
 }
 
-// sameSpell returns the steps after the first in which as many pods stayed full, up to a sample's worth.
-func sameSpell(steps []sample) []sample {
+// sameRun returns the steps after the first in which as many pods stayed full, up to a sample's worth.
+func sameRun(steps []sample) []sample {
 	n := 1
 	for n < len(steps) && n <= fewestSteps && steps[n].full && steps[n].pods == steps[0].pods {
 		n++
@@ -149,7 +149,7 @@ func whenFull(samples []sample) float64 {
 	few := load.Quantile(counts, 0.25)
 	for _, s := range samples {
 		if s.full && s.pods <= few {
-			rates = append(rates, s.each())
+			rates = append(rates, s.perPod())
 		}
 	}
 	// Arrivals lag, so a sample errs one way at a rise and the other at a fall, which only a mean cancels.
@@ -161,7 +161,7 @@ func whenFull(samples []sample) float64 {
 func most(samples []sample) float64 {
 	rates := make([]float64, len(samples))
 	for i, s := range samples {
-		rates[i] = s.each()
+		rates[i] = s.perPod()
 	}
 	return load.Quantile(rates, 0.999)
 }

@@ -104,8 +104,8 @@ func Span(resource string, s settings.Settings) time.Duration {
 // Advise sizes every container. Its advice for each is in the order of settings.Resources.
 func (w Workload) Advise() Result {
 	w = w.Cleaned()
-	pod := w.pod()
-	scale, why := pod.choose(w)
+	counted := w.countedCPU()
+	scale, why := counted.choose(w)
 	cpu, size := make([]Advice, len(w.Containers)), 0.0
 	for i, c := range w.Containers {
 		cpu[i] = w.withinBounds(c, w.adviseCPU(c, scale, why))
@@ -113,11 +113,11 @@ func (w Workload) Advise() Result {
 			size += cmp.Or(cpu[i].Advised, cpu[i].Today)
 		}
 	}
-	r := Result{ReplicasToday: pod.meanCount(w.Count, pod.today), Replicas: pod.meanCount(w.Count, size)}
+	r := Result{ReplicasToday: counted.meanCount(w.Count, counted.today), Replicas: counted.meanCount(w.Count, size)}
 	for i, c := range w.Containers {
-		r.Advice = append(r.Advice, cpu[i], w.withinBounds(c, w.adviseMemory(c, pod.crowding(w.Count, size))))
+		r.Advice = append(r.Advice, cpu[i], w.withinBounds(c, w.adviseMemory(c, counted.crowding(w.Count, size))))
 	}
-	w.fitToQuota(r.Advice, pod.peakCount(w, size))
+	w.fitToQuota(r.Advice, counted.peakCount(w, size))
 	return r
 }
 

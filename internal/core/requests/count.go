@@ -52,8 +52,8 @@ func (c Count) podsFor(cores, size float64) float64 {
 	return min(max(math.Ceil(cores/(c.Share*size)), float64(c.Min)), float64(c.Max))
 }
 
-// A pod is the containers that the count goes by, taken together.
-type pod struct {
+// A countedCPU is that of the containers that the count goes by, taken together.
+type countedCPU struct {
 	cpu load.History
 	// load is cpu without the fixed part, and bursts is that with each sudden rise made larger.
 	load, bursts replay.Load
@@ -64,7 +64,7 @@ type pod struct {
 	besides float64
 }
 
-func (w Workload) pod() (p pod) {
+func (w Workload) countedCPU() (p countedCPU) {
 	for _, c := range w.Containers {
 		p.besides += cmp.Or(highest(c.Memory), c.Today[settings.Memory]) / score.GiB / gibPerCore
 		if !c.Counted {
@@ -105,7 +105,7 @@ func withLargerRises(loads []float64, ticks int) []float64 {
 }
 
 // choose returns the CPU request with which the count reserves least, as a multiple of peaks. Zero keeps today's.
-func (p pod) choose(w Workload) (float64, string) {
+func (p countedCPU) choose(w Workload) (float64, string) {
 	count := w.Count
 	switch {
 	case !count.followsSize() || p.peaks == 0:
@@ -154,12 +154,12 @@ func (p pod) choose(w Workload) (float64, string) {
 }
 
 // run replays live usage alone, as a burst that no forecast knows of would meet it.
-func (p pod) run(l replay.Load, count Count, size float64) replay.Outcome {
+func (p countedCPU) run(l replay.Load, count Count, size float64) replay.Outcome {
 	return l.Run(replay.Policy{Amount: count.Share*size - p.fixed, Capacity: max(1, count.Share)*size - p.fixed, Bounds: []decide.Bounds{{Least: count.Min, Most: count.Max}}})
 }
 
 // peakCount returns the most pods of a size that will run, with the surge of a rollout.
-func (p pod) peakCount(w Workload, size float64) float64 {
+func (p countedCPU) peakCount(w Workload, size float64) float64 {
 	count := w.Count
 	most := float64(max(count.Min, count.Peak))
 	if count.followsSize() && size > 0 {
@@ -179,7 +179,7 @@ func (p pod) peakCount(w Workload, size float64) float64 {
 }
 
 // fitsQuota is false where the pods of a size would take more than the quota has, and more than today's do.
-func (p pod) fitsQuota(w Workload, size float64) bool {
+func (p countedCPU) fitsQuota(w Workload, size float64) bool {
 	if w.Quota == nil {
 		return true
 	}
@@ -197,7 +197,7 @@ func (p pod) fitsQuota(w Workload, size float64) bool {
 }
 
 // crowding returns how many times as much a pod of a size may have to hold as any has, since fewer will run than did.
-func (p pod) crowding(count Count, size float64) float64 {
+func (p countedCPU) crowding(count Count, size float64) float64 {
 	if observed(p.cpu) == 0 {
 		return 1
 	}
@@ -214,12 +214,12 @@ func (p pod) crowding(count Count, size float64) float64 {
 	return max(1, busier, lowest(p.cpu, ran)/max(1, fewest))
 }
 
-func (p pod) cost(count Count, size float64) float64 {
+func (p countedCPU) cost(count Count, size float64) float64 {
 	return p.meanCount(count, size) * (size + p.besides)
 }
 
 // meanCount replays the count for pods of a size, or takes the real one where that does not go by the size.
-func (p pod) meanCount(count Count, size float64) float64 {
+func (p countedCPU) meanCount(count Count, size float64) float64 {
 	if count.Share*size > p.fixed && len(p.load.Ticks) > 0 {
 		return p.run(p.load, count, size).Replicas
 	}

@@ -21,7 +21,7 @@ const (
 	// A limit throttles the bursts that a mean of minutes hides.
 	cpuLimitMargin = 2
 	// A peak is never quite zero, which would mean no advice.
-	trace = 1e-9
+	leastPeak = 1e-9
 )
 
 // adviseCPU takes the size that was chosen with the count, as a multiple of the peaks, or zero to keep today's.
@@ -78,5 +78,5 @@ func recentPeak(h load.History, value func(load.Point) float64) float64 {
 	// One sample alone may be a glitch.
 	work := slices.Clone(values)
 	work[len(work)-1] = work[max(0, len(work)-2)]
-	return max(trace, cpuMargin*max(stat.Quantile(cpuQuantile, stat.Empirical, values, weights), stat.Quantile(workQuantile, stat.Empirical, work, work)))
+	return max(leastPeak, cpuMargin*max(stat.Quantile(cpuQuantile, stat.Empirical, values, weights), stat.Quantile(workQuantile, stat.Empirical, work, work)))
 }

@@ -35,7 +35,7 @@ func (w Workload) adviseMemory(c Container, crowding float64) Advice {
 		return a
 	default:
 		a.Advised, a.Reason = withMargin(recent), "it peaks at "+a.format(peak)
-		if margin := a.Advised/max(peak, trace) - 1; margin > 1.5*leastMargin {
+		if margin := a.Advised/max(peak, leastPeak) - 1; margin > 1.5*leastMargin {
 			a.Reason += fmt.Sprintf(", and its daily peaks vary, so it gets %.0f%% more", 100*margin)
 		}
 		if resident := highest(c.Resident.From(recent.Start)); resident > 0 && resident < peak*3/4 {
@@ -88,5 +88,5 @@ func withMargin(h load.History) float64 {
 	if len(peaks) > 1 && slices.Max(peaks) > 0 {
 		margin = peakDeviations * stat.StdDev(peaks, nil) / peak
 	}
-	return max(trace, peak*(1+min(max(margin, leastMargin), mostMargin)))
+	return max(leastPeak, peak*(1+min(max(margin, leastMargin), mostMargin)))
 }

@@ -47,7 +47,7 @@ func (p Pod) busy() bool {
 
 // stillHad returns those of some sizes that a pod has from Tidetable. One that the owner has
 // put in the template is the owner's once its rollout can no longer be undone half-way.
-func (in Signs) stillHad(sizes []schedule.Request) (had []schedule.Request) {
+func (in Observation) stillHad(sizes []schedule.Request) (had []schedule.Request) {
 	for _, size := range sizes {
 		if size.To == size.From || !in.RollingOut && in.Template(size.Container, size.Resource) == size.To {
 			continue
@@ -63,7 +63,7 @@ func (in Signs) stillHad(sizes []schedule.Request) (had []schedule.Request) {
 
 // changesOf returns the sizes that a pod is still to get. A request that neither its template nor
 // Tidetable has set is someone else's, such as a VPA's, and stays.
-func (s Sizing) changesOf(in Signs, p Pod) (changes []schedule.Request) {
+func (s Sizing) changesOf(in Observation, p Pod) (changes []schedule.Request) {
 	given := slices.Concat(s.Sizes, s.Before)
 	for _, r := range p.Requests {
 		own, template := schedule.Request{Container: r.Container, Resource: r.Resource, From: r.Asked}, in.Template(r.Container, r.Resource)
@@ -80,7 +80,7 @@ func (s Sizing) changesOf(in Signs, p Pod) (changes []schedule.Request) {
 }
 
 // Trial returns a resize on which the API server can be asked about the sizes, or none where no pod could take them.
-func (s Sizing) Trial(in Signs) []Resize {
+func (s Sizing) Trial(in Observation) []Resize {
 	for i, p := range in.Pods {
 		if sizes := s.changesOf(in, p); slices.ContainsFunc(sizes, func(size schedule.Request) bool { return size.To != size.From }) {
 			return []Resize{{i, sizes}}
@@ -92,7 +92,7 @@ func (s Sizing) Trial(in Signs) []Resize {
 // Due returns the resizes to make now. The template's size comes back to all pods at once. Any other goes to a quarter
 // of them at most, under a decision that is written and was made for the smaller of the two sizes. A pod shrinks
 // only if the Ready pods then still hold as much CPU as that many of the new size.
-func (s Sizing) Due(in Signs, d decide.Decision) (due []Resize) {
+func (s Sizing) Due(in Observation, d decide.Decision) (due []Resize) {
 	batch, spare := min(max(1, len(in.Pods)/4), 10), map[string]float64{}
 	for _, p := range in.Pods {
 		if p.busy() && !p.Stuck {

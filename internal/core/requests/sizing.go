@@ -38,8 +38,8 @@ func (s Sizing) Equal(other Sizing) bool {
 		s.ChangedAt.Equal(other.ChangedAt) && s.HeldUntil.Equal(other.HeldUntil) && s.RefusedAt.Equal(other.RefusedAt)
 }
 
-// Signs are what one tick knows.
-type Signs struct {
+// An Observation is what one tick knows.
+type Observation struct {
 	Now time.Time
 	// Advice is that of the schedule in force. Nil asks for the template's sizes.
 	Advice *schedule.Requests
@@ -55,14 +55,14 @@ type Signs struct {
 	OverQuota bool
 	// Patience is how long a pod may go without a node.
 	Patience time.Duration
-	// Calm is set while a trusted schedule is followed, and nothing is in doubt.
-	Calm        bool
+	// MayShrink is set while a trusted schedule is followed, and nothing is in doubt.
+	MayShrink   bool
 	Usage       []load.Usage
 	GuardBroken bool
 }
 
-// Calm reports whether a policy and its last decision allow smaller pods.
-func Calm(now time.Time, p decide.Policy, last decide.Decision) bool {
+// MayShrink reports whether a policy and its last decision allow smaller pods.
+func MayShrink(now time.Time, p decide.Policy, last decide.Decision) bool {
 	return p.Schedule != nil && p.Schedule.Trusted && !p.Schedule.Expired(now) && p.Pin == 0 && !p.Settings.Invalid() && !p.BadControl &&
 		last.Write && (last.Hold == "" || last.Hold == decide.Settling)
 }
@@ -92,15 +92,17 @@ func Recall(given []schedule.Request) Sizing {
 // Dated gives recalled sizes, which may be new, the watch that new ones get.
 func (s Sizing) Dated(now time.Time) Sizing {
 	if s.ChangedAt.IsZero() && len(s.Sizes) > 0 {
-		s.ChangedAt, s.Before = now.UTC().Truncate(time.Second), joined(s.Restored(), s.Before)
+		s.ChangedAt, s.Before = now.UTC().Truncate(time.Second), union(s.Restored(), s.Before)
 	}
 	return s
 }
 
 // Given returns the sizes in force, and then the earlier ones that pods still have.
-func (s Sizing) Given(in Signs) []schedule.Request { return joined(s.Sizes, in.stillHad(s.Before)) }
+func (s Sizing) Given(in Observation) []schedule.Request {
+	return union(s.Sizes, in.stillHad(s.Before))
+}
 
-func joined(first, rest []schedule.Request) []schedule.Request {
+func union(first, rest []schedule.Request) []schedule.Request {
 	all := slices.Clone(first)
 	for _, size := range rest {
 		if !slices.Contains(all, size) {
@@ -111,7 +113,7 @@ func joined(first, rest []schedule.Request) []schedule.Request {
 }
 
 // Next returns the Sizing after a tick, and why it went back if it did.
-func (s Sizing) Next(in Signs) (Sizing, string) {
+func (s Sizing) Next(in Observation) (Sizing, string) {
 	if why := s.keepsPodsAway(in); why != "" {
 		return s.changed(in, s.Restored()).Refused(in.Now), why
 	}
@@ -126,7 +128,7 @@ func (s Sizing) Next(in Signs) (Sizing, string) {
 	sizes, lowered := s.advised(in)
 	if slices.ContainsFunc(sizes, func(size schedule.Request) bool { return !slices.Contains(s.Sizes, size) }) {
 		s = s.changed(in, sizes)
-	} else if s.Before = joined(s.Before, in.stillHad(without(s.Sizes, sizes))); in.Now.Sub(s.ChangedAt) > Renewed {
+	} else if s.Before = union(s.Before, in.stillHad(without(s.Sizes, sizes))); in.Now.Sub(s.ChangedAt) > Renewed {
 		s.Before = in.stillHad(s.Before)
 	}
 	s.Sizes = sizes
@@ -145,7 +147,7 @@ func without(all, some []schedule.Request) []schedule.Request {
 }
 
 // advised returns as much of the advice as may be followed now.
-func (s Sizing) advised(in Signs) (sizes []schedule.Request, lowered bool) {
+func (s Sizing) advised(in Observation) (sizes []schedule.Request, lowered bool) {
 	var advised []schedule.Request
 	if in.Advice != nil {
 		advised = in.Advice.Sizes
@@ -168,7 +170,7 @@ func (s Sizing) advised(in Signs) (sizes []schedule.Request, lowered bool) {
 		case in.PodsRefused:
 		case wanted.To > size.To && (s.RefusedAt.IsZero() || !held):
 			size = wanted
-		case wanted.To < size.To && in.Calm && !held:
+		case wanted.To < size.To && in.MayShrink && !held:
 			size, lowered = wanted, true
 		}
 		if before, was := find(s.Sizes, size); size.To != size.From || was && (before != size || !s.isRestored(in)) {
@@ -178,13 +180,13 @@ func (s Sizing) advised(in Signs) (sizes []schedule.Request, lowered bool) {
 	return sizes, lowered
 }
 
-func (s Sizing) changed(in Signs, sizes []schedule.Request) Sizing {
+func (s Sizing) changed(in Observation, sizes []schedule.Request) Sizing {
 	var before []schedule.Request
 	for _, size := range sizes {
 		last, _ := find(s.Sizes, size)
 		before = append(before, last)
 	}
-	s.Sizes, s.Before, s.ChangedAt = sizes, joined(before, in.stillHad(slices.Concat(s.Sizes, s.Before))), in.Now.UTC().Truncate(time.Second)
+	s.Sizes, s.Before, s.ChangedAt = sizes, union(before, in.stillHad(slices.Concat(s.Sizes, s.Before))), in.Now.UTC().Truncate(time.Second)
 	return s
 }
 
@@ -200,12 +202,12 @@ func (s Sizing) Refused(now time.Time) Sizing {
 	return s.backedOff(now)
 }
 
-func (s Sizing) isRestored(in Signs) bool {
+func (s Sizing) isRestored(in Observation) bool {
 	return in.Now.Sub(s.ChangedAt) > settled && !slices.ContainsFunc(in.Pods, func(p Pod) bool { return len(s.changesOf(in, p)) > 0 || p.busy() })
 }
 
 // keepsPodsAway says why the sizes in force may be the cause that a pod does not run.
-func (s Sizing) keepsPodsAway(in Signs) string {
+func (s Sizing) keepsPodsAway(in Observation) string {
 	raised := slices.ContainsFunc(s.Sizes, func(size schedule.Request) bool { return size.To > size.From })
 	switch {
 	case slices.Equal(s.Sizes, s.Restored()):
@@ -224,7 +226,7 @@ func (s Sizing) keepsPodsAway(in Signs) string {
 }
 
 // harm says what speaks against the last fall.
-func (s Sizing) harm(in Signs) string {
+func (s Sizing) harm(in Observation) string {
 	lowered := slices.ContainsFunc(s.Sizes, func(size schedule.Request) bool {
 		before, _ := find(s.Before, size)
 		return size.To < before.To && size.To != size.From

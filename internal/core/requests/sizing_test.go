@@ -15,15 +15,15 @@ func cores(to float64) []schedule.Request {
 	return []schedule.Request{{Container: "app", Resource: settings.CPU, From: 1, To: to}}
 }
 
-func signs(after time.Duration, advised float64) Signs {
-	return Signs{Now: monday.Add(after), Calm: true, Advice: &schedule.Requests{At: monday, Sizes: cores(advised)}, Template: func(_, _ string) float64 { return 1 }}
+func signs(after time.Duration, advised float64) Observation {
+	return Observation{Now: monday.Add(after), MayShrink: true, Advice: &schedule.Requests{At: monday, Sizes: cores(advised)}, Template: func(_, _ string) float64 { return 1 }}
 }
 
 func podOf(asked, has float64) Pod {
 	return Pod{Ready: true, Requests: []PodRequest{{Container: "app", Resource: settings.CPU, Asked: asked, Has: has}}}
 }
 
-func wantSize(t *testing.T, s Sizing, in Signs, to float64) Sizing {
+func wantSize(t *testing.T, s Sizing, in Observation, to float64) Sizing {
 	t.Helper()
 	if s, _ = s.Next(in); !slices.Equal(s.Sizes, cores(to)) {
 		t.Fatalf("at %s the sizes are %v, want %g", in.Now, s.Sizes, to)
@@ -33,7 +33,7 @@ func wantSize(t *testing.T, s Sizing, in Signs, to float64) Sizing {
 
 func TestARequestRisesAtOnceAndFallsOnceADay(t *testing.T) {
 	uneasy := signs(0, 0.5)
-	uneasy.Calm = false
+	uneasy.MayShrink = false
 	if s, _ := (Sizing{}).Next(uneasy); len(s.Sizes) > 0 {
 		t.Errorf("it fell in a hold: %v", s.Sizes)
 	}
@@ -59,10 +59,12 @@ func TestARequestRisesAtOnceAndFallsOnceADay(t *testing.T) {
 }
 
 func TestTroubleRevertsAChangeAndBacksOff(t *testing.T) {
-	for name, trouble := range map[string]func(*Signs){
-		"throttling": func(in *Signs) { in.Usage = []load.Usage{{Amount: 0.3, Request: 0.5, Limit: 1, Total: 2, Pods: 2}} },
-		"a kill":     func(in *Signs) { in.KilledAt = in.Now },
-		"the guard":  func(in *Signs) { in.GuardBroken = true },
+	for name, trouble := range map[string]func(*Observation){
+		"throttling": func(in *Observation) {
+			in.Usage = []load.Usage{{Amount: 0.3, Request: 0.5, Limit: 1, Total: 2, Pods: 2}}
+		},
+		"a kill":    func(in *Observation) { in.KilledAt = in.Now },
+		"the guard": func(in *Observation) { in.GuardBroken = true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, bad, late := wantSize(t, Sizing{}, signs(0, 0.5), 0.5), signs(time.Hour, 0.5), signs(2*day, 0.5)
@@ -79,16 +81,16 @@ func TestTroubleRevertsAChangeAndBacksOff(t *testing.T) {
 }
 
 func TestASizeThatKeepsPodsAwayGoesBackToTheTemplates(t *testing.T) {
-	pending := func(in *Signs) { in.Pods, in.Patience = []Pod{{NoNodeSince: monday}}, time.Minute }
+	pending := func(in *Observation) { in.Pods, in.Patience = []Pod{{NoNodeSince: monday}}, time.Minute }
 	for name, c := range map[string]struct {
-		sign     func(*Signs)
+		sign     func(*Observation)
 		to, want float64
 	}{
-		"a refused pod":          {func(in *Signs) { in.PodsRefused = true }, 4, 1},
-		"a refused small pod":    {func(in *Signs) { in.PodsRefused = true }, 0.5, 1},
-		"a small one over quota": {func(in *Signs) { in.PodsRefused, in.OverQuota = true, true }, 0.5, 0.5},
-		"a refused resize":       {func(in *Signs) { in.ResizeRefused = true }, 4, 1},
-		"a small node":           {func(in *Signs) { in.Pods = []Pod{{Unfit: true}} }, 4, 1},
+		"a refused pod":          {func(in *Observation) { in.PodsRefused = true }, 4, 1},
+		"a refused small pod":    {func(in *Observation) { in.PodsRefused = true }, 0.5, 1},
+		"a small one over quota": {func(in *Observation) { in.PodsRefused, in.OverQuota = true, true }, 0.5, 0.5},
+		"a refused resize":       {func(in *Observation) { in.ResizeRefused = true }, 4, 1},
+		"a small node":           {func(in *Observation) { in.Pods = []Pod{{Unfit: true}} }, 4, 1},
 		"no node":                {pending, 4, 1},
 		"no node for a smaller":  {pending, 0.5, 0.5},
 	} {

@@ -89,8 +89,8 @@ func (s Settings) warnings(install Install) (warnings []Problem) {
 	if s.Period.shortest() > s.Horizon {
 		warn("each schedule would expire before the next is planned; shorten this, or lengthen horizon")
 	}
-	if doubt := s.Period.cron.Doubt(); doubt != "" {
-		warn(doubt)
+	if warning := s.Period.cron.Warning(); warning != "" {
+		warn(warning)
 	}
 	for _, key := range []string{keyServiceLevel, keyMaxUtilization, keyGuard} {
 		if s.SourceOf(key) == FromWorkload && !s.IsAuto() && (key != keyGuard || !s.Resize) {

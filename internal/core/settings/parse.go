@@ -57,12 +57,12 @@ func Reparse(annotations, lastValid map[string]string, install Install) Settings
 		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == problem.Key && p.Inherited == problem.Inherited && !p.Warning }) {
 			problems = append(problems, problem)
 		}
-		retreat(bad.suspects, values, lastValid)
+		revertLikelyCause(bad.suspects, values, lastValid)
 	}
 }
 
-// retreat takes back the one value that is most likely at fault: a new one first, then an old one, then a default.
-func retreat(suspects []string, values, lastValid map[string]string) {
+// revertLikelyCause takes back the one value that is most likely at fault: a new one first, then an old one, then a default.
+func revertLikelyCause(suspects []string, values, lastValid map[string]string) {
 	suspects = slices.DeleteFunc(slices.Clone(suspects), func(place string) bool { _, set := values[place]; return !set })
 	isNew := func(place string) bool {
 		last, was := lastValid[place]
@@ -183,8 +183,8 @@ func (s *Settings) take(key key, place, value string) error {
 		return fmt.Errorf("with those of other keys and layers, it passes the limit of %d entries; remove some", maxEntries)
 	}
 	for _, window := range s.Windows[earlier:] {
-		if doubt := window.Doubt(); doubt != "" {
-			s.Problems = append(s.Problems, warningAt(place, doubt))
+		if warning := window.Warning(); warning != "" {
+			s.Problems = append(s.Problems, warningAt(place, warning))
 		}
 	}
 	return nil

@@ -30,12 +30,12 @@ func (t *tick) resize() {
 		t.markSizes(nil)
 		return
 	}
-	signs := t.signs()
+	observed := t.observePods()
 	if set.Enabled && !set.Observe && !t.Policy.Paused {
-		t.chooseSizes(signs)
+		t.chooseSizes(observed)
 	}
-	t.markSizes(sizing.Given(signs))
-	if len(sizing.Sizes) > 0 && slices.ContainsFunc(signs.Pods, func(p requests.Pod) bool { return p.Stuck }) {
+	t.markSizes(sizing.Given(observed))
+	if len(sizing.Sizes) > 0 && slices.ContainsFunc(observed.Pods, func(p requests.Pod) bool { return p.Stuck }) {
 		t.problems.Add(problem.ResizePending.WithFix("a pod's node has no room for its new size, so the count goes by its old one", "free room there, or delete that pod").About("room"))
 	}
 	d := t.next.Decision
@@ -44,17 +44,17 @@ func (t *tick) resize() {
 		return
 	}
 	d.Write = slices.Equal(sizing.Sizes, t.ConfigMap.Status.Sizing.Sizes) && slices.Equal(sizing.Sizes, t.Status.Sizing.Sizes) && !t.refuses(Scale, "")
-	if due := sizing.Due(signs, d); len(due) > 0 && t.write(Write{Kind: ResizePods, Resizes: due}) {
+	if due := sizing.Due(observed, d); len(due) > 0 && t.write(Write{Kind: ResizePods, Resizes: due}) {
 		t.memory.resizedAt = t.now
 	}
 }
 
-func (t *tick) signs() requests.Signs {
+func (t *tick) observePods() requests.Observation {
 	w, patience := &t.Workload, 2*t.Install.Interval
-	return requests.Signs{
+	return requests.Observation{
 		Now: t.now, Advice: t.advice(), Pods: w.Pods, Template: w.TemplateRequest, RollingOut: w.RollingOut || w.Unobserved, KilledAt: w.KilledAt, Usage: t.seen.Usage,
 		PodsRefused: t.lacksPods(patience) || w.Refusal != "", OverQuota: w.OverQuota, ResizeRefused: t.isRefusedByAdmission(ResizePods), Patience: patience,
-		Calm: requests.Calm(t.now, t.Policy, t.next.Decision) && !t.seen.GuardBroken, GuardBroken: t.seen.GuardBroken,
+		MayShrink: requests.MayShrink(t.now, t.Policy, t.next.Decision) && !t.seen.GuardBroken, GuardBroken: t.seen.GuardBroken,
 	}
 }
 
@@ -70,10 +70,10 @@ func (t *tick) lacksPods(patience time.Duration) bool {
 	return t.now.Sub(t.memory.lacksPodsSince) >= patience+rules.Pause
 }
 
-func (t *tick) chooseSizes(signs requests.Signs) {
+func (t *tick) chooseSizes(observed requests.Observation) {
 	was := t.next.Sizing.Dated(t.now)
-	next, why := was.Next(signs)
-	switch trial := next.Trial(signs); {
+	next, why := was.Next(observed)
+	switch trial := next.Trial(observed); {
 	case why != "":
 		// Going back to earlier sizes needs no trial and no new mark.
 		t.news = append(t.news, Write{Kind: Warn, Problem: problem.RequestsReverted.Because(fmt.Sprintf(
@@ -85,7 +85,7 @@ func (t *tick) chooseSizes(signs requests.Signs) {
 			t.next.Sizing = was.Refused(t.now)
 		}
 		return
-	case !slices.Equal(next.Sizes, next.Restored()) && !t.markSizes(next.Given(signs)):
+	case !slices.Equal(next.Sizes, next.Restored()) && !t.markSizes(next.Given(observed)):
 		return
 	default:
 		t.news = append(t.news, announcement("Resizing", "Pods now get "+describeSizes(next.Sizes)))
@@ -140,11 +140,11 @@ func (t *tick) restoreSizes() {
 		stamped = t.memory.unstored
 	}
 	w := &t.Workload
-	signs := requests.Signs{Pods: w.Pods, Template: w.TemplateRequest, RollingOut: w.RollingOut || w.Unobserved}
+	observed := requests.Observation{Pods: w.Pods, Template: w.TemplateRequest, RollingOut: w.RollingOut || w.Unobserved}
 	back := requests.Sizing{Before: slices.Concat(owed.Sizes, owed.Before, w.Marks.Sizes)}
 	// Undoing a rollout to a size that Tidetable gave would leave the old pods with it.
-	undoable := slices.ContainsFunc(back.Given(signs), func(size schedule.Request) bool { return w.TemplateRequest(size.Container, size.Resource) == size.To })
-	if due := back.Due(signs, decide.Decision{}); (len(due) == 0 || t.write(Write{Kind: ResizePods, Resizes: due})) && !stamped && !undoable {
+	undoable := slices.ContainsFunc(back.Given(observed), func(size schedule.Request) bool { return w.TemplateRequest(size.Container, size.Resource) == size.To })
+	if due := back.Due(observed, decide.Decision{}); (len(due) == 0 || t.write(Write{Kind: ResizePods, Resizes: due})) && !stamped && !undoable {
 		t.markSizes(nil)
 	}
 }

@@ -76,8 +76,8 @@ func withoutSeven(field string) string {
 	return strings.Join(days, ",")
 }
 
-// Doubt warns of an expression that seldom means what its author thinks, and is else "". c may be nil.
-func (c *Cron) Doubt() string {
+// Warning is for an expression that seldom means what its author thinks, and is else "". c may be nil.
+func (c *Cron) Warning() string {
 	const unrestricted = 1 << 63 // The library's mark for * and ?.
 	if c != nil {
 		if spec, ok := c.spec.(*cron.SpecSchedule); ok && (spec.Dom|spec.Dow)&unrestricted == 0 {

@@ -120,8 +120,8 @@ func (w *Window) parseRecurrence(text string, zone *time.Location, holiday func(
 	return nil
 }
 
-// Doubt is a warning about how the window was written, or "".
-func (w Window) Doubt() string { return w.starts.Doubt() }
+// Warning is about how the window was written, or "".
+func (w Window) Warning() string { return w.starts.Warning() }
 
 // Dated returns the interval of a window that happens once, and false for a recurring one.
 func (w Window) Dated() (Interval, bool) {
