@@ -133,7 +133,7 @@ func (d Workload) capacity() []Finding {
 }
 
 func (d Workload) scaleRules() []Finding {
-	if reason := d.ScaleRules.NoFall; reason != "" && len(d.HPAs) == 0 {
+	if reason := d.ScaleRules.NeverScaleDown; reason != "" && len(d.HPAs) == 0 {
 		// Until the count would fall, nothing is lost by it.
 		finding := ofProblem(problem.Code(reason).Because(reason.Meaning()))
 		finding[0].Severity = Note

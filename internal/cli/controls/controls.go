@@ -103,8 +103,8 @@ func pinEdit(s *inspect.Subject, pin control.Pin) (edit, error) {
 	case pin.AtLeast:
 	case count < bounds.MinReplicas && !bounds.MinIsDefault:
 		e.warning = fmt.Sprintf("it will stop at the minimum of %d; lower that first", bounds.MinReplicas)
-	case s.Status.HPA == "" && count < s.Replicas && s.ScaleRules.NoFall != "":
-		e.warning = s.ScaleRules.NoFall.Meaning() + "; use kubectl scale if you are sure"
+	case s.Status.HPA == "" && count < s.Replicas && s.ScaleRules.NeverScaleDown != "":
+		e.warning = s.ScaleRules.NeverScaleDown.Meaning() + "; use kubectl scale if you are sure"
 	case s.Status.HPA != "":
 		e.warning = fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", s.Status.HPA)
 	}

@@ -180,7 +180,7 @@ func (s *Subject) Outcome() string {
 		return text
 	}
 	text += fmt.Sprintf("; without that it would be %d", needed)
-	if s.Status.HPA == "" && s.ScaleRules.NoFall == "" {
+	if s.Status.HPA == "" && s.ScaleRules.NeverScaleDown == "" {
 		text += ", and a pin lowers it at once"
 	}
 	return text

@@ -35,7 +35,7 @@ func TestWhatAStatefulSetAllows(t *testing.T) {
 		`{spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}, volumeClaimTemplates: [{}, {}]}}`: {inTurn: true, noFall: decide.KeepsVolumes},
 		`{metadata: {ownerReferences: [{kind: Kafka, name: logs}]}}`:                                           {inTurn: true, noFall: decide.OwnedByOperator},
 	} {
-		if w := slimly(t, StatefulSet, manifest); w.ScaleRules.InTurn != want.inTurn || w.RollingOut != want.rollingOut || w.ScaleRules.NoFall != want.noFall {
+		if w := slimly(t, StatefulSet, manifest); w.ScaleRules.InTurn != want.inTurn || w.RollingOut != want.rollingOut || w.ScaleRules.NeverScaleDown != want.noFall {
 			t.Errorf("%s: got %+v, rolling out %t", manifest, w.ScaleRules, w.RollingOut)
 		}
 	}

@@ -30,9 +30,9 @@ var StatefulSet = &Kind{
 			InTurn: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement, Pause: time.Duration(s.Spec.MinReadySeconds) * time.Second, Numbered: true,
 		}
 		if volumes := s.Spec.PersistentVolumeClaimRetentionPolicy; volumes != nil && volumes.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(s.Spec.VolumeClaimTemplates) > 0 {
-			w.ScaleRules.NoFall = decide.KeepsVolumes
+			w.ScaleRules.NeverScaleDown = decide.KeepsVolumes
 		} else if len(s.OwnerReferences) > 0 {
-			w.ScaleRules.NoFall = decide.OwnedByOperator
+			w.ScaleRules.NeverScaleDown = decide.OwnedByOperator
 		}
 	},
 	slim: func(object client.Object) {

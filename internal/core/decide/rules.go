@@ -25,7 +25,7 @@ func (t *tick) overrule(need int32, reason Reason) (int32, Reason) {
 
 // noFallThatDestroys outranks even a pin, which may have been set on many workloads at once. An HPA's falls are its owner's choice.
 func (t *tick) noFallThatDestroys(count int32) (int32, Reason) {
-	return when(t.HPA == nil && count < t.found, t.found, t.ScaleRules.NoFall)
+	return when(t.HPA == nil && count < t.found, t.found, t.ScaleRules.NeverScaleDown)
 }
 
 func (t *tick) withinBounds(count int32) (int32, Reason) {

@@ -13,8 +13,8 @@ type ScaleRules struct {
 	Pause  time.Duration
 	// Numbered is set where the highest number goes first, however sick the others are.
 	Numbered bool
-	// NoFall is why the count must never be lowered, and NoWrite why it is not Tidetable's to write at all.
-	NoFall, NoWrite Reason
+	// NeverScaleDown is why the count must never be lowered, and NoWrite why it is not Tidetable's to write at all.
+	NeverScaleDown, NoWrite Reason
 }
 
 // Turn returns how much earlier a rise must begin for each pod but the first.

@@ -42,13 +42,13 @@ func TestNothingLowersACountThatMustNotFall(t *testing.T) {
 	} {
 		p := policy(t)
 		edit(&p)
-		p.ScaleRules.NoFall = KeepsVolumes
+		p.ScaleRules.NeverScaleDown = KeepsVolumes
 		if d, _ := Step(nine, p, settled, using(5, 0.1)); d.Replicas != 5 || d.Reason != KeepsVolumes {
 			t.Errorf("%s: got %+v", name, d)
 		}
 	}
 	p := policy(t)
-	p.ScaleRules.NoFall = KeepsVolumes
+	p.ScaleRules.NeverScaleDown = KeepsVolumes
 	if d, _ := Step(nine, p, settled, using(5, 5.6)); d.Replicas != 8 {
 		t.Errorf("it did not rise: %+v", d)
 	}

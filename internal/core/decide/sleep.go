@@ -123,7 +123,7 @@ func (p *Policy) WakeBy(end time.Time) time.Time {
 // asleep outranks the bounds, since the ceiling and MayIdle have already allowed for a minimum that someone set.
 func (t *tick) asleep(count int32) (int32, Reason) {
 	switch {
-	case t.Pin > 0 || t.MustStayAwake || t.ScaleRules.NoFall != "" || t.HPA != nil && t.HPA.Exported:
+	case t.Pin > 0 || t.MustStayAwake || t.ScaleRules.NeverScaleDown != "" || t.HPA != nil && t.HPA.Exported:
 		return 0, ""
 	case t.Capped && t.Ceiling == 0:
 		return 0, Asleep

@@ -22,12 +22,12 @@ func (t *tick) diagnose() {
 	if !t.hasOwnPods() {
 		return
 	}
-	d, noFall := &t.next.Decision, t.Policy.ScaleRules.NoFall
-	if noFall != "" && d.Reason == noFall {
-		t.problems.Add(problem.Code(noFall).Because(noFall.Meaning()))
+	d, neverDown := &t.next.Decision, t.Policy.ScaleRules.NeverScaleDown
+	if neverDown != "" && d.Reason == neverDown {
+		t.problems.Add(problem.Code(neverDown).Because(neverDown.Meaning()))
 	}
-	if noFall != "" && d.Capped && d.Ceiling == 0 && (d.Write || d.Reason == decide.LeftOut) && t.Policy.Pin == 0 && d.Replicas > 0 {
-		t.problems.Add(problem.CeilingUndone.WithFix("it does not sleep, as "+noFall.Meaning(), "leave it out of the window"))
+	if neverDown != "" && d.Capped && d.Ceiling == 0 && (d.Write || d.Reason == decide.LeftOut) && t.Policy.Pin == 0 && d.Replicas > 0 {
+		t.problems.Add(problem.CeilingUndone.WithFix("it does not sleep, as "+neverDown.Meaning(), "leave it out of the window"))
 	}
 	if d.Reason == decide.AtMaximum {
 		t.problems.Add(problem.AtMaximum.WithFix(fmt.Sprintf("more than the maximum of %d is wanted", d.Max), t.raiseMaximum()))
