@@ -13,32 +13,32 @@ import (
 // Retell repeats a Warning before the API server, by default after an hour, drops the last.
 const Retell = 45 * time.Minute
 
-// told is a problem that has had its Event. The first message is kept, so that the status stays as it is.
-type told struct {
+// A warning is a problem that has had its Event. The first message is kept, so that the status stays as it is.
+type warning struct {
 	problem.Problem
 	at, lastHad time.Time
 }
 
-// tellProblems puts them in Events and in the status.
-func (t *tick) tellProblems() {
+// warnOfProblems puts them in Events and in the status.
+func (t *tick) warnOfProblems() {
 	t.next.Problems = nil
-	if len(t.problems)+len(t.memory.told) == 0 {
+	if len(t.problems)+len(t.memory.warned) == 0 {
 		return
 	}
 	// A problem that comes and goes is one problem.
-	all := slices.DeleteFunc(slices.Clone(t.memory.told), func(p told) bool {
+	all := slices.DeleteFunc(slices.Clone(t.memory.warned), func(p warning) bool {
 		return t.now.Sub(p.at) > Retell || t.now.Sub(p.lastHad) > 10*t.Install.Interval
 	})
 	for _, p := range t.problems {
-		i := slices.IndexFunc(all, func(earlier told) bool { return earlier.Same(p) })
+		i := slices.IndexFunc(all, func(earlier warning) bool { return earlier.Same(p) })
 		if i < 0 {
-			i, all = len(all), append(all, told{Problem: p, at: t.now})
+			i, all = len(all), append(all, warning{Problem: p, at: t.now})
 			t.writes = append(t.writes, Write{Kind: Warn, Problem: p})
 		}
 		all[i].lastHad = t.now
 		t.next.Problems = append(t.next.Problems, all[i].Problem)
 	}
-	t.memory.told = all
+	t.memory.warned = all
 }
 
 // announceChanges follows the status, so that each is announced once, across restarts too.

@@ -86,11 +86,11 @@ func (t *tick) giveBackUnused() {
 // ConfigMap stays, so that an opt-in that a rollout undo dropped comes back to its schedule and its controls.
 func (t *tick) leave() bool {
 	t.giveBackUnused()
-	t.holdPlaceholders()
+	t.syncPlaceholders()
 	t.resize()
 	// A mistyped opt-in would otherwise be silent.
 	t.problems.Add(DiagnoseSettings(t.Policy.Settings)...)
-	t.tellProblems()
+	t.warnOfProblems()
 	was := &t.Status
 	t.next = Status{
 		Controls: was.Controls, Revision: was.Revision, Sleep: was.Sleep.Woken(t.now),

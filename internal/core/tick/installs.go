@@ -33,7 +33,7 @@ func (t *tick) standsAside() bool {
 	}
 	t.memory.state = decide.State{}
 	t.problems.Add(problem.OtherInstall.Because(fmt.Sprintf("the install in %s scales it, so the one in %s stands aside", owner, own)).About("aside"))
-	t.tellProblems()
+	t.warnOfProblems()
 	due := t.ConfigMap.Exists && (!asked || waited >= askEvery*t.Install.Interval)
 	if due && t.write(Write{Kind: Ask, Message: t.now.UTC().Format(time.RFC3339Nano) + " " + own}) {
 		t.memory.question = question{t.now, t.Status.Answered}

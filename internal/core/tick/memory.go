@@ -22,7 +22,7 @@ type Memory struct {
 	storedText string
 
 	refusals  []refusal
-	told      []told
+	warned    []warning
 	question  question
 	resizedAt time.Time
 	// closedTo is the exported floor that the count was last raised to.

@@ -13,9 +13,9 @@ func (s *Snapshot) PeakBeforeNodes(now time.Time, hpa *decide.HPA) int32 {
 	return s.Policy.PeakBetween(now, now.Add(s.Policy.Settings.NodeTimeToStart+s.Install.Interval), hpa)
 }
 
-// holdPlaceholders keeps one for each pod that is planned before a new node could be there, until that pod is asked for.
+// syncPlaceholders keeps one for each pod that is planned before a new node could be there, until that pod is asked for.
 // The two together never ask for more than the peak, so no node is bought twice.
-func (t *tick) holdPlaceholders() {
+func (t *tick) syncPlaceholders() {
 	set, d, found := &t.Policy.Settings, &t.next.Decision, &t.Placeholders
 	wanted := set.Enabled && set.NodeTimeToStart > 0
 	if !t.Install.Placeholders {
@@ -46,7 +46,7 @@ func (t *tick) holdPlaceholders() {
 	}
 	was := t.next.Placeholders
 	if count > was.Count {
-		t.news = append(t.news, announcement("Placeholders", fmt.Sprintf("Asked for room for %d more pods, with ReplicaSet %s", count, found.Name)))
+		t.pendingEvents = append(t.pendingEvents, announcement("Placeholders", fmt.Sprintf("Asked for room for %d more pods, with ReplicaSet %s", count, found.Name)))
 	}
 	if count == was.Count && found.Made < count && t.now.Sub(was.Since) > min(2*t.Install.Interval, time.Minute) {
 		t.problems.Add(problem.PlaceholdersCapped.WithFix(fmt.Sprintf("only %d of %d placeholders were admitted", found.Made, count),

@@ -76,7 +76,7 @@ func (t *tick) chooseSizes(observed requests.Observation) {
 	switch trial := next.Trial(observed); {
 	case why != "":
 		// Going back to earlier sizes needs no trial and no new mark.
-		t.news = append(t.news, Write{Kind: Warn, Problem: problem.RequestsReverted.Because(fmt.Sprintf(
+		t.pendingEvents = append(t.pendingEvents, Write{Kind: Warn, Problem: problem.RequestsReverted.Because(fmt.Sprintf(
 			"Took back the requests, as %s; they are not tried again before %s: %s", why, next.HeldUntil.Format("2 Jan 15:04 MST"), describeSizes(next.Sizes)))})
 	case next.ChangedAt.Equal(was.ChangedAt):
 	// The webhook gives new pods the sizes as soon as they are stored, so both of these come first.
@@ -88,7 +88,7 @@ func (t *tick) chooseSizes(observed requests.Observation) {
 	case !slices.Equal(next.Sizes, next.Restored()) && !t.markSizes(next.Given(observed)):
 		return
 	default:
-		t.news = append(t.news, announcement("Resizing", "Pods now get "+describeSizes(next.Sizes)))
+		t.pendingEvents = append(t.pendingEvents, announcement("Resizing", "Pods now get "+describeSizes(next.Sizes)))
 	}
 	t.next.Sizing = next
 }

@@ -87,7 +87,7 @@ type HPA struct {
 
 // Measured is what the pods and their samples show.
 type Measured struct {
-	// Seen has the usage of each target, and then of CPU where only that shows work in progress.
+	// Seen has the usage of each target, then of CPU where only that shows work in progress, and last of a backlog.
 	load.Seen
 	// Unread is set in the moment between a start and the first reading.
 	Unread bool

@@ -26,7 +26,7 @@ func (t *tick) storeIfDue() {
 	urgent := was.Format == 0 || adopts || !sameFacts(was, is) || !slices.EqualFunc(was.Problems, problems, sameWords)
 	age := t.now.Sub(was.At)
 	switch {
-	case urgent || was.Decision != d && essence(was.Decision) != essence(d):
+	case urgent || was.Decision != d && withoutLiveUsage(was.Decision) != withoutLiveUsage(d):
 	case age >= 4*t.Install.Interval && (was.Decision.Reason != d.Reason || was.Decision.Replicas != d.Replicas):
 	case age >= 20*t.Install.Interval && (was.Decision.Terms != d.Terms || was.Lookahead != is.Lookahead || was.Delay != is.Delay):
 	default:
@@ -52,8 +52,7 @@ func sameFacts(a, b *Status) bool {
 
 func sameWords(a, b problem.Problem) bool { return a.Code == b.Code && a.Message == b.Message }
 
-// essence leaves out what moves with live usage.
-func essence(d decide.Decision) decide.Decision {
+func withoutLiveUsage(d decide.Decision) decide.Decision {
 	kept := decide.Decision{Write: d.Write, Hold: d.Hold, Terms: decide.Terms{PlannedBy: d.PlannedBy, Window: d.Window, Min: d.Min, Max: d.Max, MinIsDefault: d.MinIsDefault}}
 	if d.Write {
 		kept.Replicas = d.Replicas
@@ -87,6 +86,6 @@ func (t *tick) store(canWait bool) {
 	storable := t.ConfigMap.Exists || t.Policy.Settings.Enabled
 	t.memory.unstored = !storable || !t.write(Write{Kind: StoreStatus, Status: new(t.next), Annotations: t.ControlAnnotations, CanWait: canWait})
 	t.announceChanges()
-	t.writes, t.news = append(t.writes, t.news...), nil
+	t.writes, t.pendingEvents = append(t.writes, t.pendingEvents...), nil
 	t.Status, t.memory.status = t.next, t.next
 }

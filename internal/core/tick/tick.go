@@ -21,8 +21,8 @@ type tick struct {
 	seen     decide.Observation
 	problems problem.List
 	writes   []Write
-	// news are the Events that must wait until next is stored, so that each is recorded once.
-	news []Write
+	// pendingEvents must wait until next is stored, so that each is recorded once.
+	pendingEvents []Write
 }
 
 // A Report is what a tick found and decided.
@@ -57,9 +57,9 @@ func Step(now time.Time, s Snapshot, m Memory) (Memory, []Write, Report) {
 		t.markSleep()
 		t.giveBackUnused()
 		t.resize()
-		t.holdPlaceholders()
+		t.syncPlaceholders()
 		t.diagnose()
-		t.tellProblems()
+		t.warnOfProblems()
 		t.storeIfDue()
 		r.Decided, r.HPA, r.Floor = true, t.seen.HPA, t.floor()
 		r.Overloaded = slices.ContainsFunc(t.seen.Usage, func(u load.Usage) bool { return t.Policy.Aim(now, decide.Break{}, u).Short() })

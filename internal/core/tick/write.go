@@ -42,8 +42,8 @@ const (
 	Warn
 )
 
-// what completes "could not".
-var what = [...]string{
+// actions complete "could not".
+var actions = [...]string{
 	StoreStatus: "write its ConfigMap", Ask: "write its ConfigMap", MarkAsleep: "mark it as asleep or awake, and it sleeps only with that mark",
 	MarkSizes: "note its pods' sizes on it, and they change only with that mark",
 	Scale:     "write the count", MoveMinimum: "move the minimum of HPA ", GiveBack: "restore the minimum of HPA ", Disown: "give up the minimum of HPA ",
@@ -96,7 +96,7 @@ func (w Write) problemOf(err error) problem.Problem {
 	if own, ok := errors.AsType[problem.Problem](err); ok {
 		return own
 	}
-	code, subject := problem.WriteFailed, what[w.Kind]+w.HPA
+	code, subject := problem.WriteFailed, actions[w.Kind]+w.HPA
 	if w.Kind == StoreStatus || w.Kind == Ask {
 		code = problem.ScheduleNotStored
 	}
