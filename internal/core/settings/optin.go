@@ -90,3 +90,8 @@ func (s Settings) OptedInWith(replicas int32) Settings {
 
 // ChosenMin returns a min-replicas that someone has set, or zero.
 func (s Settings) ChosenMin() int32 { return s.chosenMin }
+
+// SetsBounds reports whether anyone has bounded the count.
+func (s Settings) SetsBounds() bool {
+	return s.SourceOf(keyMinReplicas) != "" || s.SourceOf(keyMaxReplicas) != ""
+}

@@ -31,18 +31,3 @@ func (s Settings) requestBoundsCross() bool {
 	}
 	return false
 }
-
-// ShareOf returns the share of a resource's request that is aimed at, or zero if the count does not go by that.
-func (s Settings) ShareOf(resource string) float64 {
-	for _, target := range s.Targets {
-		if target.Name == resource {
-			return target.Share
-		}
-	}
-	return 0
-}
-
-// SetsBounds reports whether anyone has bounded the count.
-func (s Settings) SetsBounds() bool {
-	return s.SourceOf(keyMinReplicas) != "" || s.SourceOf(keyMaxReplicas) != ""
-}

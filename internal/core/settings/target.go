@@ -135,3 +135,13 @@ func TargetsLayer(targets []Target, container string) map[string]string {
 	}
 	return layer
 }
+
+// ShareOf returns the share of a resource's request that is aimed at, or zero if the count does not go by that.
+func (s Settings) ShareOf(resource string) float64 {
+	for _, target := range s.Targets {
+		if target.Name == resource {
+			return target.Share
+		}
+	}
+	return 0
+}

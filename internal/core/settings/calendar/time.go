@@ -2,63 +2,10 @@
 package calendar
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
-
-// Day is the length that the unit d stands for.
-const Day = 24 * time.Hour
-
-var (
-	longUnits = regexp.MustCompile(`^(\d+(?:\.\d+)?)([dwy])(.*)$`)
-	unitWords = strings.NewReplacer("days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "min", "m")
-)
-
-// ParseDuration reads Go's duration text, and also a leading number of days, weeks or years.
-func ParseDuration(text string) (time.Duration, error) {
-	bad := fmt.Errorf("%q is not a duration; write one such as 90s, 5m, 2h or 7d", text)
-	rest := unitWords.Replace(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	var long time.Duration
-	if match := longUnits.FindStringSubmatch(rest); match != nil {
-		count, err := strconv.ParseFloat(match[1], 64)
-		days := count * map[string]float64{"d": 1, "w": 7, "y": 365}[match[2]]
-		if err != nil || days > 100*365 {
-			return 0, bad
-		}
-		long, rest = time.Duration(days*float64(Day)), match[3]
-		if rest == "" {
-			return long, nil
-		}
-	}
-	short, err := time.ParseDuration(rest)
-	if err != nil || short < 0 || long+short < 0 {
-		return 0, bad
-	}
-	return long + short, nil
-}
-
-// Brief writes a duration in its two largest units, such as 6d23h.
-func Brief(d time.Duration) string {
-	units := []struct {
-		size time.Duration
-		name string
-	}{{Day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}}
-	for i, unit := range units[:len(units)-1] {
-		if d < unit.size {
-			continue
-		}
-		text, next := fmt.Sprintf("%d%s", d/unit.size, unit.name), units[i+1]
-		if rest := d % unit.size / next.size; rest > 0 {
-			text += fmt.Sprintf("%d%s", rest, next.name)
-		}
-		return text
-	}
-	return fmt.Sprintf("%ds", d/time.Second)
-}
 
 // ParseZone reads an IANA zone name.
 func ParseZone(name string) (*time.Location, error) {
@@ -92,70 +39,6 @@ func ParseUpcoming(text string, now time.Time, zone *time.Location) (time.Time, 
 	}
 	wall := wallClock(now, zone)
 	return instant(wall.Add(untilClock(sinceMidnight(wall), clock)), zone), nil
-}
-
-// An Interval is the time from From up to, but not including, To.
-type Interval struct{ From, To time.Time }
-
-var intervalForm = regexp.MustCompile(`(?i)^(.+?)(?: (to|for) (.+))?$`)
-
-// ParseIntervals reads a list of "DATE", "TIME to TIME" and "TIME for LENGTH". A date alone is that whole day.
-func ParseIntervals(text string, zone *time.Location) ([]Interval, error) {
-	return parseList(text, func(entry string) (Interval, error) { return parseInterval(entry, zone) })
-}
-
-func parseInterval(text string, zone *time.Location) (Interval, error) {
-	match := intervalForm.FindStringSubmatch(text)
-	first, word, last := match[1], strings.ToLower(match[2]), match[3]
-	from, err := parseTime(first, zone)
-	if err != nil {
-		return Interval{}, err
-	}
-	span := Interval{From: from}
-	switch clock, notClock := parseClock(last); {
-	case word == "for":
-		var length time.Duration
-		length, err = ParseDuration(last)
-		span.To = from.Add(length)
-	case word == "to" && notClock == nil:
-		written := wallClock(from, zone)
-		if _, err := time.Parse(time.RFC3339, strings.ToUpper(first)); err != nil {
-			written, _ = parseTime(first, time.UTC)
-		}
-		span = untilWall(from, written, untilClock(sinceMidnight(written), clock), zone)
-	case word == "to":
-		span.To, err = parseEnd(last, zone)
-	case len(first) == len(time.DateOnly):
-		span.To, err = parseEnd(first, zone)
-	default:
-		err = errors.New(`it has no end; add "for 2h" or "to 20:00"`)
-	}
-	if err == nil && !span.To.After(span.From) {
-		err = errors.New("it does not end after it starts")
-	}
-	return span, err
-}
-
-// parseEnd reads a time, or a date that is included whole.
-func parseEnd(text string, zone *time.Location) (time.Time, error) {
-	if date, err := time.Parse(time.DateOnly, text); err == nil {
-		return instant(date.Add(Day), zone), nil
-	}
-	return parseTime(text, zone)
-}
-
-// untilWall returns the interval from a start until the clock shows a length more than was written for that start.
-// So a start that the skipped hour has moved leaves the end where it is.
-func untilWall(start, written time.Time, length time.Duration, zone *time.Location) Interval {
-	end := instant(written.Add(length), zone)
-	if end.After(start) {
-		return Interval{start, end}
-	}
-	if jump, _ := start.In(zone).ZoneBounds(); end.After(jump) {
-		return Interval{jump, end}
-	}
-	// The clocks skipped all of it, or it starts in the repeated hour's second showing.
-	return Interval{start, start.Add(length)}
 }
 
 // parseClock returns a time of day as the time since midnight.
@@ -194,25 +77,4 @@ func instant(wall time.Time, zone *time.Location) time.Time {
 		return after
 	}
 	return before
-}
-
-const maxEntries = 50
-
-// parseList reads entries that are separated by semicolons or new lines.
-func parseList[T Interval | Window](text string, parse func(string) (T, error)) ([]T, error) {
-	var list []T
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' || r == '\n' }) {
-		if entry = strings.Join(strings.Fields(entry), " "); entry == "" {
-			continue
-		}
-		if len(list) == maxEntries {
-			return nil, fmt.Errorf("it has more than the limit of %d entries; remove some", maxEntries)
-		}
-		parsed, err := parse(entry)
-		if err != nil {
-			return nil, fmt.Errorf("in %q, %w", entry, err)
-		}
-		list = append(list, parsed)
-	}
-	return list, nil
 }
