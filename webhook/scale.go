@@ -3,7 +3,6 @@ package webhook
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -23,8 +22,7 @@ func (r reviewer) reviewScale(ctx context.Context, request admission.Request) (v
 		return v, nil
 	}
 	if status, controls := r.recordOf(ctx, ref, scale.UID); status.Active && status.Sleep.Asleep && !controls.IsPaused() && controls.Pinned() == 0 {
-		v.warnings.Add(problem.StaysAsleep.WithFix("Tidetable will put it back to sleep",
-			fmt.Sprintf("to keep it awake, run kubectl tidetable pin -n %s %s %d --at-least --for 2h", ref.Namespace, ref.Arg(), scale.Spec.Replicas)))
+		v.warnings.Add(problem.StaysAsleep.WithFix("Tidetable will put it back to sleep", "to keep it awake, run "+pinCommand(ref, scale.Spec.Replicas)))
 	}
 	return v, nil
 }

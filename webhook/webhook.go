@@ -35,7 +35,7 @@ import (
 type Options struct {
 	// Namespace and Name are those of its Service and its Secret. Name is also its MutatingWebhookConfiguration's.
 	Namespace, Name string
-	// Address serves admission at /deployments, MetricsAddress /metrics, and HealthAddress /healthz and /readyz.
+	// Address serves admission of every kind at /deployments, MetricsAddress /metrics, and HealthAddress /healthz and /readyz.
 	Address, MetricsAddress, HealthAddress string
 
 	// Defaults holds settings by key, without the annotations' prefix.
@@ -82,9 +82,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) (err error)
 		Defaults: options.Defaults, Queries: options.Queries, PlannerPeriod: options.PlannerPeriod,
 		Prometheus: workload.ServicesAt(options.Namespace, options.PrometheusURLs...),
 	}
-	deployments := reviewer{install, mgr.GetAPIReader(), newNamespaces(mgr.GetAPIReader())}
+	reviews := reviewer{install, mgr.GetAPIReader(), newNamespaces(mgr.GetAPIReader())}
 	server := mgr.GetWebhookServer()
-	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(deployments.review)}))
+	server.Register("/deployments", promhttp.InstrumentHandlerDuration(latency, &admission.Webhook{Handler: failOpen(reviews.review)}))
 
 	if err := errors.Join(
 		metrics.Registry.Register(latency),
