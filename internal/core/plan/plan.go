@@ -20,6 +20,9 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
+// ErrAllLeftOut says that no count would bring usage to any target.
+var ErrAllLeftOut = errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
+
 // A Step is what a plan depends on, but for history.
 type Step struct {
 	Now      time.Time
@@ -37,7 +40,7 @@ type Step struct {
 	Released time.Time
 	// Queued is a backlog's history. Without it, the capacity that a target has stays.
 	Queued backlog.History
-	// Broke is the applier's, and is where a guard with no history starts from.
+	// Broke is the applier's. Where release 0.2 stored it, a guard with no history starts from its Utilization.
 	Broke decide.Break
 	Sleep decide.Sleep
 	// Forecasts may hold those of this time, where one history is planned for in many ways.
@@ -106,7 +109,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 	in := s.Input(loads)
 	next, err := planner.Plan(in)
 	if len(in.Targets) == 0 {
-		next.Why = "what each pod uses whatever the load nearly fills every target; raise the request or the target"
+		next.Why = ErrAllLeftOut.Error()
 	}
 	if s.Settings.MayIdle {
 		clearIdleSlots(&next)

@@ -9,6 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/guard"
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/plan"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
 
@@ -68,7 +69,7 @@ func (sc Scenario) worldOver(s span) (*world, error) {
 		}
 	}
 	if slices.Max(w.capacity) == 0 {
-		return nil, errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
+		return nil, plan.ErrAllLeftOut
 	}
 	if sc.Settings.MaySleep() {
 		w.forgoSleep(sc.Settings)
