@@ -235,6 +235,9 @@ func (t *tidetable) plan() {
 	if targets[0].Name == queue {
 		series[0].History = lengths
 	}
+	for i := range series {
+		series[i].History = series[i].History.Possible()
+	}
 	step := plan.Step{
 		Now: t.now, Settings: set, Last: t.schedule, PodsStartIn: pods.TimeToStart(), Sleep: s.Status.Sleep, Broke: s.Status.Broke,
 	}

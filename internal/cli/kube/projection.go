@@ -47,7 +47,7 @@ func (in *Inspector) Project(ctx context.Context, s *inspect.Subject, from, to t
 		if len(one.History.Points) == 0 && past.Err != nil {
 			return s, past.Err
 		}
-		series[i].History = one.History
+		series[i].History = past.Counted(i)
 	}
 	return s.Projected(series, from, to)
 }

@@ -52,9 +52,10 @@ type Series struct {
 	// Target has a name, an amount and a request.
 	Target schedule.Target
 	// Limit is where a pod's CPU is throttled, or zero.
-	Limit   float64
+	Limit float64
+	// History must have been through Possible, as a guard and a backlog are learnt from it too.
 	History load.History
-	// Close is the last hours at a fine step, where History may be too coarse for the load's cycle.
+	// Close is the last hours as they were read at a fine step, where History may be too coarse for the load's cycle.
 	Close *load.History
 	// SeenLive is the fixed part that the applier has found, or zero.
 	SeenLive float64
@@ -73,7 +74,7 @@ type Load struct {
 func (s Step) Next(series []Series) (schedule.Schedule, error) {
 	series = s.Awake(series)
 	for i, one := range series {
-		if series[i].History = one.History.Possible(); one.Close != nil {
+		if one.Close != nil {
 			series[i].Close = new(one.Close.Possible())
 		}
 	}

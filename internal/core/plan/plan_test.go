@@ -76,7 +76,7 @@ func TestAnImpossibleSampleChangesNoPlan(t *testing.T) {
 	}
 	plan := func(odd load.Point) schedule.Schedule {
 		history.Points[2000], history.Points[2001] = odd, odd
-		next, err := Step{Now: noon, Settings: with(t, "targets=cpu=auto").OptedInWith(20)}.Next([]Series{{Target: cpu, History: history}})
+		next, err := Step{Now: noon, Settings: with(t, "targets=cpu=auto").OptedInWith(20)}.Next([]Series{{Target: cpu, History: history.Possible()}})
 		if err != nil || !next.Trusted {
 			t.Fatalf("got the error %v, and %s", err, next.Why)
 		}
