@@ -137,7 +137,7 @@ func (c *cluster) writeKubeconfig(path, token, namespace string) error {
 }
 
 func (c *cluster) startEtcd() error {
-	clients, peers := "http://"+c.etcdPort.String(), "http://"+freePort().String()
+	clients, peers := "http://"+c.etcdPort.String(), "http://"+FreeAddress()
 	return c.startDaemon(clients+"/health", "etcd", "--data-dir", c.path("etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)
@@ -186,7 +186,7 @@ func (c *cluster) startPrometheus() error {
 	if err := os.WriteFile(c.path("prometheus.yaml"), []byte(config), 0o600); err != nil {
 		return err
 	}
-	address := freePort().String()
+	address := FreeAddress()
 	c.prometheus = "http://" + address
 	return c.startDaemon(c.prometheus+"/-/ready", "prometheus", prometheusFlags(c.path("prometheus.yaml"), address, c.path("prometheus"))...)
 }

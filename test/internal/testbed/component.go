@@ -97,7 +97,7 @@ func (b *Bed) AwaitWebhook() {
 
 func (b *Bed) startServer(component string, flags []string) *Server {
 	b.t.Helper()
-	metrics, health := freePort().String(), freePort().String()
+	metrics, health := FreeAddress(), FreeAddress()
 	process := b.start(component, append(flags, "--metrics-address="+metrics, "--health-address="+health)...)
 	b.Must(process.awaitReady(http.DefaultClient, "http://"+health+"/readyz"))
 	return &Server{Process: process, MetricsURL: "http://" + metrics + "/metrics", bed: b}
@@ -107,18 +107,7 @@ func (b *Bed) start(component string, flags ...string) *Process {
 	b.t.Helper()
 	cmd := exec.Command(shared.binary(), b.componentArgs(component, flags...)...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+b.t.TempDir())
-	process, err := startProcess(cmd)
-	b.Must(err)
-	b.t.Cleanup(func() {
-		process.Kill()
-		if _, race, found := strings.Cut(process.Log(), "WARNING: DATA RACE"); found {
-			b.t.Errorf("the %s has a data race:%.4000s", component, race)
-		}
-		if b.t.Failed() {
-			b.t.Logf("the %s's log ends:\n%s", component, lastLines(process.Log()))
-		}
-	})
-	return process
+	return b.runUntilCleanup(component, cmd)
 }
 
 // MustMetric is Metric, and ends the test if there is no such series.

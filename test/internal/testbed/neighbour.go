@@ -11,22 +11,12 @@ import (
 // Neighbour returns the path of a program, or of a file in its source, that `make test-neighbours` builds.
 func Neighbour(name string) string { return Path(".tools/neighbours/" + name) }
 
-// FreeAddress returns one on loopback that nothing listens on.
-func FreeAddress() string { return freePort().String() }
-
 // StartProgram runs one as an administrator until the test ends, and waits for it to answer at a URL, if given.
 func (b *Bed) StartProgram(path, readyURL string, env []string, args ...string) *Process {
 	b.t.Helper()
 	cmd := exec.Command(path, args...)
 	cmd.Env = append(append(os.Environ(), "KUBECONFIG="+b.Kubeconfig, "HOME="+b.dir), env...)
-	process, err := startProcess(cmd)
-	b.Must(err)
-	b.t.Cleanup(func() {
-		process.Kill()
-		if b.t.Failed() {
-			b.t.Logf("the log of %s ends:\n%s", filepath.Base(path), lastLines(process.Log()))
-		}
-	})
+	process := b.runUntilCleanup(filepath.Base(path), cmd)
 	if readyURL != "" {
 		b.Must(process.awaitReady(http.DefaultClient, readyURL))
 	}

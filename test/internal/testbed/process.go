@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,6 +32,23 @@ func startProcess(cmd *exec.Cmd) (*Process, error) {
 		close(p.done)
 	}()
 	return p, nil
+}
+
+// runUntilCleanup starts a process that is killed when the test ends, and shows its log if the test failed.
+func (b *Bed) runUntilCleanup(name string, cmd *exec.Cmd) *Process {
+	b.t.Helper()
+	process, err := startProcess(cmd)
+	b.Must(err)
+	b.t.Cleanup(func() {
+		process.Kill()
+		if _, race, found := strings.Cut(process.Log(), "WARNING: DATA RACE"); found {
+			b.t.Errorf("%s has a data race:%.4000s", name, race)
+		}
+		if b.t.Failed() {
+			b.t.Logf("the log of %s ends:\n%s", name, lastLines(process.Log()))
+		}
+	})
+	return process
 }
 
 // Stop asks the process to end, as a kubelet would, and returns its exit code: -1 if it had to be killed.
@@ -112,27 +126,6 @@ func (b *lockedBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.String()
-}
-
-// A port is a TCP port on loopback.
-type port int32
-
-func (p port) String() string { return "127.0.0.1:" + strconv.Itoa(int(p)) }
-
-var portsGiven sync.Map
-
-// freePort returns a port that nothing listens on. It stays below the range of outgoing connections, one of which
-// could otherwise take it before its server starts, or while that server restarts.
-func freePort() port {
-	for {
-		p := port(10000 + rand.IntN(20000))
-		if _, given := portsGiven.LoadOrStore(p, true); given {
-			continue
-		}
-		if listener, err := net.Listen("tcp", p.String()); err == nil && listener.Close() == nil {
-			return p
-		}
-	}
 }
 
 // PID returns the process's id.

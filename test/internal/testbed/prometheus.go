@@ -2,9 +2,7 @@ package testbed
 
 import (
 	"fmt"
-	"net/http"
 	"net/url"
-	"os/exec"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -31,12 +29,9 @@ func (b *Bed) StartScraper(honorLabels bool, jobs map[string]*Server) string {
 		config += fmt.Sprintf("- {job_name: %q, honor_labels: %t, static_configs: [{targets: [%q], labels: {namespace: tidetable}}]}\n",
 			job, honorLabels, target.Host)
 	}
-	address := freePort().String()
-	process, err := startProcess(exec.Command(Tool("prometheus"), "--config.file="+b.WriteFile("prometheus.yaml", config),
-		"--web.listen-address="+address, "--storage.tsdb.path="+b.t.TempDir()))
-	b.Must(err)
-	b.t.Cleanup(process.Kill)
-	b.Must(process.awaitReady(http.DefaultClient, "http://"+address+"/-/ready"))
+	address := FreeAddress()
+	b.StartProgram(Tool("prometheus"), "http://"+address+"/-/ready", nil,
+		"--config.file="+b.WriteFile("prometheus.yaml", config), "--web.listen-address="+address, "--storage.tsdb.path="+b.t.TempDir())
 	return "http://" + address
 }
 

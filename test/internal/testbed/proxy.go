@@ -31,7 +31,6 @@ type Proxy struct {
 
 // A Request is one that the proxy received.
 type Request struct {
-	Path   string
 	Header http.Header
 	Form   url.Values
 }
@@ -79,7 +78,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
 	p.mu.Lock()
-	p.requests = append(p.requests, Request{Path: r.URL.Path, Header: r.Header.Clone(), Form: r.Form})
+	p.requests = append(p.requests, Request{Header: r.Header.Clone(), Form: r.Form})
 	fault := p.fault
 	p.mu.Unlock()
 

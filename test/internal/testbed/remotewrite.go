@@ -47,11 +47,9 @@ func (b *Bed) FeedSeries(metric string, labels map[string]string, value Curve) {
 
 // BackfillSeries writes a sample of a series every 30 seconds of a span that ends now.
 func (b *Bed) BackfillSeries(metric string, labels map[string]string, span time.Duration, value Curve) {
-	s, end := newSeries(metric, labels), time.Now()
-	for at := end.Add(-span); !at.After(end); at = at.Add(30 * time.Second) {
-		s.add(at, value(at))
-	}
-	b.Must(s.write())
+	b.t.Helper()
+	end := time.Now()
+	b.WriteSeries(metric, labels, end.Add(-span), end, 30*time.Second, value)
 }
 
 // A series is a TimeSeries message of Prometheus' remote-write protocol. It is encoded by hand, because the generated

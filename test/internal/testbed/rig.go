@@ -47,8 +47,8 @@ func (r *Rig) Start() (err error) {
 		return err
 	}
 	c.apiPort, c.etcdPort, r.applierMetrics = freePort(), freePort(), freePort()
-	r.Dir, r.WebhookAddress = c.dir, freePort().String()
-	r.EtcdURL, r.PrometheusURL = "http://"+c.etcdPort.String(), "http://"+freePort().String()
+	r.Dir, r.WebhookAddress = c.dir, FreeAddress()
+	r.EtcdURL, r.PrometheusURL = "http://"+c.etcdPort.String(), "http://"+FreeAddress()
 	// A benchmark writes in minutes what a cluster does in hours, and so outruns compaction.
 	if err := errors.Join(checkTools(), os.Setenv("ETCD_QUOTA_BACKEND_BYTES", fmt.Sprint(int64(8<<30)))); err != nil {
 		return err
@@ -124,7 +124,7 @@ func (r *Rig) StartComponent(ctx context.Context, component string, flags ...str
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig, health := c.path(component+".kubeconfig"), freePort().String()
+	kubeconfig, health := c.path(component+".kubeconfig"), FreeAddress()
 	if err := c.writeKubeconfig(kubeconfig, request.Status.Token, RigNamespace); err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (r *Rig) StartComponent(ctx context.Context, component string, flags ...str
 		args = append(args, "--health-address="+health, "--metrics-address="+r.applierMetrics.String(),
 			"--leader-elect", "--leader-election-namespace="+RigNamespace)
 	case "webhook":
-		args = append(args, "--health-address="+health, "--metrics-address="+freePort().String(), "--address="+r.WebhookAddress)
+		args = append(args, "--health-address="+health, "--metrics-address="+FreeAddress(), "--address="+r.WebhookAddress)
 	}
 	cmd := exec.Command(c.binary(), args...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+c.dir)
