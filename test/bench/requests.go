@@ -82,8 +82,11 @@ func readJobs(folder string) (jobs [][2][]float64, err error) {
 		var job [2][]float64
 		for i, column := range settings.Resources {
 			samples, err := read(path, column)
-			if job[i] = valuesOf(samples); err != nil || len(job[i]) != len(job[0]) || len(job[i]) < 6*rowsADay {
-				return nil, fmt.Errorf("%s needs 6 days of cpu and memory in rows of 5 minutes: %w", path, err)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			if job[i] = valuesOf(samples); len(job[i]) != len(job[0]) || len(job[i]) < 6*rowsADay {
+				return nil, fmt.Errorf("%s needs 6 days of cpu and memory in rows of 5 minutes", path)
 			}
 		}
 		jobs = append(jobs, job)
