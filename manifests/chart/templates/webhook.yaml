@@ -1,3 +1,15 @@
+{{- /* One path serves every kind. */}}
+{{- define "tidetable.webhookCall" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: Ignore
+timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+clientConfig:
+  service:
+    namespace: {{ quote .Release.Namespace }}
+    name: {{ include "tidetable.name" (list . "webhook") }}
+    path: /deployments
+{{- end }}
 {{- if .Values.webhook.enabled }}
 {{- $webhook := list . "webhook" }}
 {{- $name := include "tidetable.name" $webhook -}}
@@ -69,15 +81,7 @@ metadata:
   {{- include "tidetable.clusterMetadata" $webhook | nindent 2 }}
 webhooks:
   - name: deployments.tidetable.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Ignore
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-    clientConfig:
-      service:
-        namespace: {{ quote .Release.Namespace }}
-        name: {{ $name }}
-        path: /deployments
+    {{- include "tidetable.webhookCall" . | nindent 4 }}
     rules:
       {{- range include "tidetable.kinds" . | fromYamlArray }}
       {{- if .version }}
@@ -107,15 +111,7 @@ webhooks:
           oldObject != null && has(oldObject.spec.replicas) &&
           (has(object.spec.replicas) ? object.spec.replicas : 1) != oldObject.spec.replicas
   - name: scales.tidetable.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Ignore
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-    clientConfig:
-      service:
-        namespace: {{ quote .Release.Namespace }}
-        name: {{ $name }}
-        path: /deployments
+    {{- include "tidetable.webhookCall" . | nindent 4 }}
     rules:
       {{- range include "tidetable.kinds" . | fromYamlArray }}
       - {apiGroups: [{{ .group }}], apiVersions: ["*"], resources: [{{ .resource }}/scale], operations: [UPDATE], scope: Namespaced}
@@ -131,15 +127,7 @@ webhooks:
           !request.userInfo.username.startsWith('system:') && (!has(oldObject.spec.replicas) || oldObject.spec.replicas == 0)
   {{- if include "tidetable.enabled" (list . "requests") }}
   - name: pods.tidetable.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Ignore
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-    clientConfig:
-      service:
-        namespace: {{ quote .Release.Namespace }}
-        name: {{ $name }}
-        path: /deployments
+    {{- include "tidetable.webhookCall" . | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     matchConditions:
