@@ -154,7 +154,7 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, services], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 # Source: tidetable/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -168,13 +168,13 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
-  - {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [deployments/scale], verbs: [get, update]}
   - {apiGroups: [apps], resources: [deployments/status], verbs: [patch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
-  - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [get, update]}
   - {apiGroups: [apps], resources: [statefulsets/status], verbs: [patch]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
-  - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, update, patch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, update]}
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
@@ -183,7 +183,7 @@ rules:
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 ---
 # Source: tidetable/templates/rbac.yaml
@@ -291,9 +291,9 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get, update]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [apps], resources: [deployments], resourceNames: [tidetable-applier], verbs: [get]}
-  - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [tidetable-applier], verbs: [get, update, patch]}
+  - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [tidetable-applier], verbs: [get, update]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 # Source: tidetable/templates/rbac.yaml

@@ -205,14 +205,14 @@ func TestChartGrantsLeastPrivilege(t *testing.T) {
 				return err
 			}
 
-			scale := right{"applier", "patch", "apps", "deployments", "scale", "web"}
+			scale := right{"applier", "update", "apps", "deployments", "scale", "web"}
 			bed.Eventually(func() error {
 				return check(right{"webhook", "update", "", "secrets", "", bed.WebhookName()}, bed.Namespace, true)
 			})
 			bed.Eventually(func() error { return check(scale, bed.Namespace, true) })
 			bed.Must(check(scale, other, scope == "whole cluster"))
 
-			bed.Must(check(right{"planner", "patch", "apps", "deployments", "scale", "web"}, bed.Namespace, false))
+			bed.Must(check(right{"planner", "update", "apps", "deployments", "scale", "web"}, bed.Namespace, false))
 			bed.Must(check(right{"webhook", "update", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", "", "another"}, "", false))
 			for _, component := range []string{"planner", "applier", "webhook"} {
 				for _, verb := range []string{"create", "update", "patch", "delete"} {

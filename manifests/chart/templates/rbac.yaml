@@ -15,14 +15,14 @@
 - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 {{- end }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, update, delete]}
-- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 
 {{- define "tidetable.rules.applier" -}}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
 {{- range include "tidetable.kinds" . | fromYamlArray }}
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [get, list, watch]}
-- {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get, update, patch]}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}/scale], verbs: [get, update]}
 {{- /* A sleeping workload gets an annotation. Kubernetes' own kinds take one through their status, which cannot change a pod. */}}
 - {apiGroups: [{{ .group }}], resources: [{{ .resource }}{{ if eq .group "apps" }}/status{{ end }}], verbs: [patch]}
 {{- end }}
@@ -42,7 +42,7 @@
 {{- end }}
 {{- /* On OpenShift, giving an orphaned ConfigMap its owner takes the right to delete it. */}}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- end }}
 
@@ -56,9 +56,9 @@
 {{- $name := include "tidetable.name" (list . "applier") -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidetable-applier], verbs: [get, update]}
-- {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $name }}], verbs: [get]}
-- {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, update, patch]}
+- {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, update]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- if include "tidetable.enabled" (list . "placeholders") }}
 - {apiGroups: [""], resources: [podtemplates], resourceNames: [{{ include "tidetable.name" (list . "placeholder") }}], verbs: [get]}
