@@ -20,6 +20,9 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
+// ErrAllLeftOut says that no count would bring usage to any target.
+var ErrAllLeftOut = errors.New("what each pod uses whatever the load nearly fills every target; raise the request or the target")
+
 // A Step is what a plan depends on, but for history.
 type Step struct {
 	Now      time.Time
@@ -37,7 +40,7 @@ type Step struct {
 	Released time.Time
 	// Queued is a backlog's history. Without it, the capacity that a target has stays.
 	Queued backlog.History
-	// Broke is the applier's, and is where a guard with no history starts from.
+	// Broke is the applier's. Where release 0.2 stored it, a guard with no history starts from its Utilization.
 	Broke decide.Break
 	Sleep decide.Sleep
 	// Forecasts may hold those of this time, where one history is planned for in many ways.
@@ -49,9 +52,10 @@ type Series struct {
 	// Target has a name, an amount and a request.
 	Target schedule.Target
 	// Limit is where a pod's CPU is throttled, or zero.
-	Limit   float64
+	Limit float64
+	// History must have been through Possible, as a guard and a backlog are learnt from it too.
 	History load.History
-	// Close is the last hours at a fine step, where History may be too coarse for the load's cycle.
+	// Close is the last hours as they were read at a fine step, where History may be too coarse for the load's cycle.
 	Close *load.History
 	// SeenLive is the fixed part that the applier has found, or zero.
 	SeenLive float64
@@ -70,7 +74,7 @@ type Load struct {
 func (s Step) Next(series []Series) (schedule.Schedule, error) {
 	series = s.Awake(series)
 	for i, one := range series {
-		if series[i].History = one.History.Possible(); one.Close != nil {
+		if one.Close != nil {
 			series[i].Close = new(one.Close.Possible())
 		}
 	}
@@ -106,7 +110,7 @@ func (s Step) From(loads []Load) (schedule.Schedule, error) {
 	in := s.Input(loads)
 	next, err := planner.Plan(in)
 	if len(in.Targets) == 0 {
-		next.Why = "what each pod uses whatever the load nearly fills every target; raise the request or the target"
+		next.Why = ErrAllLeftOut.Error()
 	}
 	if s.Settings.MayIdle {
 		clearIdleSlots(&next)
