@@ -70,7 +70,7 @@ func eventsIn(history []forecast.Sample, windows []calendar.Window) (events []ev
 			if !ok {
 				break
 			}
-			e := event{max(i, firstFrom(history, span.From)), firstFrom(history, span.To), window.Factor}
+			e := event{max(i, forecast.IndexAt(history, span.From)), forecast.IndexAt(history, span.To), window.Factor}
 			if len(events) > own && e.first == events[len(events)-1].end {
 				events[len(events)-1].end = e.end
 			} else if e.first < e.end {
@@ -113,7 +113,7 @@ func (h markedHistory) usual(i int, shifts []time.Duration) (float64, bool) {
 
 // ordinary returns the load at a time, and false in a gap or an event.
 func (h markedHistory) ordinary(t time.Time) (float64, bool) {
-	i := firstFrom(h.samples, t)
+	i := forecast.IndexAt(h.samples, t)
 	if i == len(h.samples) || h.inEvent[i] || h.samples[i].Time.Sub(t) > edgeSpan || math.IsNaN(h.samples[i].Value) {
 		return 0, false
 	}
@@ -143,10 +143,4 @@ func (h markedHistory) meanFrom(from, direction int) float64 {
 		sum, n = sum+h.samples[i].Value, n+1
 	}
 	return sum / n
-}
-
-// firstFrom returns the index of the first sample that is not before a time.
-func firstFrom(history []forecast.Sample, t time.Time) int {
-	i, _ := slices.BinarySearchFunc(history, t, func(s forecast.Sample, t time.Time) int { return s.Time.Compare(t) })
-	return i
 }

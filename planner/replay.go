@@ -45,5 +45,5 @@ func (p pastLoad) follow(counts []int32, amount, capacity float64) replay.Outcom
 
 // untilNow leaves out the samples that a plan could not have seen.
 func (in Input) untilNow(history []forecast.Sample) []forecast.Sample {
-	return history[:firstFrom(history, in.Now.Add(1))]
+	return history[:forecast.IndexAt(history, in.Now.Add(1))]
 }

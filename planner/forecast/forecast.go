@@ -154,7 +154,7 @@ func prepare(history []Sample, opts Options, w *weights) (frame, error) {
 		return frame{}, errors.New("the history is not sorted by time")
 	}
 	if !opts.From.IsZero() {
-		history = history[:indexAt(history, opts.From.Add(1))]
+		history = history[:IndexAt(history, opts.From.Add(1))]
 	}
 	if len(history) < 2 {
 		return frame{}, fmt.Errorf("%w: a forecast takes at least 2 samples", ErrShortHistory)

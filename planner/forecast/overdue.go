@@ -10,7 +10,7 @@ import (
 // none either do not count, so a service that is measured only while it is open is not overdue at night.
 func missingFor(history []Sample, now time.Time) time.Duration {
 	usable := func(s Sample) bool { return math.Abs(s.Value) < maxValue }
-	history = history[:indexAt(history, now.Add(1))]
+	history = history[:IndexAt(history, now.Add(1))]
 	for len(history) > 0 && !usable(history[len(history)-1]) {
 		history = history[:len(history)-1]
 	}
@@ -20,7 +20,7 @@ func missingFor(history []Sample, now time.Time) time.Duration {
 	last := history[len(history)-1].Time
 	overdue, spacing := now.Sub(last), spacingOf(history)
 	for _, lag := range []time.Duration{day, week} {
-		from, to := indexAt(history, last.Add(1-lag)), indexAt(history, now.Add(1-lag))
+		from, to := IndexAt(history, last.Add(1-lag)), IndexAt(history, now.Add(1-lag))
 		if from > 0 && now.Sub(last) < lag {
 			gone := slices.DeleteFunc(slices.Clone(history[from:to]), func(s Sample) bool { return !usable(s) })
 			overdue = min(overdue, time.Duration(len(gone))*spacing)
@@ -31,7 +31,7 @@ func missingFor(history []Sample, now time.Time) time.Duration {
 
 // Overdue returns how long samples have been missing by now, outside the intervals that are ignored.
 func (o Options) Overdue(history []Sample, now time.Time) time.Duration {
-	overdue, known := missingFor(history, now), history[:indexAt(history, now.Add(1))]
+	overdue, known := missingFor(history, now), history[:IndexAt(history, now.Add(1))]
 	if overdue == math.MaxInt64 {
 		return overdue
 	}

@@ -112,7 +112,7 @@ func TestReusedWeightsGiveNearlyAFreshFit(t *testing.T) {
 				t.Errorf("%s: weights are reused %s", name, why)
 			}
 		}
-		if mustFit(t, history[indexAt(history, from.Add(-3*day)):], opts).Reused {
+		if mustFit(t, history[IndexAt(history, from.Add(-3*day)):], opts).Reused {
 			t.Errorf("%s: weights are reused on another history", name)
 		}
 	}

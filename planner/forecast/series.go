@@ -22,13 +22,13 @@ func newSeries(history []Sample, step time.Duration, limit int, ignore []Interva
 	first := max(slotNumber(history[0].Time, step), last-int64(limit)+1)
 	n := int(last - first + 1)
 	s := series{first: first, step: step, mean: make([]float64, n), peak: make([]float64, n)}
-	history = history[indexAt(history, s.time(0)):]
+	history = history[IndexAt(history, s.time(0)):]
 	var ignored []bool
 	if len(ignore) > 0 {
 		ignored = make([]bool, len(history))
 	}
 	for _, interval := range ignore {
-		for i, end := indexAt(history, interval.From), indexAt(history, interval.To); i < end; i++ {
+		for i, end := IndexAt(history, interval.From), IndexAt(history, interval.To); i < end; i++ {
 			ignored[i] = true
 		}
 	}
@@ -60,8 +60,8 @@ func slotNumber(t time.Time, step time.Duration) int64 {
 	return int64(math.Floor(float64(t.Unix()) / step.Seconds()))
 }
 
-// indexAt returns the index of the first sample that is not before t.
-func indexAt(history []Sample, t time.Time) int {
+// IndexAt returns the index of the first sample that is not before t. The samples must be in order of time.
+func IndexAt(history []Sample, t time.Time) int {
 	i, _ := slices.BinarySearchFunc(history, t, func(s Sample, t time.Time) int { return s.Time.Compare(t) })
 	return i
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"sort"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -28,10 +27,7 @@ type accuracy struct {
 }
 
 func between(samples []forecast.Sample, from, to time.Time) []forecast.Sample {
-	index := func(t time.Time) int {
-		return sort.Search(len(samples), func(i int) bool { return !samples[i].Time.Before(t) })
-	}
-	return samples[index(from):index(to)]
+	return samples[forecast.IndexAt(samples, from):forecast.IndexAt(samples, to)]
 }
 
 // slot returns the mean and the peak of a slot's samples, and false if it has none.

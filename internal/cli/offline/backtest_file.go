@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -142,7 +141,7 @@ func (f *backtestFlags) readFile(env term.Env, path string, s settings.Settings)
 	}
 	columns[0].Samples = possible(env, columns[0].Samples)
 	at := func(h historyfile.History, t time.Time) float64 {
-		if i, found := slices.BinarySearchFunc(h.Samples, t, func(s forecast.Sample, t time.Time) int { return s.Time.Compare(t) }); found {
+		if i := forecast.IndexAt(h.Samples, t); i < len(h.Samples) && h.Samples[i].Time.Equal(t) {
 			return h.Samples[i].Value
 		}
 		return math.NaN()

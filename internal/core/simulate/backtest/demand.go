@@ -3,7 +3,6 @@ package backtest
 import (
 	"math"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -14,8 +13,7 @@ const gapIntervals = 3
 
 // known returns the samples from a time on that had been taken by now. All that a planner learns comes through here.
 func (m Measure) known(from, now time.Time) []forecast.Sample {
-	first := sort.Search(len(m.Samples), func(i int) bool { return !m.Samples[i].Time.Before(from) })
-	end := sort.Search(len(m.Samples), func(i int) bool { return m.Samples[i].Time.Add(m.Window).After(now) })
+	first, end := forecast.IndexAt(m.Samples, from), forecast.IndexAt(m.Samples, now.Add(1-m.Window))
 	return slices.Clip(m.Samples[min(first, end):end])
 }
 
