@@ -34,8 +34,12 @@ func TestAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		"sum of rows":     {long, "--combine sum", Options{Combine: Sum}, every(first, step, 4, 6)},
 		"one series":      {matrix(idleSeries, webSeries), `"{pod=web}"`, Options{Columns: []string{"pod=web"}}, cleanSamples},
 		"sum of series":   {matrix(idleSeries, webSeries), "--combine sum", Options{Combine: Sum}, cleanSamples},
-		"offsets":         {timed("0", "300", "600"), "--start", Options{Start: "2026-03-14 14:00", Location: berlin}, cleanSamples},
-		"row numbers":     {"0,1250.5\n1,980\n2,0.25\n", "--time-unit", Options{Start: "2026-03-14T13:00:00Z", TimeUnit: step}, cleanSamples},
+		"nested fields": {
+			`[{"ts":1773493200,"cpu":{"value":1},"memory":{"value":9}},{"ts":1773493500,"cpu":{"value":2},"memory":{"value":9}}]`, "--column",
+			Options{Columns: []string{"cpu"}}, every(first, step, 1, 2),
+		},
+		"offsets":     {timed("0", "300", "600"), "--start", Options{Start: "2026-03-14 14:00", Location: berlin}, cleanSamples},
+		"row numbers": {"0,1250.5\n1,980\n2,0.25\n", "--time-unit", Options{Start: "2026-03-14T13:00:00Z", TimeUnit: step}, cleanSamples},
 		"bytes like times": {
 			"0,1700000000\n300,1900000000\n600,1700004096\n900,1800000000\n", "--start",
 			Options{Start: "2026-03-14T13:00:00Z"}, every(first, step, 1700000000, 1900000000, 1700004096, 1800000000),
@@ -85,6 +89,8 @@ func TestWhatIsAssumedOrLeftOutGetsANote(t *testing.T) {
 	}{
 		"blanks":     {valued("#N/A", "NaN", "3"), "a gap for 2 empty values", 1},
 		"negative":   {valued("1", "-1", "3"), "a gap for 1 negative value", 2},
+		"overflow":   {valued("1", "3.4e38", "3"), "a gap for 1 impossible value", 2},
+		"errors":     {valued("#WERT!", "#¿NOMBRE?", "3"), "a gap for 2 empty values", 1},
 		"overlap":    {clean + "2026-03-14T13:10:00Z,0.75\n", "mean of different rows for 1 time", 3},
 		"titles":     {sameAsClean["titles"], "3 rows above the table", 3},
 		"total":      {sameAsClean["total"], "below the table, from line 6", 3},

@@ -17,39 +17,26 @@ var (
 func isTimeName(name string) bool { return timeName.MatchString(name) }
 
 func (t table) columnsOf(k kind) []int {
-	var columns []int
-	for column, found := range t.kinds {
-		if found == k {
-			columns = append(columns, column)
-		}
-	}
-	return columns
+	return where(t.kinds, func(column int) bool { return t.kinds[column] == k })
 }
 
 // timeColumn prefers dates to numbers, and numbers under a heading such as "time" to those that merely look like times.
 func (r *reading) timeColumn(t table) (int, error) {
-	names := t.names()
 	if r.TimeColumn != "" {
-		return pick(names, r.TimeColumn, "--time-column")
-	}
-	if dates := t.columnsOf(kindDate); len(dates) > 0 {
-		dates = append(dates, slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
-			return !isTimeName(names[column]) || !isUnixTime(t.rows[len(t.rows)/2].cell(column))
-		})...)
-		if len(dates) > 1 {
-			dates[0] = t.finest(dates)
-			r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(dates[0])))
-		}
-		return dates[0], nil
+		return pick(t.names, r.TimeColumn, "--time-column")
 	}
 	numbers := t.columnsOf(kindNumber)
-	if named := slices.IndexFunc(numbers, func(column int) bool { return isTimeName(names[column]) }); named >= 0 {
-		return numbers[named], nil
-	}
-	if len(t.columnsOf(kindClock)) > 0 {
+	named := slices.DeleteFunc(slices.Clone(numbers), func(column int) bool { return !isTimeName(t.names[column]) })
+	switch evident := append(t.columnsOf(kindDate), slices.DeleteFunc(slices.Clone(named), t.holdsNoUnixTime)...); {
+	case len(evident) > 1:
+		column := t.finest(evident)
+		r.note(fmt.Sprintf("took the times from column %s: --time-column selects another", t.label(column)))
+		return column, nil
+	case len(evident)+len(named) > 0:
+		return append(evident, named...)[0], nil
+	case slices.Contains(t.kinds, kindClock):
 		return 0, errors.New("the times have no dates: write each with its date, and a comma between it and the value")
-	}
-	if len(t.timed) == 1 {
+	case len(t.timed) == 1:
 		return t.timed[0], nil
 	}
 	// Offsets come first, or after an index.
@@ -77,30 +64,30 @@ func (t table) finest(columns []int) int {
 
 // valueColumns returns the columns to read, in rising order.
 func (r *reading) valueColumns(t table, timeColumn int) ([]int, error) {
-	names := t.names()
-	if r.Resource != nil {
-		return r.usageColumns(names, t.headings(), func(i int) bool { return i != timeColumn && i < len(t.kinds) && t.kinds[i] == kindNumber })
-	}
-	if len(r.Columns) > 0 {
-		columns, err := pickAll(names, r.Columns)
-		if slices.Contains(columns, timeColumn) {
-			return nil, fmt.Errorf("--column selects %s, which holds the times: select a column of values", t.label(timeColumn))
+	headings := make([]string, len(t.names))
+	for _, column := range t.columnsOf(kindNumber) {
+		if column != timeColumn {
+			headings[column] = t.heading(column)
 		}
+	}
+	if columns, err := r.selected(t.names, headings); slices.Contains(columns, timeColumn) && err == nil {
+		return nil, fmt.Errorf("column %s holds the times: select a column of values", t.label(timeColumn))
+	} else if columns != nil || err != nil {
 		return columns, err
 	}
 	columns := slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
-		return column == timeColumn || isTimeName(names[column]) || len(t.header.cells) > 0 && t.isIndex(column)
+		return column == timeColumn || isTimeName(t.names[column]) || len(t.header.cells) > 0 && t.isIndex(column)
 	})
 	if len(columns) > 1 && columns[0] == 0 && t.isCounter(0) {
 		columns = columns[1:]
 	}
-	if named := slices.IndexFunc(names, valueName.MatchString); named >= 0 && named != timeColumn && (r.Combine == "" || slices.Contains(t.kinds, kindText)) &&
-		!slices.ContainsFunc(names[named+1:], valueName.MatchString) {
+	if named := slices.IndexFunc(t.names, valueName.MatchString); named >= 0 && named != timeColumn && (r.Combine == "" || slices.Contains(t.kinds, kindText)) &&
+		!slices.ContainsFunc(t.names[named+1:], valueName.MatchString) {
 		columns = []int{named}
 	}
 	if len(columns) == 0 {
 		return nil, errors.New("no column beside the times holds numbers: export the values too, or select them with --column")
-	} else if len(columns) == 1 && (len(t.kinds) > 3 || len(t.kinds) == 3 && !t.isIndex(0) && !slices.Contains(t.kinds, kindClock)) {
+	} else if len(columns) == 1 && len(t.kinds) > 2 {
 		r.note(fmt.Sprintf("took the values from column %s: --column selects another", t.label(columns[0])))
 	}
 	return columns, nil

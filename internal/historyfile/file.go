@@ -6,8 +6,6 @@ package historyfile
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidetable/tidetable/planner/forecast"
@@ -59,7 +57,7 @@ type History struct {
 	// Highest and Series are by sample: the highest of the series, and how many had a value.
 	Highest []float64
 	Series  []int32
-	// HasUnit is set where the file names a Resource's unit.
+	// HasUnit, for a Resource, is set where the file names its unit.
 	HasUnit bool
 	// Notes tell a person what was assumed or left out.
 	Notes []string
@@ -105,21 +103,4 @@ func (o Options) check() error {
 		return fmt.Errorf("--time-unit is %s: it must be positive, and goes with --start", o.TimeUnit)
 	}
 	return nil
-}
-
-// quote shows text from a file in a message, shortened and with control characters escaped.
-func quote(text string) string {
-	const longest = 80
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return strconv.Quote(text)
-}
-
-// count returns "1 row" or "2 rows".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -130,6 +130,7 @@ var sameAsClean = map[string]string{
 	"date and time":         "day,hour,load\n" + rewrite("02.01.2006,15:04", "%[2]s,%[3]g"),
 	"a coarser date first":  "hour,time,load\n2026-03-14 12:10,2026-03-14 13:00,1250.5\n2026-03-14 12:10,2026-03-14 13:05,980\n2026-03-14 13:10,2026-03-14 13:10,0.25\n",
 	"a day and a Unix time": "day,ts,load\n2026-03-14,1773493200,1250.5\n2026-03-14,1773493500,980\n2026-03-14,1773493800,0.25\n",
+	"two Unix times":        "date,ts,load\n1773446400,1773493200,1250.5\n1773446400,1773493500,980\n1773446400,1773493800,0.25\n",
 	"date of export":        rewrite(time.DateTime, "2026-04-01,%[2]s,%[3]g"),
 
 	"day first":           stamped("02/01/2006 15:04"),

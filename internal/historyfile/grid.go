@@ -6,9 +6,13 @@ import (
 	"time"
 )
 
+func sortByTime(points []point) {
+	slices.SortStableFunc(points, func(a, b point) int { return a.Time.Compare(b.Time) })
+}
+
 // gapsOf returns the times between distinct points, shortest first. It sorts the points.
 func gapsOf(points []point) (gaps []time.Duration) {
-	slices.SortStableFunc(points, func(a, b point) int { return a.Time.Compare(b.Time) })
+	sortByTime(points)
 	for i := 1; i < len(points); i++ {
 		if gap := points[i].Time.Sub(points[i-1].Time); gap > 0 {
 			gaps = append(gaps, gap)
@@ -58,7 +62,7 @@ func onGrid(all []*series) ([]point, error) {
 			return nil, errTooManyCells
 		}
 	}
-	gapsOf(placed)
+	sortByTime(placed)
 	return placed, nil
 }
 

@@ -1,7 +1,6 @@
 package historyfile
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,14 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/prometheus/common/model"
 )
 
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[\[{\]])`)
-
-// maxDepth is more than any reply has, and bounds how often a byte is parsed.
-const maxDepth = 12
 
 // A jsonReading looks for samples wherever they lie. They are pairs, records, or a list of times beside one of values.
 type jsonReading struct {
@@ -33,15 +27,15 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 	if strings.Count(text, ",") > maxCells {
 		return nil, errTooManyCells
 	}
-	j := jsonReading{r, collection{byName: map[string]*series{}}}
+	j := jsonReading{r, newCollection()}
 	for stream := json.NewDecoder(strings.NewReader(text)); ; {
-		var raw json.RawMessage
-		if err := stream.Decode(&raw); errors.Is(err, io.EOF) {
+		var document node
+		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, fmt.Errorf("the JSON is damaged or cut short (%w): save it again", err)
 		}
-		if err := j.walk(raw, "", scope{unit: unit{factor: 1}}); err != nil {
+		if err := j.walk(document, "", scope{unit: unit{factor: 1}}); err != nil {
 			return nil, err
 		}
 	}
@@ -50,127 +44,115 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 		return nil, errors.New("the JSON holds no series with a range of values: check the query and its time range, " +
 			"and save a reply such as that of Prometheus's query_range, or a table as CSV")
 	}
-	if len(r.Columns) == 0 && r.Resource == nil {
-		return all, nil
+	var headings []string
+	for _, s := range all {
+		headings = append(headings, s.measured())
 	}
-	var chosen []*series
-	picked, err := pickAll(namesOf(all), r.Columns)
-	if r.Resource != nil {
-		var headings []string
-		for _, s := range all {
-			headings = append(headings, s.measured())
-		}
-		picked, err = r.usageColumns(namesOf(all), headings, func(int) bool { return true })
+	columns, err := r.selected(namesOf(all), headings)
+	if columns == nil {
+		return all, err
 	}
-	for _, i := range picked {
-		chosen = append(chosen, all[i])
+	var selected []*series
+	for _, i := range columns {
+		selected = append(selected, all[i])
 	}
-	return chosen, err
+	return selected, err
 }
 
 // walk takes the samples in a value. The key is "" unless the value is a member of an object.
-func (j *jsonReading) walk(raw json.RawMessage, key string, in scope) (err error) {
-	if in.depth++; in.depth > maxDepth {
-		return nil
-	}
-	for _, item := range listOf(raw) {
-		pair := listOf(item)
-		switch {
-		case len(pair) != 2 || isNested(pair[0]):
+func (j *jsonReading) walk(n node, key string, in scope) (err error) {
+	for _, item := range n.list {
+		switch pair := item.list; {
+		case len(pair) != 2 || pair[0].isNested():
 			err = j.walk(item, "", in)
 		case key == "datapoints": // Graphite has the time last.
-			err = j.add(&in, pair[1], pair[0])
+			err = j.add(&in, pair[1], pair[0], "")
 		default:
-			err = j.add(&in, pair[0], pair[1])
+			err = j.add(&in, pair[0], pair[1], "")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	// A member with no list holds no samples. It may be labels, whose names mean nothing here.
-	if o := objectOf(raw); o != nil && (key == "" || bytes.Contains(raw, []byte("["))) {
-		return j.walkObject(o, key == "", in)
+	fields := n.fields()
+	isRecord := key == "" && !slices.ContainsFunc(fields, func(f field) bool { return slices.ContainsFunc(f.list, node.isNested) })
+	switch times := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !j.isTime(f) }); {
+	case isRecord && len(times) > 1:
+		return fmt.Errorf("the records have the times %s and %s: select one with --time-column", quote(times[0].key), quote(times[1].key))
+	case isRecord && len(times) == 1:
+		return j.addRecord(times[0], fields, in)
+	case key == "" || slices.ContainsFunc(fields, func(f field) bool { return f.list != nil }):
+		return j.walkObject(n, in)
 	}
+	// A member with no list holds no samples. It may be labels, whose names mean nothing here.
 	return nil
 }
 
-func (j *jsonReading) walkObject(o object, mayBeRecord bool, in scope) error {
-	if fields, flat := o.leaves(0); mayBeRecord && flat && len(j.timeKeys(fields)) > 0 {
-		return j.addRecord(fields, in)
-	}
-	switch warnings := listOf(o["warnings"]); {
-	case textOf(o["status"]) == "error":
-		return fmt.Errorf("the reply is an error, %s: correct the query and save it again", quote(textOf(o["error"])))
+func (j *jsonReading) walkObject(object node, in scope) error {
+	o := object.members
+	switch warnings := o["warnings"].list; {
+	case o["status"].text == "error":
+		return fmt.Errorf("the reply is an error, %s: correct the query and save it again", quote(o["error"].text))
 	case len(warnings) > 0:
-		j.note("the reply may be incomplete, for it came with the warning " + quote(textOf(warnings[0])))
-	case textOf(o["ispartial"]) == "true" || textOf(o["nexttoken"])+textOf(o["nextpagetoken"]) != "":
+		j.note("the reply may be incomplete, for it came with the warning " + quote(warnings[0].text))
+	case o["ispartial"].text == "true" || o["nexttoken"].text+o["nextpagetoken"].text != "":
 		j.note("the reply is marked as partial")
 	}
-	in, err := in.within(o)
-	if times, values := listOf(o["timestamps"]), listOf(o["values"]); len(times) > 0 {
-		for i := 0; i < min(len(times), len(values)) && err == nil; i++ {
-			err = j.add(&in, times[i], values[i])
-		}
-		return err
+	in, err := in.within(object)
+	for i := range min(len(o["timestamps"].list), len(o["values"].list)) {
+		err = cmp.Or(err, j.add(&in, o["timestamps"].list[i], o["values"].list[i], ""))
 	}
 	for _, key := range slices.Sorted(maps.Keys(o)) {
-		if err == nil {
-			err = j.walk(o[key], key, in)
-		}
+		err = cmp.Or(err, j.walk(o[key], key, in))
 	}
 	return err
 }
 
-// timeKeys leaves out the start of an interval, which for a counter is always the same.
-func (j *jsonReading) timeKeys(fields object) (keys []string) {
-	for key := range fields {
-		if strings.EqualFold(key, j.TimeColumn) || j.TimeColumn == "" && isTimeName(key) && !strings.HasPrefix(key, "start") {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+// isTime passes over the start of an interval, which for a counter is always the same.
+func (j *jsonReading) isTime(f field) bool {
+	return strings.EqualFold(f.key, j.TimeColumn) || j.TimeColumn == "" && isTimeName(f.key) && !strings.HasPrefix(f.key, "start")
 }
 
-// addRecord takes each number of a record for a metric of its own, such as the average or the maximum, and each word for a label.
-func (j *jsonReading) addRecord(fields object, in scope) error {
-	times := j.timeKeys(fields)
-	if len(times) > 1 {
-		return fmt.Errorf("the records have the times %s: select one with --time-column", listed(slices.Sorted(slices.Values(times)), nil))
-	}
-	in, err := in.within(object{"unit": fields["unit"]})
-	var numbers []string
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		switch text := textOf(fields[key]); {
-		case isTimeName(key) || key == times[0] || key == "unit" || isBlank(text):
-		case kindOf(text) == kindNumber:
-			numbers = append(numbers, key)
+// addRecord reads a record as a table's row: each number is a column of values, and each word is a label.
+func (j *jsonReading) addRecord(when field, fields []field, in scope) (err error) {
+	in.labels, in.series = in.labels.Clone(), nil
+	var numbers []field
+	for _, f := range fields {
+		switch {
+		case isTimeName(f.key) || f.path == when.path || isBlank(f.text):
+		case f.key == "unit":
+			err = in.setUnit(f.node)
+		case kindOf(f.text) == kindNumber:
+			numbers = append(numbers, f)
 		default:
-			in.labels[model.LabelName(key)] = model.LabelValue(text)
+			in.setLabel(f.path, f.text)
 		}
 	}
-	for _, key := range numbers {
+	beside := fmt.Sprint(numbers)
+	for _, f := range numbers {
 		own := in
-		own.labels = in.labels.Clone()
-		own.labels[model.MetricNameLabel] = model.LabelValue(strings.TrimSpace(string(in.labels[model.MetricNameLabel]) + " " + key))
-		err = cmp.Or(err, j.add(&own, fields[times[0]], fields[key]))
+		own.title = joined(in.title, f.path)
+		err = cmp.Or(err, j.add(&own, when.node, f.node, beside))
 	}
 	return err
 }
 
-func (j *jsonReading) add(in *scope, rawTime, rawValue json.RawMessage) error {
+// add takes one sample. What stood beside it tells it from a repeat.
+func (j *jsonReading) add(in *scope, when, written node, beside string) error {
 	if in.series == nil {
-		in.series, _ = j.found.named(strings.TrimSpace(in.title + " " + strings.NewReplacer(`"`, "", "{}", "").Replace(in.labels.String())))
+		in.series, _ = j.found.named(joined(in.title, strings.NewReplacer(`"`, "", "{}", "").Replace(in.labels.String())))
 		in.series.heading, in.series.labels, in.series.unit = in.title, in.labels, in.unit
 	}
-	when, text := textOf(rawTime), textOf(rawValue)
-	at, ok := j.instant(when)
-	value, err := strconv.ParseFloat(text, 64)
-	if isBlank(text) {
+	at, ok := j.instant(when.text)
+	value, err := strconv.ParseFloat(written.text, 64)
+	if isBlank(written.text) {
 		value, err = math.NaN(), nil
 	}
 	if !ok || err != nil {
-		return fmt.Errorf("series %s: %s is not a time and a number: save it again", quote(in.series.name), quote(when+","+string(rawValue)))
+		return fmt.Errorf("series %s: %s is not a time and a number: save it again", quote(in.series.name), quote(when.text+","+written.text))
 	}
-	in.series.points = append(in.series.points, point{Time: at.UTC(), Value: value * in.unit.factor})
+	if !j.found.repeats(at, in.series.name, written.text, beside) {
+		in.series.points = append(in.series.points, point{Time: at.UTC(), Value: value * in.unit.factor})
+	}
 	return nil
 }

@@ -2,8 +2,7 @@ package historyfile
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+	"regexp"
 	"sync"
 )
 
@@ -36,16 +35,10 @@ func kindOf(cell string) kind {
 	return kindText
 }
 
-// blanks are the ways in which programs write that they have no value.
-var blanks = []string{
-	"-", "--", "–", "—", "?", `\n`, "na", "n/a", "<na>", "nan", "nat", "nil", "none", "null", "undefined", "no data",
-	"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞",
-	"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
-}
+// noValue matches the ways in which programs write that they have no value, and a spreadsheet's errors in any language.
+var noValue = regexp.MustCompile(`(?i)^(--?|[–—?]|\\n|n/?a|<na>|nan|nat|nil|none|null|undefined|no data|[-+]?(inf|infinity|∞)|#n/?[adv]|#\S+[!?])$`)
 
-func isBlank(cell string) bool {
-	return cell == "" || !isDigit(cell[0]) && slices.Contains(blanks, strings.ToLower(cell))
-}
+func isBlank(cell string) bool { return cell == "" || !isDigit(cell[0]) && noValue.MatchString(cell) }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 

@@ -1,12 +1,9 @@
 package historyfile
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -21,7 +18,7 @@ func (r *reading) readTable(text string) ([]*series, error) {
 	if err != nil {
 		return nil, err
 	}
-	for column, name := range t.names()[:len(t.kinds)] {
+	for column, name := range t.names[:len(t.kinds)] {
 		if t.kinds[column] == kindNumber && labelName.MatchString(name) && len(t.kinds) > 2 && 2*len(t.plainValues(column)) <= len(t.rows) {
 			t.kinds[column] = kindText
 		}
@@ -39,7 +36,7 @@ func (r *reading) readTable(text string) ([]*series, error) {
 	labels := make([]string, len(t.rows))
 	for i, record := range t.rows {
 		for _, column := range labelColumns {
-			labels[i] = strings.TrimSpace(labels[i] + " " + record.cell(column))
+			labels[i] = joined(labels[i], record.cell(column))
 		}
 	}
 	times, err := r.times(t, timeColumn)
@@ -74,35 +71,32 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, labelCol
 	if err != nil {
 		return nil, err
 	}
-	found := collection{byName: map[string]*series{}}
-	type key struct {
-		at    time.Time
-		cells string
+	names, afterIndex := map[int]string{}, 0
+	for _, column := range slices.Concat(labelColumns, columns) {
+		names[column] = joined(t.names[column], t.position(column))
 	}
-	names, headings, seen := t.names(), t.headings(), map[key]bool{}
-	from := map[bool]int{true: 1}[t.isIndex(0)]
+	if t.isIndex(0) {
+		afterIndex = 1
+	}
+	found := newCollection()
 	for i, record := range t.rows {
-		// A row that was exported twice counts once.
-		row := key{times[i], strings.Join(record.cells[from:], "\x00")}
-		if seen[row] {
+		if found.repeats(times[i], record.cells[afterIndex:]...) {
 			continue
 		}
-		seen[row] = true
 		for _, column := range columns {
 			name, cell, value := labels[i], record.cell(column), math.NaN()
-			if name == "" || len(columns) > 1 {
-				name = strings.TrimSpace(name + " " + names[column])
-			}
-			// Columns may have one heading, or none.
-			if slices.Index(names, names[column]) != column || names[column] == "" {
-				name = strings.TrimSpace(fmt.Sprint(name, " column ", column+1))
-			}
 			if isBlank(cell) && len(columns) > 1 {
 				continue
 			}
+			if name == "" || len(columns) > 1 {
+				name = joined(name, names[column])
+			}
 			s, isNew := found.named(name)
 			if isNew {
-				s.heading, s.labels = headings[column], t.labelsOf(record, labelColumns, column)
+				s.heading, s.position, s.labels = t.heading(column), t.position(column), model.Metric{}
+				for _, at := range labelColumns {
+					s.labels[model.LabelName(names[at])] = model.LabelValue(record.cell(at))
+				}
 			}
 			if !isBlank(cell) {
 				if value, err = s.readCell(cell, decimal); err != nil {
@@ -113,16 +107,4 @@ func (r *reading) seriesOf(t table, times []time.Time, labels []string, labelCol
 		}
 	}
 	return found.all, nil
-}
-
-// labelsOf returns a row's labels for one column of values. Columns that share a heading are told apart by position, unless it names a pod.
-func (t table) labelsOf(record row, labelColumns []int, column int) model.Metric {
-	names, labels := t.names(), model.Metric{}
-	for _, at := range labelColumns {
-		labels[model.LabelName(cmp.Or(names[at], fmt.Sprint(at)))] = model.LabelValue(record.cell(at))
-	}
-	if name := names[column]; !podName.MatchString(name) && (slices.Index(names, name) < column || slices.Contains(names[column+1:], name)) {
-		labels["column"] = model.LabelValue(fmt.Sprint(column + 1))
-	}
-	return labels
 }

@@ -1,7 +1,6 @@
 package historyfile
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -11,10 +10,9 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
-)
 
-// Series are combined only if each is a separate part of one load. A total, a limit, a pod beside its containers and
-// a second scrape all break that rule in the same way: nothing in their names sets them apart from some other series.
+	"github.com/tidetable/tidetable/planner/forecast"
+)
 
 var (
 	labelPair      = regexp.MustCompile(`([\w./-]+)="?([^",}]*)"?`)
@@ -22,25 +20,63 @@ var (
 	containerLabel = regexp.MustCompile(`(?i)^(k8s.|kube.|kubernetes.)?container(.?name)?$`)
 	// Beside a pod's name, only these labels divide the load. Without one, all do but those of how it was collected.
 	dividingLabel   = regexp.MustCompile(`(?i)cluster|namespace|^(code|status(_code)?|method|path|route|handler|cpu|mode|interface|device|queue|topic|partition)$`)
-	collectingLabel = regexp.MustCompile(`^(job|metrics_path|prometheus.*|.*_replica_*|le|quantile|query_index)$`)
+	collectingLabel = regexp.MustCompile(`^(__name__|job|metrics_path|prometheus.*|.*_replica_*|le|quantile|query_index)$`)
 
 	nameWord = regexp.MustCompile(`/\S*|[\pL\d][\pL\d._-]*`)
 	anyWord  = regexp.MustCompile(`\p{Lu}?[\p{Ll}\d]+|\p{Lu}+`)
-	podName  = regexp.MustCompile(`[a-z][a-z\d.-]*-[a-z]*\d[a-z\d]*`)
-	kindWord = regexp.MustCompile(`(?i)^(total|sum|all|overall|avg|average|mean|median|min|minimum|max|maximum|peak|p\d\d|limits?|request(s|ed)?|` +
-		`quota|capacity|allocatable|threshold|target|cpu|cores|mem|memory|bytes|rss|latency|duration|rps|qps)$`)
+	// podName ends in an ordinal or holds a hash, which is longer than a version such as "v2".
+	podName     = regexp.MustCompile(`[a-z][a-z\d.-]*-(\d|[a-z]{2,}\d|[a-z]\d[a-z\d])[a-z\d]*`)
+	measureWord = regexp.MustCompile(`(?i)^(total|sum|all|overall|avg|average|mean|median|min|minimum|max|maximum|peak|p\d\d|limits?|request(s|ed)?|` +
+		`quota|capacity|allocatable|threshold|target|cpu|cores|mem|memory|bytes|rss|latency|duration|rps|qps|replicas)$`)
 )
 
-// A part is the share of the load that a series' name claims, and when.
+// checkParts holds the one rule for combining: no series may cover another, unless the user has named each.
+// A total, a limit, a pod beside its containers and a second scrape all do.
+func (r *reading) checkParts(all []*series) error {
+	if len(r.Columns) >= len(all) {
+		return nil
+	}
+	parts := make([]part, len(all))
+	for i, s := range all {
+		parts[i] = partOf(s)
+	}
+	for i, p := range parts {
+		if r.Combine == Sum && p.coversItself() || !p.pod && (isSum(parts, i, -1) || isSum(parts, i, +1)) {
+			return errCovers(p.name)
+		}
+	}
+	slices.SortStableFunc(parts, func(a, b part) int { return a.from.Compare(b.from) })
+	for i, a := range parts {
+		for j := i + 1; j < len(parts) && !parts[j].from.After(a.to); j++ {
+			// The rates of a container and of its restart share a few minutes.
+			b := parts[j]
+			shared, longer := min(a.to.Sub(b.from), b.to.Sub(b.from)), max(a.to.Sub(a.from), b.to.Sub(b.from))
+			if shared >= min(time.Hour, longer/2) && (a.covers(b) || b.covers(a)) {
+				return errCovers(a.name, b.name)
+			}
+		}
+	}
+	return nil
+}
+
+func errCovers(names ...string) error {
+	return fmt.Errorf("the series are not separate parts of one load, as one seems to be a total, a limit, a copy or another measure (see %s): "+
+		"keep only the parts with --series or in the query, or name each with --column", listed(names))
+}
+
+// A part is the share of the load that a series claims.
 type part struct {
-	name string
+	*series
 	// Each word narrows the claim, as "web-0" and then "app" do.
 	words []string
-	// kind holds the words such as "total", "limit" and "memory", which say what is measured and not where.
-	kind string
-	// numbered is set where it has a name such as "web-0", and plain where nothing in it could be a pod's.
-	numbered, plain bool
-	from, to        time.Time
+	// measure is the metric, and the words such as "total" and "memory" that say what is measured and not where.
+	measure string
+	// pod is set where it has a name such as "web-0", and plain where nothing in it could be a pod's.
+	pod, plain bool
+	// steady is set where no value differs from the lowest.
+	steady   bool
+	lowest   float64
+	from, to time.Time
 }
 
 func partOf(s *series) part {
@@ -57,18 +93,24 @@ func partOf(s *series) part {
 	}
 	text, ofPod := withoutPairs(s.heading), labelOf(labels, podLabel) != ""
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if key := string(name); ofPod && (podLabel.MatchString(key) || containerLabel.MatchString(key) || dividingLabel.MatchString(key)) ||
-			!ofPod && !collectingLabel.MatchString(key) && name != model.MetricNameLabel {
+		if key := string(name); podLabel.MatchString(key) || containerLabel.MatchString(key) || dividingLabel.MatchString(key) || !ofPod && !collectingLabel.MatchString(key) {
 			text += " " + string(labels[name])
 		}
 	}
-	kind := anyWord.FindAllString(podName.ReplaceAllString(text, " "), -1)
-	kind = slices.DeleteFunc(kind, func(word string) bool { return !kindWord.MatchString(word) })
-	gapsOf(s.points)
-	return part{
-		name: s.name, words: nameWord.FindAllString(text, -1), kind: strings.ToLower(strings.Join(kind, " ")), from: s.points[0].Time, to: s.points[len(s.points)-1].Time,
-		numbered: podName.MatchString(text), plain: !ofPod && !strings.Contains(text, "-"),
+	measure := slices.DeleteFunc(anyWord.FindAllString(podName.ReplaceAllString(text, " "), -1), func(word string) bool { return !measureWord.MatchString(word) })
+	p := part{
+		series: s, words: nameWord.FindAllString(text, -1), measure: strings.ToLower(fmt.Sprint(labels[model.MetricNameLabel], measure)),
+		pod: podName.MatchString(text), plain: !ofPod && !strings.Contains(text, "-"),
+		steady: true, lowest: s.points[0].Value, from: s.points[0].Time, to: s.points[len(s.points)-1].Time,
 	}
+	for _, point := range s.points {
+		p.steady, p.lowest = p.steady && point.Value == p.lowest, min(p.lowest, point.Value)
+	}
+	// Many pods may share a heading such as "app", but none shares its name.
+	if !p.pod && s.position != "" {
+		p.words = append(p.words, s.position)
+	}
+	return p
 }
 
 func labelOf(labels model.Metric, key *regexp.Regexp) (value string) {
@@ -80,77 +122,41 @@ func labelOf(labels model.Metric, key *regexp.Regexp) (value string) {
 	return value
 }
 
-// includes reports whether p claims what other does. Among pods, a plain word such as "web" or "Gesamt" is no pod's name.
-func (p part) includes(other part, amongPods bool) bool {
+// covers is true where nothing in p's name sets it apart from other, or p is another kind of thing: another measure,
+// a word such as "web" beside a pod, or a level line drawn over a load that moves.
+func (p part) covers(other part) bool {
 	unmatched := p.words
 	for _, word := range other.words {
 		if len(unmatched) > 0 && unmatched[0] == word {
 			unmatched = unmatched[1:]
 		}
 	}
-	return len(unmatched) == 0 || p.kind != other.kind || amongPods && p.plain && other.numbered
+	return len(unmatched) == 0 || p.measure != other.measure || p.plain && other.pod ||
+		!p.pod && p.steady && !other.steady && p.lowest > other.lowest
 }
 
-// checkParts refuses series of which one includes another, unless the user has named each.
-func (r *reading) checkParts(all []*series) error {
-	if len(all) <= max(1, len(r.Columns)) {
-		return nil
+// coversItself is true of a pod that mostly has several values for one time.
+func (p part) coversItself() bool { return p.pod && 3*(len(gapsOf(p.points))+1) < 2*len(p.points) }
+
+// isSum reports whether a part is within 1% of the sum of two or more that follow it in a direction, going round at the end.
+func isSum(parts []part, index, direction int) bool {
+	const probes = 50
+	var rest []point
+	var whole float64
+	for chunk := range slices.Chunk(parts[index].points, 1+len(parts[index].points)/probes) {
+		rest, whole = append(rest, chunk[0]), whole+chunk[0].Value
 	}
-	parts, pods := make([]part, len(all)), 0
-	for i, s := range all {
-		if parts[i] = partOf(s); parts[i].numbered {
-			pods++
-		}
-	}
-	slices.SortStableFunc(parts, func(a, b part) int { return a.from.Compare(b.from) })
-	for i, a := range parts {
-		for j := i + 1; j < len(parts) && !parts[j].from.After(a.to); j++ {
-			// The rates of a container and of its restart share a few minutes.
-			b := parts[j]
-			shared, longer := min(a.to.Sub(b.from), b.to.Sub(b.from)), max(a.to.Sub(a.from), b.to.Sub(b.from))
-			if (shared > time.Hour || shared >= longer/2) && (a.includes(b, pods > 1) || b.includes(a, pods > 1)) {
-				return errNotParts(listed([]string{a.name, b.name}, nil))
+	for n, left := 1, whole; n < len(parts) && left > 0; n++ {
+		other, off := &parts[(index+n*direction+len(parts))%len(parts)], 0.0
+		for i, p := range rest {
+			if !p.Time.Before(other.from) && !p.Time.After(other.to) {
+				value := other.points[forecast.IndexAt(other.points, p.Time)].Value
+				rest[i].Value, left = p.Value-value, left-value
 			}
+			off += math.Abs(rest[i].Value)
 		}
-	}
-	return nil
-}
-
-// checkTotal finds a total whose name does not give it away: as the load changes, the highest series stays half of all.
-func (r *reading) checkTotal(all []*series, h History, sums []float64) error {
-	var changes, halves int
-	for i := 1; i < len(sums); i++ {
-		if h.Highest[i] != h.Highest[i-1] {
-			changes++
-			if h.Series[i] > 2 && math.Abs(sums[i]/h.Highest[i]-2) < 0.01 {
-				halves++
-			}
-		}
-	}
-	if halves < max(10, changes*9/10) || len(all) <= max(1, len(r.Columns)) || !slices.ContainsFunc(all, func(s *series) bool { return !partOf(s).numbered }) {
-		return nil
-	}
-	return errNotParts(listed(namesOf(all), nil))
-}
-
-func errNotParts(names string) error {
-	return fmt.Errorf("the series %s are not separate parts of one load, as one seems to be a total, a limit, a copy or another measure: "+
-		"keep only the parts with --series or in the query, or name each with --column", names)
-}
-
-// differInUnit reports whether series are of different metrics, or name different units.
-func differInUnit(all []*series) bool {
-	var first unit
-	for _, s := range all {
-		own, known := unitOfHeading(s.heading)
-		if s.hasUnit() {
-			own, known = unit{1, s.unit.measures()}, s.unit.measures() != ""
-		}
-		if !known {
-			own = unit{}
-		}
-		if first = cmp.Or(first, own); cmp.Or(own, first) != first || s.labels[model.MetricNameLabel] != all[0].labels[model.MetricNameLabel] {
-			return true
+		if off < whole/100 {
+			return n > 1
 		}
 	}
 	return false

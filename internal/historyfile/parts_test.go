@@ -47,6 +47,12 @@ func TestSeriesThatIncludeOneAnotherAreNeverCombined(t *testing.T) {
 		"a mean":                       wide("north,south,avg_load", 1, 2, 1.5),
 		"a total in another language":  wide("api-0,api-1,Summe,Mittel", 1, 3, 4, 2),
 		"one that only values show":    wide("north,south,shop", 1, 2, 3),
+		"a constant one":               "time,north,south,shop\n" + export("%s,1,2,%s", 5, 0, "3"),
+		"one that comes first":         "time,shop,north,south\n" + export("%s,3,1,%s", 5, 0, "2"),
+		"one beside a mean":            wide("nord,ost,Summe,Mittel", 1, 3, 4, 2),
+		"one among the rows":           "time,region,load\n" + export("%s,%s", 5, 0, "north,1", "shop,7", "south,2", "west,4"),
+		"one beside a single pod":      wide("api-0,Gesamt", 1, 1),
+		"a level line":                 strings.ReplaceAll(wide("north,south,Grenze", 1, 2, 0), ",0\n", ",20\n"),
 		"a total with no name":         labelled("pod=api-0", "pod=api-1", ""),
 		"a row for the total":          "time,pod,cpu\n" + export("%s,%s,1", 5, 0, "a", "b", "ALL"),
 		"a line among pods":            wide("api-0,api-1,HPA goal 70%", 1, 2, 9),
@@ -75,6 +81,14 @@ func TestSeriesThatIncludeOneAnotherAreNeverCombined(t *testing.T) {
 	}
 }
 
+func TestAPodsRowsForOneTimeAreAveragedButNeverAdded(t *testing.T) {
+	twice := "time,pod,cpu\n" + export("%s,api-0,%s", 3, 0, "1", "2")
+	if _, err := Read(strings.NewReader(twice), Options{Combine: Sum}); err == nil || !strings.Contains(err.Error(), "not separate parts") {
+		t.Errorf("got the error %v", err)
+	}
+	checkSamples(t, twice, Options{Combine: Mean}, every(first, time.Minute, 1.5, 1.5, 1.5))
+}
+
 func TestSeparatePartsAddUp(t *testing.T) {
 	azure := func(pod string) string {
 		return `{"metadatavalues":[{"name":{"value":"podName"},"value":"` + pod + `"}],"data":[{"timeStamp":"2026-03-14T13:00:00Z","average":2}]}`
@@ -84,22 +98,27 @@ func TestSeparatePartsAddUp(t *testing.T) {
 		opts Options
 		want float64
 	}{
-		"pods of which one does half": {text: wide("api-0,api-1,api-2", 1, 2, 3), want: 6},
-		"services":                    {text: wide("api,api-gateway,worker", 1, 2, 4), want: 7},
-		"one measure of each":         {text: wide("eu requests total,us requests total", 1, 2), want: 3},
-		"pods named like a summary":   {text: wide("request-router-7d4f9-x2x4z,api-0,agent-xkqzv", 1, 2, 4), want: 7},
-		"a pod with a plain name":     {text: labelled("pod=api-0", "pod=api-1", "pod=nginx"), want: 3},
-		"addresses":                   {text: wide("10.0.1.2:80,10.0.2.1:80", 1, 2), want: 3},
-		"columns with one heading":    {text: wide("app,app", 1, 2), want: 3},
-		"columns with none":           {text: "1773493200,4,5\n1773493500,4,5\n", want: 9},
-		"containers":                  {text: labelled("pod=a container=app image=max", "pod=a container=proxy", "pod=b container=app zone=z"), want: 3},
-		"a pod's status codes":        {text: labelled("pod=a code=200", "pod=a code=500"), want: 2},
-		"paths":                       {text: labelled("path=/", "path=/api", "path=/api/users"), want: 3},
-		"one pod in each cluster":     {text: labelled("cluster=eu pod=db-0", "cluster=us pod=db-0"), want: 2},
-		"a restart":                   {text: matrix(during("pod=a id=1", 0, 30*time.Minute), during("pod=a id=2", 26*time.Minute, time.Hour)), want: 1},
-		"Azure's dimensions":          {text: `{"value":[{"timeseries":[` + azure("a") + "," + azure("b") + `]}]}`, want: 4},
-		"the parts, by --series":      {text: labelled("pod=a", "pod=a container=app", "pod=a container=proxy"), opts: Options{Series: "container="}, want: 2},
-		"any that are named":          {text: wide("max,moritz,Total", 1, 2, 3), opts: Options{Columns: []string{"max", "moritz"}}, want: 3},
+		"pods of which one does half":   {text: wide("api-0,api-1,api-2", 1, 2, 3), want: 6},
+		"services":                      {text: wide("api,api-gateway,worker", 1, 2, 4), want: 7},
+		"a service with a version":      {text: wide("cart,search,pay-v2", 1, 2, 4), want: 7},
+		"a small steady job":            {text: strings.ReplaceAll(wide("web,cron", 1, 0), ",0\n", ",0.5\n"), want: 1.5},
+		"a field for each pod":          {text: `[{"ts":1773493200,"api-0":1,"api-1":2}]`, want: 3},
+		"replies that overlap":          {text: labelled("pod=a", "pod=b") + labelled("pod=a", "pod=b"), want: 2},
+		"records that differ elsewhere": {text: `[{"ts":1773493200,"port":80,"load":1},{"ts":1773493200,"port":81,"load":1}]`, opts: Options{Columns: []string{"load"}}, want: 2},
+		"one measure of each":           {text: wide("eu requests total,us requests total", 1, 2), want: 3},
+		"pods named like a summary":     {text: wide("request-router-7d4f9-x2x4z,api-0,agent-xkqzv", 1, 2, 4), want: 7},
+		"a pod with a plain name":       {text: labelled("pod=api-0", "pod=api-1", "pod=nginx"), want: 3},
+		"addresses":                     {text: wide("10.0.1.2:80,10.0.2.1:80", 1, 2), want: 3},
+		"columns with one heading":      {text: wide("app,app", 1, 2), want: 3},
+		"columns with none":             {text: "1773493200,4,5\n1773493500,4,5\n", want: 9},
+		"containers":                    {text: labelled("pod=a container=app image=max", "pod=a container=proxy", "pod=b container=app zone=z"), want: 3},
+		"a pod's status codes":          {text: labelled("pod=a code=200", "pod=a code=500"), want: 2},
+		"paths":                         {text: labelled("path=/", "path=/api", "path=/api/users"), want: 3},
+		"one pod in each cluster":       {text: labelled("cluster=eu pod=db-0", "cluster=us pod=db-0"), want: 2},
+		"a restart":                     {text: matrix(during("pod=a id=1", 0, 30*time.Minute), during("pod=a id=2", 26*time.Minute, time.Hour)), want: 1},
+		"Azure's dimensions":            {text: `{"value":[{"timeseries":[` + azure("a") + "," + azure("b") + `]}]}`, want: 4},
+		"the parts, by --series":        {text: labelled("pod=a", "pod=a container=app", "pod=a container=proxy"), opts: Options{Series: "container="}, want: 2},
+		"any that are named":            {text: wide("max,moritz,Total", 1, 2, 3), opts: Options{Columns: []string{"max", "moritz"}}, want: 3},
 	} {
 		c.opts.Combine = Sum
 		if got, err := Read(strings.NewReader(c.text), c.opts); err != nil || got.Samples[0].Value != c.want {

@@ -42,7 +42,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"unquoted comma":         {text: "time,value\n1773493200,12,5\n1773493500,13,1\n", want: "line 2 has 3 cells"},
 		"open quote":             {text: "time,value,note\n1773493200,1,\n1773493500,2,\"slow\n1773493800,3,\n", want: "line 3: a quotation mark"},
 		"negative":               {text: valued("-1", "−2", "3"), want: "negative"},
-		"huge":                   {text: valued("1", "1e300", "3"), want: "too large"},
+		"huge":                   {text: valued("1e300", "1e300", "3"), want: "too large"},
 		"unknown column":         {text: clean, opts: Options{Columns: []string{"cpu"}}, want: `1 "timestamp", 2 "value"`},
 		"time as value":          {text: clean, opts: Options{Columns: []string{"1"}}, want: "holds the times"},
 		"needless start":         {text: clean, opts: Options{Start: "2026-01-01"}, want: "leave it out"},

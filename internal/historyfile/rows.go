@@ -109,6 +109,4 @@ func (r row) readable() (n int) {
 	return n
 }
 
-func (r row) hasFigures() bool {
-	return slices.ContainsFunc(r.cells, func(cell string) bool { return kindOf(cell).readable() })
-}
+func (r row) hasFigures() bool { return r.readable() > 0 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -22,6 +24,8 @@ type series struct {
 	// heading is its column's, or its title in JSON. labels are its rows', and in JSON include its metric's name.
 	heading string
 	labels  model.Metric
+	// position is set, as "column 3", where the heading is empty or is also another column's.
+	position string
 	// unit is that of its values as they were written, and zero until one is not 0. The points are in its base.
 	unit unit
 }
@@ -30,6 +34,19 @@ type series struct {
 type collection struct {
 	all    []*series
 	byName map[string]*series
+	seen   map[string]bool
+}
+
+func newCollection() collection {
+	return collection{byName: map[string]*series{}, seen: map[string]bool{}}
+}
+
+// repeats is true of a row or a sample that was exported before, and so counts once.
+func (c *collection) repeats(at time.Time, cells ...string) bool {
+	key := strconv.FormatInt(at.UnixNano(), 10) + "\x00" + strings.Join(cells, "\x00")
+	before := c.seen[key]
+	c.seen[key] = true
+	return before
 }
 
 // named returns the series of a name, and whether it is new.
@@ -42,6 +59,11 @@ func (c *collection) named(name string) (*series, bool) {
 	return s, !known
 }
 
+// joined makes a name of those pieces that are not empty.
+func joined(pieces ...string) string {
+	return strings.Join(slices.DeleteFunc(pieces, func(piece string) bool { return piece == "" }), " ")
+}
+
 func namesOf(all []*series) (names []string) {
 	for _, s := range all {
 		names = append(names, s.name)
@@ -51,19 +73,26 @@ func namesOf(all []*series) (names []string) {
 
 // measured returns the words that say what a series measures.
 func (s *series) measured() string {
-	return cmp.Or(strings.TrimSpace(s.heading+" "+string(s.labels[model.MetricNameLabel])), s.name)
+	return cmp.Or(joined(s.heading, string(s.labels[model.MetricNameLabel])), s.name)
 }
 
 // hasUnit is true where the values have a base or a prefix of their own.
 func (s *series) hasUnit() bool { return s.unit != unit{} && s.unit != unit{factor: 1} }
 
+// unitUnder returns the unit of the points: the values' own, whose prefixes are multiplied out already, or else the heading's.
+func (s *series) unitUnder(heading string) (u unit, known bool) {
+	if s.hasUnit() {
+		return unit{1, s.unit.measures()}, s.unit.measures() != ""
+	}
+	return unitOfHeading(heading)
+}
+
 // readCell returns a value in its unit's base. Grafana changes the prefix from one row to the next, but the base must stay.
 // An error continues a sentence that begins with the cell.
 func (s *series) readCell(cell string, decimal byte) (float64, error) {
-	if decimal == '.' && s.unit.factor > 0 && s.unit.base == "" {
-		if value, err := strconv.ParseFloat(cell, 64); err == nil {
-			return value, nil
-		}
+	// Most cells are plain, and the full grammar is slow.
+	if value, err := strconv.ParseFloat(cell, 64); err == nil && decimal == '.' && s.unit.factor > 0 && s.unit.base == "" {
+		return value, nil
 	}
 	digits, suffix := cutUnit(cell)
 	value, ok := parseDigits(digits, decimal)

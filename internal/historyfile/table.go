@@ -16,6 +16,8 @@ type table struct {
 	units row
 	rows  []row
 	kinds []kind
+	// names has one for each column, which may be "".
+	names []string
 	// timed are the columns that evidently hold times. Offsets are not evident.
 	timed []int
 }
@@ -60,6 +62,11 @@ func (r *reading) findTable(text string) (table, error) {
 		return t, errNoData(nil)
 	}
 	t.kinds = columnKinds(t.rows)
+	t.names = make([]string, max(len(t.kinds), len(t.header.cells)))
+	// Spaces between cells also cut headings and timestamps apart, and then the two do not line up.
+	if t.separator != ' ' || len(t.header.cells) == len(t.kinds) {
+		copy(t.names, t.header.cells)
+	}
 	return t, t.checkWidths()
 }
 
@@ -88,9 +95,12 @@ func (t table) timedColumns() []int {
 		return dates
 	}
 	return slices.DeleteFunc(t.columnsOf(kindNumber), func(column int) bool {
-		return !isUnixTime(t.rows[len(t.rows)/2].cell(column)) ||
-			!isEvenlySpaced(slices.DeleteFunc(t.plainValues(column), func(n float64) bool { return unixUnit(n) == 0 }))
+		return t.holdsNoUnixTime(column) || !isEvenlySpaced(slices.DeleteFunc(t.plainValues(column), func(n float64) bool { return unixUnit(n) == 0 }))
 	})
+}
+
+func (t table) holdsNoUnixTime(column int) bool {
+	return !isUnixTime(t.rows[len(t.rows)/2].cell(column))
 }
 
 func (t table) hasTime(r row) bool {
@@ -158,29 +168,24 @@ func (t table) checkWidths() error {
 	return nil
 }
 
-// names returns each column's heading, or "".
-func (t table) names() []string {
-	names := make([]string, max(len(t.kinds), len(t.header.cells)))
-	// Spaces between cells also cut headings and timestamps apart, and then the two do not line up.
-	if t.separator != ' ' || len(t.header.cells) == len(t.kinds) {
-		copy(names, t.header.cells)
+// heading returns a column's name, with the unit below it.
+func (t table) heading(column int) string {
+	if unit := strings.Trim(t.units.cell(column), "()[]-=: "); unit != "" {
+		return t.names[column] + " (" + unit + ")"
 	}
-	return names
+	return t.names[column]
 }
 
-// headings returns the names, each with the unit below it.
-func (t table) headings() []string {
-	headings := t.names()
-	for i := range headings {
-		if unit := strings.Trim(t.units.cell(i), "()[]-=: "); unit != "" {
-			headings[i] += " (" + unit + ")"
-		}
+// position tells apart the columns that share a name, or have none.
+func (t table) position(column int) string {
+	if name := t.names[column]; name == "" || slices.Index(t.names, name) < column || slices.Contains(t.names[column+1:], name) {
+		return fmt.Sprint("column ", column+1)
 	}
-	return headings
+	return ""
 }
 
 func (t table) label(column int) string {
-	if name := t.names()[column]; name != "" {
+	if name := t.names[column]; name != "" {
 		return fmt.Sprint(column+1, " ", quote(name))
 	}
 	return fmt.Sprint(column + 1)

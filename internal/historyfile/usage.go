@@ -28,47 +28,36 @@ func newResource(name, unit, is, isNot, best string) *Resource {
 var (
 	CPU      = newResource("cpu", "cores", `cpu|cores`, "", `^cpu\W*([(\[].*)?$`)
 	Memory   = newResource("memory", "bytes", `(^|[^a-z])(mem|ram([^a-z]|$)|rss)|memory|working.?set`, `|cache|total`, `^memory\W*([(\[].*)?$|working.?set`)
-	Resident = newResource("rss", "bytes", `rss`, "", `$^`)
-	Cache    = newResource("cache", "bytes", `(mem|page).*cache`, "", `$^`)
+	Resident = newResource("rss", "bytes", `rss`, "", "")
+	Cache    = newResource("cache", "bytes", `(mem|page).*cache`, "", "")
 )
 
 // ErrNoUsage marks a file that has no column of a Resource.
 var ErrNoUsage = errors.New("no column holds the usage")
 
 // usageColumns returns the positions of the headings that hold the Resource. They are several only where each is a pod's.
-func (r *reading) usageColumns(names, headings []string, numeric func(int) bool) ([]int, error) {
-	flag, positions := "--"+r.Resource.name+"-column", func(match func(string, string) bool) (found []int) {
-		for i := range headings {
-			if numeric(i) && match(names[i], headings[i]) {
-				found = append(found, i)
-			}
-		}
-		return found
-	}
+func (r *reading) usageColumns(names, headings []string) ([]int, error) {
+	res, flag := r.Resource, "--"+r.Resource.name+"-column"
 	if len(r.Columns) > 0 {
 		one, err := pick(names, r.Columns[0], flag)
-		each := positions(func(name, _ string) bool {
-			return strings.Contains(strings.ToLower(name), strings.ToLower(r.Columns[0]))
-		})
+		each := where(names, func(i int) bool { return headings[i] != "" && containsFold(names[i], r.Columns[0]) })
 		if err != nil && r.Combine != "" && len(each) > 0 {
 			return each, nil
 		}
 		return []int{one}, err
 	}
-	is := func(_, heading string) bool {
-		return r.Resource.is.MatchString(heading) && !r.Resource.isNot.MatchString(heading)
-	}
-	found := positions(func(name, heading string) bool { return is(name, heading) && r.Resource.best.MatchString(heading) })
+	is := func(i int) bool { return res.is.MatchString(headings[i]) && !res.isNot.MatchString(headings[i]) }
+	found := where(names, func(i int) bool { return is(i) && res.best.MatchString(headings[i]) })
 	if len(found) == 0 {
-		found = positions(is)
+		found = where(names, is)
 	}
 	switch {
 	case len(found) == 0:
 		return nil, ErrNoUsage
 	case slices.ContainsFunc(found, func(i int) bool { return headings[i] != headings[found[0]] }):
-		return nil, fmt.Errorf("%s could each be the usage of %s: select one with %s", listed(names, found), r.Resource.name, flag)
-	case !strings.EqualFold(headings[found[0]], r.Resource.name):
-		r.note(fmt.Sprintf("took %s from %s: %s selects another", r.Resource.name, quote(headings[found[0]]), flag))
+		return nil, fmt.Errorf("%s could each be the usage of %s: select one with %s", numbered(names, found), res.name, flag)
+	case !strings.EqualFold(headings[found[0]], res.name):
+		r.note(fmt.Sprintf("took %s from %s: %s selects another", res.name, quote(headings[found[0]]), flag))
 	}
 	return found, nil
 }
@@ -83,35 +72,32 @@ func (r *reading) ofOneContainer(all []*series) ([]*series, error) {
 	containers = slices.Compact(containers)
 	switch {
 	case r.Container == "" && len(containers) > 1:
-		return nil, fmt.Errorf("the file holds the containers %s: select one with --set container=NAME", listed(containers, nil))
+		return nil, fmt.Errorf("the file holds the containers %s: select one with --set container=NAME", listed(containers))
 	case r.Container == "":
 		return all, nil
 	case containers[len(containers)-1] == "":
 		return nil, errors.New("--set container has no use, as the file has no column named container: remove it, or select rows with --series")
 	case !slices.Contains(containers, r.Container):
-		return nil, fmt.Errorf("the file has no container %s: select one of %s", quote(r.Container), listed(containers, nil))
+		return nil, fmt.Errorf("the file has no container %s: select one of %s", quote(r.Container), listed(containers))
 	}
 	return slices.DeleteFunc(all, func(s *series) bool { return labelOf(s.labels, containerLabel) != r.Container }), nil
 }
 
 // convert puts a series in the Resource's unit, and reports whether the file named one.
-func (r *reading) convert(s *series) (named bool, err error) {
+func (res *Resource) convert(s *series) (named bool, err error) {
 	heading := s.measured()
-	u, _ := unitOfHeading(heading)
-	if s.hasUnit() {
-		// The values' own prefixes are multiplied out already.
-		u = unit{1, cmp.Or(s.unit.measures(), r.Resource.base)}
-	}
+	u, _ := s.unitUnder(heading)
 	switch {
 	case u.base == "%":
-		return false, fmt.Errorf("%s is a share, and the file does not say of what: export %s in %s", quote(heading), r.Resource.name, r.Resource.unit)
-	case u.factor > 0 && u.measures() != r.Resource.base:
-		return false, fmt.Errorf("%s is in no unit of %s that is known: export it in %s", quote(heading), r.Resource.name, r.Resource.unit)
-	case u.factor == 0 && r.Resource == CPU && isCounter(s.points):
+		return false, fmt.Errorf("%s is a share, and the file does not say of what: export %s in %s", quote(heading), res.name, res.unit)
+	case u.measures() != res.base && u != unit{} && u != unit{factor: 1}:
+		return false, fmt.Errorf("%s is in no unit of %s that is known: export it in %s", quote(heading), res.name, res.unit)
+	case u.factor == 0 && res == CPU && isCounter(s.points):
 		return false, fmt.Errorf("%s is a counter, as it falls only when it restarts: export its rate(), or name its unit as in \"cpu (cores)\"", quote(heading))
 	}
 	for i := range s.points {
 		s.points[i].Value *= cmp.Or(u.factor, 1)
 	}
+	s.unit = unit{1, res.base}
 	return u.factor > 0, nil
 }
