@@ -126,10 +126,3 @@ func TestAServiceThatIsMeasuredOnlyWhileOpenIsTrustedAtNight(t *testing.T) {
 		t.Error(s.Why)
 	}
 }
-
-func BenchmarkPlanAuto(b *testing.B) {
-	in := automatic(Input{Now: monday, TimeToStart: 3 * time.Minute, Targets: []Target{cpu(sine(day, 2, 20).sampled(monday, 28*day, time.Minute, 0.2))}}, 0.999)
-	for b.Loop() {
-		mustPlan(b, in)
-	}
-}

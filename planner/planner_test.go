@@ -135,14 +135,24 @@ func TestBadInputIsNamed(t *testing.T) {
 	}
 }
 
+// BenchmarkPlan times a plan that learns its weights, as one in six hours does, and one that reuses them.
 func BenchmarkPlan(b *testing.B) {
-	for _, spacing := range []time.Duration{5 * time.Minute, time.Minute} {
-		b.Run("28d every "+spacing.String(), func(b *testing.B) {
-			in := Input{Now: monday, TimeToStart: 3 * time.Minute, Targets: []Target{cpu(sine(day, 2, 20).sampled(monday, 28*day, spacing, 0.2))}}
+	history := sine(day, 2, 20).sampled(monday, 28*day, time.Minute, 0.2)
+	fixed := Input{Now: monday, TimeToStart: 3 * time.Minute, Targets: []Target{cpu(history)}}
+	auto := automatic(Input{Now: monday, TimeToStart: 3 * time.Minute, Targets: []Target{cpu(history)}}, 0.999)
+	for _, c := range []struct {
+		name string
+		in   Input
+	}{{"fixed", fixed}, {"auto", auto}} {
+		measure := func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				mustPlan(b, in)
+				mustPlan(b, c.in)
 			}
-		})
+		}
+		b.Run(c.name+"/learning", measure)
+		c.in.Previous = new(mustPlan(b, c.in))
+		c.in.Targets[0].Weights = c.in.Previous.Targets[0].Weights
+		b.Run(c.name+"/reusing", measure)
 	}
 }

@@ -113,7 +113,7 @@ func (t *task) histories() []plan.Series {
 	for i, target := range t.targets() {
 		series[i] = plan.Series{Target: target, Limit: t.measures[i].Limit, History: t.past.Counted(i), SeenLive: t.seenLive[target.Name]}
 		if t.close != nil {
-			series[i].Close = &t.close.Series[i].History
+			series[i].Close = new(t.close.Series[i].History.Possible())
 		}
 	}
 	return series

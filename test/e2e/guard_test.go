@@ -18,14 +18,12 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 	steadyLoads.join(t)
 	w := ward{realcluster.Connect(t), t}
 	const (
-		series    = `{namespace="${namespace}"\,pod=~"${pods}"\}[30s]))`
 		objective = 250 * time.Millisecond
 		slowFor   = 3 * time.Minute
 		// The load is 245m, for which an HPA at 70% of 100m runs so many pods.
 		hpaReplicas = 4
 	)
-	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s",
-		`queries.latency=sum(rate(work_seconds_sum`+series+`/sum(rate(work_seconds_count`+series)
+	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", realcluster.LatencyQuery)
 	slowFrom := time.Now().Add(13 * time.Minute)
 	// A lock keeps a pod of the first to 10 requests a second, which is half of its request.
 	services := []struct {
@@ -40,8 +38,8 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 		app := realcluster.Server(s.name, 5*time.Millisecond, "100m", "500m")
 		app.Args = append(app.Args, fmt.Sprint("-hold=", s.hold), fmt.Sprint("-slow-from=", slowFrom.Unix()), fmt.Sprint("-slow-for=", slowFor))
 		w.Deploy(app)
-		w.patch(s.name, fmt.Sprintf(`{"replicas":%d,"template":{"metadata":{"annotations":{"prometheus.io/scrape":"true","prometheus.io/port":"8080"}}}}`, s.replicas))
-		w.Kubectl("rollout", "status", "deployment/"+s.name, "--timeout=3m")
+		w.Kubectl("scale", "deployment/"+s.name, fmt.Sprint("--replicas=", s.replicas))
+		w.Scrape(s.name)
 		s.load, s.watch = w.StartLoad(s.name, steady(49), 35*time.Minute), w.Watch(s.name, load.Wave{})
 	}
 	// Each has some minutes of history before it opts in.

@@ -42,9 +42,12 @@ func TestExperiment(t *testing.T) {
 
 func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 	c.Deploy(realcluster.Server("web", 11*time.Millisecond, fmt.Sprint(podRequest), "250m"))
+	if a.guard != "" {
+		c.Scrape("web")
+	}
 	c.Kubectl("scale", "deployment/web", fmt.Sprint("--replicas=", fixedPods))
 	if a.tidetable {
-		c.Install("trainEvaluatePeriod=1m")
+		c.Install("trainEvaluatePeriod=1m", realcluster.LatencyQuery)
 	}
 	// The load starts in a trough, which gives an HPA the time to settle before the first rise.
 	wave := load.Wave{Shape: a.shape, Low: trough, High: peak, Period: period, Origin: time.Now().Add(-period / 2).Unix()}
@@ -52,6 +55,9 @@ func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 	c.Await("the pods", 2*time.Minute, func() bool { return web.Now().Ready == fixedPods })
 	if a.targets != "" {
 		c.Kubectl("annotate", "deployment/web", "tidetable.io/targets="+a.targets)
+	}
+	if a.guard != "" {
+		c.Kubectl("annotate", "deployment/web", "tidetable.io/guard="+a.guard)
 	}
 	if a.tidetable {
 		c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/scale-down-delay=0s")

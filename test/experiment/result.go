@@ -31,8 +31,8 @@ type policy struct {
 	name, title string
 	hpaTarget   int
 	tidetable   bool
-	// targets is the setting, where it is not the default.
-	targets string
+	// targets and guard are the settings, where they are not the default.
+	targets, guard string
 	// stepped policies also meet an unforeseen step.
 	stepped bool
 }
@@ -44,6 +44,7 @@ var (
 		{name: "hpa70", title: "HPA at 70%", hpaTarget: 70, stepped: true},
 		{name: "tidetable", title: "Tidetable", tidetable: true, stepped: true},
 		{name: "auto", title: "Tidetable at cpu=auto", tidetable: true, targets: "cpu=auto"},
+		{name: "guard", title: "Tidetable with a guard of 50 ms", tidetable: true, targets: "cpu=auto", guard: "latency<0.05"},
 	}
 	shapes = []load.Shape{load.Sine, load.Square}
 )

@@ -53,7 +53,7 @@ type Series struct {
 	Target schedule.Target
 	// Limit is where a pod's CPU is throttled, or zero.
 	Limit float64
-	// History must have been through Possible, as a guard and a backlog are learnt from it too.
+	// History and Close must have been through Possible, as a guard, a backlog and the ledger read them too.
 	History load.History
 	// Close is the last hours as they were read at a fine step, where History may be too coarse for the load's cycle.
 	Close *load.History
@@ -73,11 +73,6 @@ type Load struct {
 // Next plans from what the pods used. On an error, the last schedule is the better one.
 func (s Step) Next(series []Series) (schedule.Schedule, error) {
 	series = s.Awake(series)
-	for i, one := range series {
-		if one.Close != nil {
-			series[i].Close = new(one.Close.Possible())
-		}
-	}
 	closely := slices.ContainsFunc(series, func(one Series) bool { return one.Close != nil && HasShortCycle(*one.Close, s.Settings) })
 	var targets []schedule.Target
 	for _, one := range series {

@@ -69,6 +69,18 @@ func (c *Cluster) Deploy(app App) {
 	c.Kubectl("rollout", "status", "deployment/"+app.Name, "--timeout=2m")
 }
 
+// LatencyQuery is the chart value that names a Server's mean latency, once it is scraped.
+const LatencyQuery = `queries.latency=sum(rate(work_seconds_sum` + ownPods + `[30s]))/sum(rate(work_seconds_count` + ownPods + `[30s]))`
+
+const ownPods = `{namespace="${namespace}"\,pod=~"${pods}"\}`
+
+// Scrape annotates an App's pods for Prometheus, and waits for their rollout.
+func (c *Cluster) Scrape(name string) {
+	c.t.Helper()
+	c.Kubectl("patch", "deployment/"+name, "--patch", `{"spec":{"template":{"metadata":{"annotations":{"prometheus.io/scrape":"true","prometheus.io/port":"8080"}}}}}`)
+	c.Kubectl("rollout", "status", "deployment/"+name, "--timeout=3m")
+}
+
 // A Load is a pod that sends requests to a Service beside it.
 type Load struct {
 	cluster *Cluster
