@@ -1,7 +1,6 @@
 package cli
 
 import (
-	stdcmp "cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -58,10 +57,7 @@ func checkGenerated(t *testing.T, path, want string) {
 func TestSettingsReference(t *testing.T) { checkGenerated(t, settingsPage, settings.Reference()) }
 
 func TestReasonsReference(t *testing.T) {
-	checkGenerated(t, reasonsPage, "\n## Reasons\n\nEvery count has one. [How the count is decided](decision.md) gives their order.\n\n"+decide.Reference()+
-		"\n## Problems\n\nEach is a Warning Event, a finding of `doctor`, and while it stands a `reason` of `tidetable_problem`. Its message gives the facts and the fix.\n"+
-		"`ForecastNotTrusted`, `PlanFailed` and `RequestsReverted` happen once, so they are only Events.\n"+
-		"The webhook warns of the two kinds of setting, and it alone of `CountKept`, `SettingsUndone` and `NotReviewed`.\n\n"+problem.Reference())
+	checkGenerated(t, reasonsPage, "\n## Reasons\n\n"+decide.Reference()+"\n## Problems\n\n"+problem.Reference())
 }
 
 func TestTheAlertsWatchTheProblemsThatNameThem(t *testing.T) {
@@ -83,7 +79,7 @@ func TestTheAlertsWatchTheProblemsThatNameThem(t *testing.T) {
 	}
 }
 
-// The page gives a flag that several commands share once, and leaves examples and the parts in the cluster to --help.
+// The page gives a flag that several commands share once, and leaves the long text, examples and the parts in the cluster to --help.
 func TestCommandsReference(t *testing.T) {
 	commands := newRoot(term.Env{Program: term.Plugin}).Commands()
 	uses, shared := map[string]int{}, pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -108,7 +104,7 @@ func TestCommandsReference(t *testing.T) {
 		if names != "" {
 			names = "Also:" + names
 		}
-		parts := []string{cmd.Use, stdcmp.Or(cmd.Long, cmd.Short+"."), strings.TrimRight(own.FlagUsagesWrapped(110), "\n"), wordwrap.WrapString(names, 110)}
+		parts := []string{cmd.Use, cmd.Short + ".", strings.TrimRight(own.FlagUsagesWrapped(110), "\n"), wordwrap.WrapString(names, 110)}
 		fmt.Fprintf(&b, "\n### %s\n\n```text\n%s\n```\n", cmd.Name(), strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 	}
 	checkGenerated(t, commandsPage, fmt.Sprintf("%s\n### Shared flags\n\n```text\n%s```\n", &b, shared.FlagUsagesWrapped(110)))

@@ -49,24 +49,22 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Observe, err = parseChoice(v, "observe", "active"); return }},
 	{KeyDefaultReplicas, "", "the count at opt-in, or the install's default if higher", "The floor while no forecast is trusted.",
 		func(s *Settings, v string) (err error) { s.DefaultReplicas, err = ParseCount(v); return }},
-	{keyMinReplicas, "", "2, or [more under a PodDisruptionBudget](workloads.md#the-default-minimum), but at most the count at opt-in",
+	{keyMinReplicas, "", "[usually 2](workloads.md#the-default-minimum)",
 		"A hard bound, once it is set. Under an HPA, the higher of this and the HPA's own applies. `0` lets it [sleep](sleep.md) while a named query shows no work.",
 		(*Settings).setMinimum},
 	{keyMaxReplicas, "", "the largest of 100, 4 × `default-replicas` and 4 × the count at opt-in",
 		"A hard bound, at most 100,000. Unless it is set and valid, it only stops a rise. Under an HPA, the HPA's own applies.",
 		func(s *Settings, v string) (err error) { s.MaxReplicas, err = ParseCount(v); return }},
-	{keyTargets, "cpu=70%", "", "Up to 5, comma-separated. `cpu` and `memory` take a share of the request or a quantity. " +
-		"`network-in`, `network-out` (bytes a second) and the administrator's named queries take an amount per replica. " +
-		"One may be [`auto`](saving.md): `cpu`, or a named query with a `guard` or a `backlog`. " +
-		"Under an HPA, the default is that HPA's CPU and memory targets.",
+	{keyTargets, "cpu=70%", "", "Up to 5 [targets](#targets), comma-separated. " +
+		"One may be [`auto`](saving.md): `cpu`, or a named query with a `guard` or a `backlog`.",
 		func(s *Settings, v string) (err error) { s.Targets, err = parseTargets(v); return }},
-	{keyServiceLevel, "99.9%", "", "With `auto`: the share of a week's demand that must fit in the Ready pods' requests, meet the `guard`, or start in time, from 90% to 99.999%.",
+	{keyServiceLevel, "99.9%", "", "The share of a week's demand that an `auto` target must serve, from 90% to 99.999%.",
 		func(s *Settings, v string) (err error) { s.ServiceLevel, err = parsePercent(v, 90, 99.999); return }},
-	{keyMaxUtilization, "90%", "", "With `auto`: the highest share of the request, or of a named query's limit, that is ever planned, from 30% to 100%. Unless it is set, 72% of the CPU limit is a cap too, and a `backlog` makes it 100%.",
+	{keyMaxUtilization, "90%", "", "How full an `auto` target may plan a pod, from 30% to 100%. With a `backlog`, the default is 100%.",
 		func(s *Settings, v string) (err error) { s.MaxUtilization, err = parsePercent(v, 30, 100); return }},
-	{keyGuard, "", "none", "The objective, as a named query and its limit: `latency<0.25`. An `auto` target [learns the load at which it breaks](saving.md#keep-a-latency-objective), and `requests: auto` takes back a fall that breaks it.",
+	{keyGuard, "", "none", "An [objective](saving.md#keep-a-latency-objective), as a named query, `<` or `>`, and a limit: `latency<0.25`.",
 		func(s *Settings, v string) (err error) { s.Guard, err = parseGuard(v); return }},
-	{keyBacklog, "", "none", "A named query of [waiting work](queues.md) and how long that may wait: `queue within 1m`. The first named target is then the arriving work, and its amount is what one pod can do.",
+	{keyBacklog, "", "none", "A named query of [waiting work](queues.md) and how long that may wait: `queue within 1m`. The first named target is then the arriving work.",
 		func(s *Settings, v string) (err error) { s.Backlog, err = parseBacklog(v); return }},
 	{"requests", "keep", "", "`auto` [applies the recommended requests](requests.md) to the pods, where the chart allows it.",
 		func(s *Settings, v string) (err error) { s.Resize, err = parseChoice(v, auto, "keep"); return }},
@@ -86,7 +84,7 @@ var table = []key{
 		}},
 	{"scale-down-delay", "5m", "", "Scale down only to the highest need of this window, up to 6h. `auto` picks it from history.",
 		func(s *Settings, v string) (err error) { s.ScaleDownDelay, err = parseDelay(v); return }},
-	{"tolerance", "10%", "", "The dead band on live usage, up to 50%. It never keeps a scheduled count from being reached.",
+	{"tolerance", "10%", "", "How far live usage may stray from its target before the count changes, up to 50%.",
 		func(s *Settings, v string) (err error) { s.Tolerance, err = parsePercent(v, 0, 50); return }},
 	{"scale-up-limit", "4,100%/15s", "", "Pods or percent per period; the larger applies. It binds live usage only.",
 		func(s *Settings, v string) (err error) { s.ScaleUpLimit, err = parseLimit(v); return }},
@@ -101,7 +99,7 @@ var table = []key{
 		func(s *Settings, v string) (err error) { s.Zone, err = calendar.ParseZone(v); return }},
 	{keyPeriod, "", "every run of the CronJob", "How often to replan: a duration or a cron expression.",
 		func(s *Settings, v string) (err error) { s.Period, err = parsePeriod(v, s.Zone); return }},
-	{"confidence", "", "unset", "Trust a forecast only while its validation MAPE is below this, such as `20%`.",
+	{"confidence", "", "unset", "Trust a forecast only while its [MAPE](forecasting.md#models) is below this, such as `20%`.",
 		func(s *Settings, v string) (err error) { s.Confidence, err = parsePercent(v, 0.01, 1000); return }},
 	{"coverage", "95%", "", "The share of slot peaks that the upper bound aims to hold, from 50% to 99.9%.",
 		func(s *Settings, v string) (err error) { s.Coverage, err = parsePercent(v, 50, 99.9); return }},
@@ -120,17 +118,17 @@ var table = []key{
 	{keyStep, "auto", "", "The length of a slot, from 1s to 1h. `auto` follows the shortest cycle. " +
 		"`history` may hold 130,000 steps, and `horizon` under 10,080.",
 		func(s *Settings, v string) (err error) { s.Step, err = parseStep(v); return }},
-	{"model", "auto", "", "Or one model by name. `prophet` is Prophet with its defaults and no correction.",
+	{"model", "auto", "", "One of the [models](forecasting.md#models).",
 		func(s *Settings, v string) (err error) { s.Model, err = parseModel(v); return }},
-	{keyHolidays, "", "none", "A country code, such as `US` or `DE`. Its public holidays are not taken for ordinary days.",
+	{keyHolidays, "", "none", "A [country](#holidays), whose public holidays are not taken for ordinary days.",
 		func(s *Settings, v string) (err error) { s.Holiday, err = calendar.Holidays(v); return }},
-	{keyWindows, "", "none", "Up to 50 known events, such as `weekdays from 08:00 for 10h, at least 12; 2026-11-27, x3; weekends, at most 0`. `windows.NAME` holds more.",
+	{keyWindows, "", "none", "Up to 50 [windows](#windows). `windows.NAME` holds more.",
 		func(s *Settings, v string) error {
 			more, err := calendar.ParseWindows(v, s.Zone, s.Holiday)
 			s.Windows = append(s.Windows, more...)
 			return err
 		}},
-	{keyIgnore, "", "none", "Up to 50 past intervals to leave out of training, such as `2026-03-02 14:00 for 3h`. `ignore.NAME` holds more.",
+	{keyIgnore, "", "none", "Up to 50 past [intervals](#dates-and-times) to leave out of training. `ignore.NAME` holds more.",
 		func(s *Settings, v string) error {
 			more, err := calendar.ParseIntervals(v, s.Zone)
 			s.Ignore = append(s.Ignore, more...)
