@@ -39,7 +39,8 @@ func try(sc Scenario) trial {
 	return t
 }
 
-// checks hold Tidetable to the rules in docs/faults.md. They judge by the truth, and every story gets all of them.
+// checks hold Tidetable to an HPA's service and cost, but for the differences in docs/how-it-works.md, and to its own rules.
+// They judge by the truth, and every story gets all of them.
 var checks = map[string]func(trial) error{
 	"falls": trial.everyFallIsSafe, "service": trial.servesAsAnHPADoes, "cost": trial.costsAsAnHPADoes, "controls": trial.obeysControls,
 	"sleep": trial.sleepsOnlyWhenItMay, "sizes": trial.resizesSafely, "owed": trial.leavesNothingOwed, "writes": trial.comesToRest,
