@@ -28,7 +28,7 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 	if len(workloads) == 0 {
 		return cmp.Or(listErr, errNoWorkload)
 	}
-	reader := scenarioReader{kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now(), rules: &workload.SizeRules{}, named: len(names) > 0}
+	reader := scenarioReader{flags: c.Flags, kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now(), rules: &workload.SizeRules{}, named: len(names) > 0}
 	if reader.config, reader.prometheus, err = connectPrometheus(ctx, c, f.set.pairs); err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (r scenarioReader) propose(ctx context.Context, s *study, prices score.Pric
 		}
 		p.weigh(s.today.Outcome(s.today.Today).Figures, s.pod, prices)
 		if p.isAdvised() {
-			return p.writeOut(s.read.Workload, s.scenario.Settings.Observe)
+			return p.writeOut(s.read.Workload, s.scenario.Settings.Observe, r.flags.InSameCluster)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tidetable/tidetable/internal/cli/kube"
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/history"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
@@ -25,6 +26,7 @@ import (
 
 // A scenarioReader turns workloads into scenarios. Its only request that is no read is a dry run.
 type scenarioReader struct {
+	flags      *kube.Flags
 	kube       client.Client
 	prometheus *prom.Client
 	config     config.Config

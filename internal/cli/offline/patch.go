@@ -92,7 +92,7 @@ func writePatches(env term.Env, patches []patch) error {
 }
 
 // writeOut turns a plan into patches and, where no tool would undo them, into commands.
-func (p *proposal) writeOut(w *workload.Workload, observing bool) (err error) {
+func (p *proposal) writeOut(w *workload.Workload, observing bool, inSameCluster func(command string) string) (err error) {
 	var commands, wayBack []string
 	change := func(to patch, back patchSpec) {
 		command := func(spec patchSpec) string {
@@ -149,7 +149,7 @@ func (p *proposal) writeOut(w *workload.Workload, observing bool) (err error) {
 		p.patches, p.Deployer = append(p.patches, target), cmp.Or(p.Deployer, workload.Deployer(hpa))
 	}
 	for i, one := range p.patches {
-		p.patches[i].comment = "# kubectl patch " + one.target + " --patch-file FILE\n"
+		p.patches[i].comment = "# " + inSameCluster("kubectl patch "+one.target+" --patch-file FILE") + "\n"
 		if p.Deployer != "" {
 			p.patches[i].comment = "# " + p.Deployer + " owns it, so make this change in its source.\n"
 		}
@@ -157,7 +157,9 @@ func (p *proposal) writeOut(w *workload.Workload, observing bool) (err error) {
 	if p.Deployer == "" {
 		// The scaler comes first, and goes last.
 		slices.Reverse(wayBack)
-		p.Commands, p.WayBack = commands, wayBack
+		for i := range commands {
+			p.Commands, p.WayBack = append(p.Commands, inSameCluster(commands[i])), append(p.WayBack, inSameCluster(wayBack[i]))
+		}
 	}
 	return err
 }
