@@ -34,16 +34,16 @@ func (p *prospect) text() string {
 		return append([]string{name, fmt.Sprint(a.Replicas), money.Amount(a.Cores), money.Amount(a.GiB)}, more...)
 	}
 	rows := [][]string{{"Workload", "Peak", "Cores", "GiB", "At", "Reason", "Clipped by"}}
-	var clipped, notes string
+	var clipped, notes []string
 	var estimates int
 	for _, d := range p.Items {
 		var causes []string
 		for _, c := range d.Clipped {
-			causes, clipped = append(causes, c.By), clipped+term.Fill("- ", fmt.Sprintf("%s at %s: %s.", d.Name, p.clock(c.At), c.Text))
+			causes, clipped = append(causes, c.By), append(clipped, fmt.Sprintf("%s at %s: %s.", d.Name, p.clock(c.At), c.Text))
 		}
 		rows = append(rows, row(d.Name, d.amounts, p.clock(d.At), string(d.Reason), strings.Join(causes, ", ")))
 		if d.Note != "" {
-			notes += term.Fill("- ", d.Name+": "+d.Note+".")
+			notes = append(notes, d.Name+": "+d.Note+".")
 		}
 		if d.Estimate {
 			estimates++
@@ -56,10 +56,7 @@ func (p *prospect) text() string {
 			money.Amount(all.Cores), money.Amount(all.GiB), all.Replicas, money.Amount(free.Cores), money.Amount(free.GiB), free.Replicas))
 	}
 	if estimates > 0 {
-		notes += term.Fill("- ", fmt.Sprintf("For %s the day is beyond the schedule, and is forecast from the history of that weekday, with no growth.", term.Counted(estimates, "workload")))
+		notes = append(notes, fmt.Sprintf("For %s the day is beyond the schedule, and is forecast from the history of that weekday, with no growth.", term.Counted(estimates, "workload")))
 	}
-	for _, note := range p.Notes {
-		notes += term.Fill("- ", note)
-	}
-	return term.Fill("", p.headline()) + "\n" + term.Table(rows) + nodes + headed("Clipped:", clipped) + headed("Notes:", notes)
+	return term.Fill("", p.headline()) + "\n" + term.Table(rows) + nodes + term.Listed("Clipped", clipped) + term.Listed("Notes", append(notes, p.Notes...))
 }

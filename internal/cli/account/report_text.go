@@ -129,25 +129,18 @@ func (e *entry) gaps() string {
 }
 
 func (s *statement) text() string {
-	var objectives, advice, gaps string
+	var objectives, advice, gaps []string
 	for _, e := range s.Items {
 		if kept := e.objective(); kept != "" {
-			objectives += term.Fill("- ", e.Name+": "+kept)
+			objectives = append(objectives, e.Name+": "+kept)
 		}
 		if e.Advice != "" {
-			advice += term.Fill("- ", e.Name+": "+e.Advice)
+			advice = append(advice, e.Name+": "+e.Advice)
 		}
 		if missing := e.gaps(); missing != "" {
-			gaps += term.Fill("- ", e.Name+": "+missing)
+			gaps = append(gaps, e.Name+": "+missing)
 		}
 	}
-	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + headed("Objectives:", objectives) + headed("Advice:", advice) +
-		headed("Missing data, which no figure counts:", gaps) + "\n" + term.Fill("", method)
-}
-
-func headed(heading, lines string) string {
-	if lines == "" {
-		return ""
-	}
-	return "\n" + heading + "\n" + lines
+	return term.Fill("", s.headline()) + "\n" + term.Table(s.rows()) + term.Listed("Objectives", objectives) + term.Listed("Advice", advice) +
+		term.Listed("Missing data, which no figure counts", gaps) + "\n" + term.Fill("", method)
 }

@@ -97,11 +97,9 @@ func (c *Cluster) WithFlags(in Install) Install {
 	return in
 }
 
-// InstallConfig returns --config, else the configuration of the install that serves the namespace,
-// else the defaults. configMap is that install's ConfigMap, or nil.
-func (c *Cluster) InstallConfig(ctx context.Context) (cfg config.Config, configMap *corev1.ConfigMap, err error) {
-	in := c.Serving(c.findInstalls(ctx), c.Namespace)
-	return in.Config, in.ConfigMap, ctx.Err()
+// Install returns the one that serves the namespace that was asked for, as Serving does.
+func (c *Cluster) Install(ctx context.Context) Install {
+	return c.Serving(c.findInstalls(ctx), c.Namespace)
 }
 
 // appliers are what the Leases say, by namespace. One that could not be read has no entry.

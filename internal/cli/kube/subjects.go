@@ -113,16 +113,20 @@ func workloadsOf(subjects []*inspect.Subject) (workloads []*workload.Workload) {
 	return workloads
 }
 
-// Subject returns the one workload that is named, if Tidetable has anything to say of it.
-func (in *Inspector) Subject(ctx context.Context, names []string) (*inspect.Subject, error) {
+// InspectOne connects, and reads the one workload that is named, if Tidetable has anything to say of it.
+func (f *Flags) InspectOne(ctx context.Context, env term.Env, names []string) (*Inspector, *inspect.Subject, error) {
+	in, err := f.Inspect(ctx, env)
+	if err != nil {
+		return nil, nil, err
+	}
 	found, err := in.Subjects(ctx, names, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if s := found[0]; s.Record.Object == nil && !s.Managed() {
-		return nil, ErrNotOptedIn(s)
+		return nil, nil, ErrNotOptedIn(s)
 	}
-	return found[0], nil
+	return in, found[0], nil
 }
 
 // ErrNotOptedIn says how to opt a subject in.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,21 +27,18 @@ func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []
 	if len(workloads) == 0 {
 		return cmp.Or(listErr, errNoWorkload)
 	}
-	reader := scenarioReader{flags: c.Flags, kube: c.Client, overrides: f.set.pairs, last: last, now: env.Now(), rules: &workload.SizeRules{}, named: len(names) > 0}
-	if reader.config, reader.prometheus, err = connectPrometheus(ctx, c, f.set.pairs); err != nil {
+	install := c.Install(ctx)
+	reader := scenarioReader{
+		flags: c.Flags, kube: c.Client, config: install.Config, overrides: f.set.pairs, last: last, now: env.Now(), named: len(names) > 0, installed: install.ConfigMap != nil,
+	}
+	if reader.prometheus, err = connectPrometheus(c, install.Config, f.set.pairs); err != nil {
 		return err
 	}
-	_, install, _ := c.InstallConfig(ctx)
-	reader.installed = install != nil
 	if !reader.installed {
 		// A Service that cannot be read is known by its name.
 		_ = reader.config.FindPrometheus(ctx, c.Client, c.Namespace)
 	}
-	for _, namespace := range c.Scope() {
-		if err := reader.rules.Read(ctx, c.Client, namespace); err != nil {
-			term.Warn(env, "LimitRanges and quotas are not all checked: "+err.Error())
-		}
-	}
+	reader.rules = readSizeRules(ctx, env, c)
 	if len(names) != 1 {
 		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, workloads))
 	}
@@ -109,12 +105,10 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 	var failures []string
 	for _, s := range all.studies {
 		if s.Error != "" {
-			failures = append(failures, term.Fill("- ", s.Name+": "+s.Error))
+			failures = append(failures, s.Name+": "+s.Error)
 		}
 	}
-	if len(failures) > 0 {
-		fmt.Fprint(env.Err, "\nSkipped:\n", term.Printable(strings.Join(failures, "")))
-	}
+	fmt.Fprint(env.Err, term.Printable(term.Listed("Skipped", failures)))
 	if len(failures) == len(workloads) {
 		errs = append(errs, errors.New("no workload could be replayed"))
 	}

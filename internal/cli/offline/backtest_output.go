@@ -50,17 +50,7 @@ func (s *study) text() string {
 		}
 		b.WriteString(term.Fill("- ", advice.Text))
 	}
-	return b.String() + listed("Notes", s.Notes)
-}
-
-func listed(heading string, items []string) (text string) {
-	for _, item := range items {
-		text += term.Fill("- ", item)
-	}
-	if text == "" {
-		return ""
-	}
-	return "\n" + heading + ":\n" + text
+	return b.String() + term.Listed("Notes", s.Notes)
 }
 
 func (s *study) priceSentence() string {
@@ -82,13 +72,18 @@ func summary(r *backtest.Result, set settings.Settings) string {
 
 // outcomeHeader has the guard or the backlog in place of the minutes short, since both would not fit a terminal.
 func (s *study) outcomeHeader() []string {
-	service := "Minutes short"
-	if s.Outcomes[0].GuardMet != nil {
-		service = "Guard met"
-	} else if s.Outcomes[0].StartedInTime != nil {
-		service = "In time"
+	return []string{"Policy", "Pod-hours", "Mean pods", "Unserved", cmp.Or(objectiveHeading(s.Outcomes[0].Figures), "Minutes short"), "Scale changes"}
+}
+
+// objectiveHeading is "" where there is no guard and no backlog.
+func objectiveHeading(f backtest.Figures) string {
+	switch {
+	case f.GuardMet != nil:
+		return "Guard met"
+	case f.StartedInTime != nil:
+		return "In time"
 	}
-	return []string{"Policy", "Pod-hours", "Mean pods", "Unserved", service, "Scale changes"}
+	return ""
 }
 
 func (s *study) outcomeRows() (rows [][]string) {

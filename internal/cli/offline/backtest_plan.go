@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,12 +64,7 @@ func (p *proposal) howToCommit() string {
 // rows set today against the plan.
 func (s *study) rows() [][]string {
 	p, today := s.Proposal, s.today.Outcome(s.today.Today).Figures
-	rows := [][]string{{"Scaling", "Core-hours", "GiB-hours", "Mean pods", "Served"}}
-	if today.GuardMet != nil {
-		rows[0][4] = "Guard met"
-	} else if today.StartedInTime != nil {
-		rows[0][4] = "In time"
-	}
+	rows := [][]string{{"Scaling", "Core-hours", "GiB-hours", "Mean pods", cmp.Or(objectiveHeading(today), "Served")}}
 	if p.Rival.Cost != nil {
 		rows[0] = append(rows[0], "Cost")
 	}
@@ -96,11 +92,11 @@ func (s *study) planText() string {
 	switch {
 	case !p.isAdvised():
 	case p.Deployer != "":
-		text += listed("The plan", p.steps()) + "\n" + term.Fill("", p.howToCommit())
+		text += term.Listed("The plan", p.steps()) + "\n" + term.Fill("", p.howToCommit())
 	default:
-		text += listed("The plan", p.steps()) + "\nTo apply it:\n" + strings.Join(p.Commands, "\n") + "\n\nTo go back:\n" + strings.Join(p.WayBack, "\n") + "\n"
+		text += term.Listed("The plan", p.steps()) + "\nTo apply it:\n" + strings.Join(p.Commands, "\n") + "\n\nTo go back:\n" + strings.Join(p.WayBack, "\n") + "\n"
 	}
-	return text + listed("Notes", notes)
+	return text + term.Listed("Notes", notes)
 }
 
 // writePlans prints the patches of those that gain.

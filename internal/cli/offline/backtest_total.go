@@ -119,7 +119,7 @@ func (f fleet) text(program term.Program) string {
 		commands = "\nTo apply the plans that gain:\n" + commands
 	}
 	return fmt.Sprintf("%s\n%s%s%s%s\nFor one in full, with its way back:\n%s backtest KIND/NAME -n NAMESPACE\n",
-		term.Fill("", f.headline()), table, listed("Short today", short), listed("Left out, unless you name them", left), commands, program)
+		term.Fill("", f.headline()), table, term.Listed("Short today", short), term.Listed("Left out, unless you name them", left), commands, program)
 }
 
 func (f fleet) page() report.Page {
@@ -136,5 +136,5 @@ func (f fleet) page() report.Page {
 		section.Heading, section.Paragraphs = s.Name, s.Notes
 		sections = append(sections, section)
 	}
-	return report.Page{Title: fmt.Sprintf("Backtest of %d workloads", len(f.studies)), Sections: append(sections, backtestMethod)}
+	return report.Page{Title: "Backtest of " + term.Counted(len(f.studies), "workload"), Sections: append(sections, backtestMethod)}
 }

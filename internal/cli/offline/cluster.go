@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/cli/kube"
+	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/cluster/config"
 	"github.com/tidetable/tidetable/internal/cluster/prom"
 	"github.com/tidetable/tidetable/internal/cluster/snapshot"
@@ -18,19 +19,25 @@ import (
 var errNoWorkload = errors.New("no workload was found; check -n and -l, or try -A")
 
 // connectPrometheus also refuses a bad --set, before any workload is read.
-func connectPrometheus(ctx context.Context, c *kube.Cluster, overrides []string) (config.Config, *prom.Client, error) {
-	cfg, _, err := c.InstallConfig(ctx)
-	if err != nil {
-		return cfg, nil, err
-	}
+func connectPrometheus(c *kube.Cluster, cfg config.Config, overrides []string) (*prom.Client, error) {
 	if cfg.Prometheus.URL == "" {
-		return cfg, nil, errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
+		return nil, errors.New("no install names a Prometheus; give --prometheus-url, such as http://prometheus-operated.monitoring.svc:9090")
 	}
 	if _, err := settings.Parse(nil, cfg.Install()).Override(overrides); err != nil {
-		return cfg, nil, err
+		return nil, err
 	}
-	prometheus, err := c.Prometheus(cfg)
-	return cfg, prometheus, err
+	return c.Prometheus(cfg)
+}
+
+// readSizeRules goes on without those that cannot be read.
+func readSizeRules(ctx context.Context, env term.Env, c *kube.Cluster) *workload.SizeRules {
+	var rules workload.SizeRules
+	for _, namespace := range c.Scope() {
+		if err := rules.Read(ctx, c.Client, namespace); err != nil {
+			term.Warn(env, "LimitRanges and quotas are not all checked: "+err.Error())
+		}
+	}
+	return &rules
 }
 
 // snapshotOf does without Tidetable's records where they may not be read.

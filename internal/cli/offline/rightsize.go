@@ -99,15 +99,13 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	if len(workloads) == 0 {
 		return all, cmp.Or(listErr, errNoWorkload)
 	}
-	cfg, prometheus, err := connectPrometheus(ctx, c, f.set.pairs)
+	cfg := c.Install(ctx).Config
+	prometheus, err := connectPrometheus(c, cfg, f.set.pairs)
 	if err != nil {
 		return all, err
 	}
-	var rules workload.SizeRules
+	rules := readSizeRules(ctx, env, c)
 	if err := c.InScope(workloads, func(namespace string, own []*workload.Workload) error {
-		if err := rules.Read(ctx, c.Client, namespace); err != nil {
-			term.Warn(env, "LimitRanges and quotas are not all checked: "+err.Error())
-		}
 		return workload.AddPods(ctx, c.Client, namespace, own)
 	}); err != nil {
 		return all, err
@@ -121,7 +119,7 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
 			if err = cmp.Or(err, w.Indistinct); err == nil {
 				s = s.OptedInWith(read.OptInReplicas())
-				items[i], err = fitWorkload(ctx, c.Client, prometheus, w, w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), &rules), len(workloads) == 1)
+				items[i], err = fitWorkload(ctx, c.Client, prometheus, w, w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), rules), len(workloads) == 1)
 			}
 			if err != nil {
 				items[i], failures[i] = nil, fmt.Errorf("%s: %w", w, err)

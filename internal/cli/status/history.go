@@ -29,11 +29,7 @@ differs materially from the newest.`,
 		Example: term.Examples(env, "What a rollback would change", "history web --diff newest,previous", "Revision 7 as a timetable", "history web --revision 7"),
 		Args:    kube.OneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := flags.Inspect(cmd.Context(), env)
-			if err != nil {
-				return err
-			}
-			s, err := in.Subject(cmd.Context(), args)
+			_, s, err := flags.InspectOne(cmd.Context(), env, args)
 			if err != nil {
 				return err
 			}

@@ -76,11 +76,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 			"Write a page for the incident's record", "show web --span 2d --report web.html"),
 		Args: kube.OneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := flags.Inspect(cmd.Context(), env)
-			if err != nil {
-				return err
-			}
-			s, err := in.Subject(cmd.Context(), args)
+			in, s, err := flags.InspectOne(cmd.Context(), env, args)
 			if err != nil {
 				return err
 			}

@@ -102,6 +102,18 @@ func Labelled(label, text string) string {
 	return Fill(fmt.Sprintf("%-11s", label+":"), text)
 }
 
+// Listed writes a heading and a bullet for each item, after an empty line, or nothing where there are no items.
+func Listed(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	text := "\n" + heading + ":\n"
+	for _, item := range items {
+		text += Fill("- ", item)
+	}
+	return text
+}
+
 // Aligned lays rows out in columns.
 func Aligned(rows [][]string) string {
 	var b strings.Builder
