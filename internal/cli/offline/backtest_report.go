@@ -154,21 +154,21 @@ func (s *study) closeUps() (rows [][]chart.Panel) {
 func (s *study) tradeOff() *chart.Figure {
 	// The HPA's lowest targets cost many times the rest, and would squeeze them into a corner.
 	dearest := 1.6 * max(s.Outcome(backtest.Tidetable).PodHours, s.Outcome(backtest.HPA).PodHours)
-	scatter := chart.Scatter{Heading: "Unserved demand for the pod-hours spent", XLabel: "pod-hours", YLabel: "unserved demand"}
+	scatter := chart.Scatter{XY: chart.XY{Heading: "Unserved demand for the pod-hours spent", XLabel: "pod-hours", YLabel: "unserved demand"}}
 	trials := map[backtest.Policy][]backtest.Trial{backtest.Tidetable: s.TidetableTrials, backtest.HPA: s.HPATrials}
 	for _, o := range s.Outcomes {
 		look := policyLooks[o.Policy]
 		if o.PodHours > dearest {
 			continue
 		}
-		swept := chart.Curve{Color: look.color}
+		swept := chart.Path{Color: look.color}
 		for _, trial := range trials[o.Policy] {
 			if trial.PodHours <= dearest {
-				swept.Points = append(swept.Points, chart.Point{X: trial.PodHours, Percent: 100 * trial.Unserved})
+				swept.X, swept.Y = append(swept.X, trial.PodHours), append(swept.Y, 100*trial.Unserved)
 			}
 		}
-		own := chart.Point{X: o.PodHours, Percent: 100 * o.Unserved, Marked: true}
-		scatter.Curves = append(scatter.Curves, swept, chart.Curve{Name: look.name, Color: look.color, Points: []chart.Point{own}})
+		own := chart.Path{Name: look.name, Color: look.color, X: []float64{o.PodHours}, Y: []float64{100 * o.Unserved}, Marked: true}
+		scatter.Paths = append(scatter.Paths, swept, own)
 	}
 	return &chart.Figure{Rows: [][]chart.Panel{{scatter}}, RowHeight: 270}
 }

@@ -53,7 +53,7 @@ func TestSVGIsWellFormedWhateverItShows(t *testing.T) {
 		"only zeros":   week(Series{Name: name, Shape: Steps, Color: Blue, Values: []float64{0, 0}}),
 		"no values":    week(Series{Name: name, Color: Blue}),
 		"an instant":   {Title: name, Rows: [][]Panel{{Timeline{From: start, To: start}}}},
-		"a lone point": {Title: name, Rows: [][]Panel{{Scatter{Curves: []Curve{{Color: Blue, Points: []Point{{X: 5}}}}}}}},
+		"a lone point": {Title: name, Rows: [][]Panel{{Scatter{XY{Paths: []Path{{Color: Blue, X: []float64{5}, Y: []float64{0}}}}}}}},
 	} {
 		var out bytes.Buffer
 		if err := figure.WriteSVG(&out); err != nil {

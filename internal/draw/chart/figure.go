@@ -45,7 +45,7 @@ type Figure struct {
 	RowHeight float64
 }
 
-// A Panel is a Timeline or a Scatter.
+// A Panel is a Timeline, an XY or a Scatter.
 type Panel interface {
 	heading() string
 	keys() []key

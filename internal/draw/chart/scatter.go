@@ -2,54 +2,28 @@ package chart
 
 import (
 	"cmp"
-	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // leastPercent is the foot of a Scatter's axis. Anything less is drawn there.
 const leastPercent = 0.001
 
-// A Scatter is a panel of percentages, on a logarithmic scale, against an amount.
-type Scatter struct {
-	Heading, XLabel, YLabel string
-	Curves                  []Curve
-}
-
-// A Curve is points that are joined in order.
-type Curve struct {
-	Name   string
-	Color  color.Color
-	Points []Point
-}
-
-// A Point that is Marked is drawn larger.
-type Point struct {
-	X, Percent float64
-	Marked     bool
-}
-
-func (s Scatter) heading() string { return s.Heading }
-
-func (s Scatter) keys() (keys []key) {
-	for _, curve := range s.Curves {
-		keys = append(keys, key{name: curve.Name, color: curve.Color})
-	}
-	return keys
-}
+// A Scatter is an XY whose Y is a percentage, on a logarithmic scale.
+type Scatter struct{ XY }
 
 func (s Scatter) plot() *plot.Plot {
 	p := newPlot(s.XLabel, s.YLabel)
 	left, right, top := math.Inf(1), 0.0, 0.1
-	for _, curve := range s.Curves {
-		for _, point := range curve.Points {
-			left, right, top = min(left, point.X), max(right, point.X), max(top, point.Percent)
+	for _, path := range s.Paths {
+		path.Y = slices.Clone(path.Y)
+		for i, percent := range path.Y {
+			left, right, top, path.Y[i] = min(left, path.X[i]), max(right, path.X[i]), max(top, percent), max(percent, leastPercent)
 		}
-		p.Add(curve)
+		p.Add(path)
 	}
 	left = min(left, right)
 	pad := cmp.Or(right-left, right, 1) / 20
@@ -63,21 +37,4 @@ func (s Scatter) plot() *plot.Plot {
 		return ticks
 	})
 	return p
-}
-
-// Plot implements plot.Plotter.
-func (curve Curve) Plot(c draw.Canvas, p *plot.Plot) {
-	x, y := p.Transforms(&c)
-	var line []vg.Point
-	for _, point := range curve.Points {
-		at, dot := vg.Point{X: x(point.X), Y: y(max(point.Percent, leastPercent))}, draw.GlyphStyle{Color: curve.Color, Radius: 2, Shape: draw.CircleGlyph{}}
-		if point.Marked {
-			dot.Radius = 4.5
-		}
-		c.DrawGlyph(dot, at)
-		line = append(line, at)
-	}
-	if len(line) > 1 {
-		c.StrokeLines(draw.LineStyle{Color: curve.Color, Width: 1.3}, line)
-	}
 }

@@ -15,12 +15,12 @@ type XY struct {
 	Paths                   []Path
 }
 
-// A Path is points that are joined in order. One that is Dashed has no dots.
+// A Path is points that are joined in order. One that is Dashed has no dots, and one that is Marked has large ones.
 type Path struct {
-	Name   string
-	Color  color.Color
-	X, Y   []float64
-	Dashed bool
+	Name           string
+	Color          color.Color
+	X, Y           []float64
+	Dashed, Marked bool
 }
 
 func (xy XY) heading() string { return xy.Heading }
@@ -47,14 +47,20 @@ func (xy XY) plot() *plot.Plot {
 func (path Path) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	style, line := draw.LineStyle{Color: path.Color, Width: 1.3}, make([]vg.Point, len(path.X))
+	dot := draw.GlyphStyle{Color: path.Color, Radius: 2, Shape: draw.CircleGlyph{}}
+	if path.Marked {
+		dot.Radius = 4.5
+	}
 	for i := range line {
 		line[i] = vg.Point{X: x(path.X[i]), Y: y(path.Y[i])}
 		if !path.Dashed {
-			c.DrawGlyph(draw.GlyphStyle{Color: path.Color, Radius: 2, Shape: draw.CircleGlyph{}}, line[i])
+			c.DrawGlyph(dot, line[i])
 		}
 	}
 	if path.Dashed {
 		style.Dashes = []vg.Length{4, 3}
 	}
-	c.StrokeLines(style, line)
+	if len(line) > 1 {
+		c.StrokeLines(style, line)
+	}
 }
