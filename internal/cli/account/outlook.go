@@ -47,7 +47,7 @@ its windows on top and no growth. Live usage may add to any count.`,
 			if len(subjects) == 0 && listErr != nil {
 				return listErr
 			}
-			p, err := lookAhead(cmd.Context(), in, subjects, at, set, prices)
+			p, err := readOutlook(cmd.Context(), in, subjects, at, set, prices)
 			if err != nil {
 				return err
 			}
@@ -84,7 +84,7 @@ func dayOf(text string, now time.Time, zone *time.Location) (from, to time.Time,
 	return latest(from, now.Truncate(time.Second)), to, nil
 }
 
-func lookAhead(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, at string, set []string, prices score.Prices) (*prospect, error) {
+func readOutlook(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, at string, set []string, prices score.Prices) (*outlook, error) {
 	for _, s := range subjects {
 		if err := s.Try(set); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.Key(), err)
@@ -98,7 +98,7 @@ func lookAhead(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subj
 	if err != nil {
 		return nil, err
 	}
-	p := &prospect{From: from.UTC(), To: to.UTC(), Items: make([]*demand, len(subjects)), zone: zone}
+	p := &outlook{From: from.UTC(), To: to.UTC(), Items: make([]*demand, len(subjects)), zone: zone}
 	if err := in.AddPods(ctx, subjects); err != nil {
 		p.Notes = append(p.Notes, "Pods are sized by their templates: "+err.Error())
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/tidetable/tidetable/internal/cli/term"
 )
 
-func (p *prospect) clock(t time.Time) string { return t.In(p.zone).Format("Mon 15:04") }
+func (p *outlook) clock(t time.Time) string { return t.In(p.zone).Format("Mon 15:04") }
 
-func (p *prospect) headline() string {
+func (p *outlook) headline() string {
 	const day = "Mon 2 Jan 2006 15:04 MST"
 	t := p.Total
 	text := fmt.Sprintf("From %s to %s, the peak is %s at %s, %s cores at %s and %s GiB at %s. In all that is %s core-hours and %s GiB-hours",
@@ -29,7 +29,7 @@ func (p *prospect) headline() string {
 	return text + ". It fits."
 }
 
-func (p *prospect) text() string {
+func (p *outlook) text() string {
 	row := func(name string, a amounts, more ...string) []string {
 		return append([]string{name, fmt.Sprint(a.Replicas), money.Amount(a.Cores), money.Amount(a.GiB)}, more...)
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/tidetable/tidetable/internal/core/score"
 )
 
-// moment is the step at which workloads are added up. Each counts with its highest count of it.
-const moment = 5 * time.Minute
+// step is how finely workloads are added up. Each counts with its highest count in a step.
+const step = 5 * time.Minute
 
-// A prospect is all that outlook prints. Its JSON form is public.
-type prospect struct {
+// An outlook is all that outlook prints. Its JSON form is public.
+type outlook struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
 	Items []*demand `json:"items"`
@@ -65,7 +65,7 @@ type demand struct {
 	Note    string `json:"note,omitempty"`
 
 	pod score.Amounts
-	// counts are by moment.
+	// counts are by step.
 	counts []int32
 }
 
@@ -79,32 +79,32 @@ type clip struct {
 }
 
 func demandOf(s *inspect.Subject, from, to time.Time, beyond bool, failure error) *demand {
-	d := &demand{Name: s.Key(), Estimate: beyond && failure == nil, pod: s.PodTakes(), counts: make([]int32, (to.Sub(from)+moment-1)/moment)}
-	wishes, fixed := slices.Collect(s.Wishes(from, to)), s.Unscaled()
+	d := &demand{Name: s.Key(), Estimate: beyond && failure == nil, pod: s.PodTakes(), counts: make([]int32, (to.Sub(from)+step-1)/step)}
+	changes, fixed := slices.Collect(s.Wanted(from, to)), s.Unscaled()
 	switch {
 	case fixed != "":
-		wishes, d.Note = []inspect.Change{{At: from.UTC(), Replicas: s.Replicas, Reason: fixed}}, "it counts with the replicas that it has now, as "+fixed.Meaning()
+		changes, d.Note = []inspect.Change{{At: from.UTC(), Replicas: s.Replicas, Reason: fixed}}, "it counts with the replicas that it has now, as "+fixed.Meaning()
 	case failure != nil:
 		d.Note = "beyond its schedule it counts with default-replicas: " + failure.Error()
 	case s.Newest == nil || !s.Newest.Trusted && !s.Newest.Outrun:
 		d.Note = "it has no trusted forecast, so it counts with default-replicas"
 	}
 	size := score.Size{Cores: d.pod[score.CPU], GiB: d.pod[score.Memory]}
-	for i, wish := range wishes {
+	for i, change := range changes {
 		end := to
-		if i+1 < len(wishes) {
-			end = wishes[i+1].At
+		if i+1 < len(changes) {
+			end = changes[i+1].At
 		}
-		for m := wish.At.Sub(from) / moment; m*moment < end.Sub(from); m++ {
-			d.counts[m] = max(d.counts[m], wish.Replicas)
+		for m := change.At.Sub(from) / step; m*step < end.Sub(from); m++ {
+			d.counts[m] = max(d.counts[m], change.Replicas)
 		}
-		d.Reserved = d.Plus(size.For(float64(wish.Replicas) * end.Sub(wish.At).Hours()))
-		peak := float64(wish.Replicas)
-		if i == 0 || wish.Replicas > d.Replicas {
-			d.amounts, d.At, d.Reason = amounts{wish.Replicas, peak * size.Cores, peak * size.GiB}, wish.At, wish.Reason
+		d.Reserved = d.Plus(size.For(float64(change.Replicas) * end.Sub(change.At).Hours()))
+		peak := float64(change.Replicas)
+		if i == 0 || change.Replicas > d.Replicas {
+			d.amounts, d.At, d.Reason = amounts{change.Replicas, peak * size.Cores, peak * size.GiB}, change.At, change.Reason
 		}
-		d.clip(clip{"maximum", wish.Wanted - wish.Replicas, wish.At,
-			fmt.Sprintf("it wants %d, and the maximum is %d; raise %s", wish.Wanted, wish.Replicas, s.MaximumName())})
+		d.clip(clip{"maximum", change.Wanted - change.Replicas, change.At,
+			fmt.Sprintf("it wants %d, and the maximum is %d; raise %s", change.Wanted, change.Replicas, s.MaximumName())})
 	}
 	return d
 }
@@ -120,25 +120,25 @@ func (d *demand) clip(c clip) {
 	}
 }
 
-// moments yields each that differs from the one before, with every workload's count.
-func (p *prospect) moments(yield func(time.Time, []int32) bool) {
+// steps yields each that differs from the one before, with every workload's count.
+func (p *outlook) steps(yield func(time.Time, []int32) bool) {
 	var last []int32
 	for m := 0; len(p.Items) > 0 && m < len(p.Items[0].counts); m++ {
 		counts := make([]int32, len(p.Items))
 		for i, d := range p.Items {
 			counts[i] = d.counts[m]
 		}
-		if !slices.Equal(counts, last) && !yield(p.From.Add(time.Duration(m)*moment), counts) {
+		if !slices.Equal(counts, last) && !yield(p.From.Add(time.Duration(m)*step), counts) {
 			return
 		}
 		last = counts
 	}
 }
 
-func (p *prospect) addUp(prices score.Prices) {
+func (p *outlook) addUp(prices score.Prices) {
 	t := &p.Total
 	t.ReplicasAt, t.CoresAt, t.GiBAt = p.From, p.From, p.From
-	for at, counts := range p.moments {
+	for at, counts := range p.steps {
 		var sum score.Amounts
 		for i, d := range p.Items {
 			sum.Add(float64(counts[i]), d.pod)
@@ -162,7 +162,7 @@ func (p *prospect) addUp(prices score.Prices) {
 	}
 }
 
-func (p *prospect) fit(capacity *kube.Capacity) {
+func (p *outlook) fit(capacity *kube.Capacity) {
 	if capacity.NodesErr != nil || len(capacity.Nodes.Capacities) == 0 {
 		p.Notes = append(p.Notes, "The nodes are not checked: "+cmp.Or(capacity.NodesErr, errors.New("none takes new pods")).Error())
 	} else {
@@ -175,7 +175,7 @@ func (p *prospect) fit(capacity *kube.Capacity) {
 	if capacity.QuotasErr != nil {
 		p.Notes = append(p.Notes, "Quotas are not checked: "+capacity.QuotasErr.Error())
 	}
-	for at, counts := range p.moments {
+	for at, counts := range p.steps {
 		for i, short := range capacity.Fit(counts) {
 			by := "nodes"
 			if short.Pods > 0 {

@@ -21,8 +21,8 @@ import (
 	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
-// A statement is all that report prints. Its JSON form is public.
-type statement struct {
+// A fleetReport is all that report prints. Its JSON form is public.
+type fleetReport struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
 	Items []*entry  `json:"items"`
@@ -109,7 +109,7 @@ or its count at opt-in. In observe mode, Tidetable itself is the replay.`,
 			if len(subjects) == 0 && err != nil {
 				return err
 			}
-			s := readStatement(cmd.Context(), in, subjects, from, prices, pagePath != "")
+			s := readReport(cmd.Context(), in, subjects, from, prices, pagePath != "")
 			s.group(by, prices)
 			if output.Format == "csv" {
 				return errors.Join(err, s.writeCSV(env.Out, prices), term.SaveAs(pagePath, s.writePage), s.failure())
@@ -145,8 +145,8 @@ func firstDay(now time.Time, text string, by []string) (time.Time, error) {
 	return score.DaysBack(now, int(span/calendar.Day)), nil
 }
 
-func readStatement(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, from time.Time, prices score.Prices, charted bool) *statement {
-	s := &statement{From: in.Env.Now().UTC().Truncate(time.Second), Items: make([]*entry, len(subjects))}
+func readReport(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, from time.Time, prices score.Prices, charted bool) *fleetReport {
+	s := &fleetReport{From: in.Env.Now().UTC().Truncate(time.Second), Items: make([]*entry, len(subjects))}
 	kube.ForEach(subjects, func(i int, subject *inspect.Subject) {
 		s.Items[i] = &entry{Name: subject.Key(), zone: subject.Zone(), namespace: subject.Namespace, labels: labels.Merge(subject.NamespaceMeta.Labels, subject.Object.GetLabels())}
 		ledger, err := store.GetLedger(ctx, in.Client, subject.Ref)
@@ -235,7 +235,7 @@ func figuresOf(days []score.Row, prices score.Prices) figures {
 }
 
 // failure is set where a ledger could not be read, which leaves the total short.
-func (s *statement) failure() (err error) {
+func (s *fleetReport) failure() (err error) {
 	for _, e := range s.Items {
 		if e.Error != "" {
 			err = errors.Join(err, fmt.Errorf("%s: %s", e.Name, e.Error))

@@ -40,7 +40,7 @@ func checkGrouping(by []string) error {
 	return nil
 }
 
-func (s *statement) group(by []string, prices score.Prices) {
+func (s *fleetReport) group(by []string, prices score.Prices) {
 	s.by = by
 	if len(by) == 0 {
 		return
@@ -62,7 +62,7 @@ func (s *statement) group(by []string, prices score.Prices) {
 	}
 }
 
-func (s *statement) groupNames() (names []string) {
+func (s *fleetReport) groupNames() (names []string) {
 	for _, one := range s.by {
 		names = append(names, strings.TrimPrefix(one, byLabel))
 	}
@@ -70,7 +70,7 @@ func (s *statement) groupNames() (names []string) {
 }
 
 // writeCSV has a row for each group, or else each workload, and no total. Names and labels begin with a letter or a digit, so no cell is a formula.
-func (s *statement) writeCSV(out io.Writer, prices score.Prices) error {
+func (s *fleetReport) writeCSV(out io.Writer, prices score.Prices) error {
 	names, groups := s.groupNames(), s.Groups
 	if len(s.by) == 0 {
 		names = []string{"workload"}

@@ -15,7 +15,7 @@ import (
 // charted keeps a large fleet's page small enough to open.
 const charted = 100
 
-func (s *statement) writePage(out io.Writer) error {
+func (s *fleetReport) writePage(out io.Writer) error {
 	rows, saved := s.rows(), "Core-hours saved"
 	if s.Total.SavedCost != nil {
 		saved = "Money saved"

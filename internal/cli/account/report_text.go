@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	stamp = "2 Jan 2006 15:04 MST"
+	timeLayout = "2 Jan 2006 15:04 MST"
 	// Each rollout leaves a few minutes without data, which is not worth a remark.
 	remarkableGap = 15 * time.Minute
 
@@ -34,11 +34,11 @@ func (f figures) sentence(ran, replayed string) string {
 	return text
 }
 
-func (s *statement) headline() string {
+func (s *fleetReport) headline() string {
 	if s.Total.Hours+s.Total.Placeholders.PodHours == 0 {
 		return "Nothing has been recorded yet. The planner starts a ledger at its first run, and adds to it at each later one." + s.Total.uncounted()
 	}
-	text := fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(stamp), s.To.UTC().Format(stamp), s.Total.sentence("what ran", "a replay of what it replaced"))
+	text := fmt.Sprintf("From %s to %s, %s", s.From.UTC().Format(timeLayout), s.To.UTC().Format(timeLayout), s.Total.sentence("what ran", "a replay of what it replaced"))
 	if held := s.Total.Placeholders; held.PodHours > 0 {
 		text += fmt.Sprintf(" That counts %s core-hours of placeholders.", money.Amount(held.CoreHours))
 	}
@@ -57,7 +57,7 @@ func (f figures) uncounted() (text string) {
 	return text
 }
 
-func (s *statement) rows() [][]string {
+func (s *fleetReport) rows() [][]string {
 	rows := [][]string{{cmp.Or(strings.Join(s.groupNames(), " "), "Workload"), "Reserved", "Used", "Saved", "Served", "Short", "Error", "Held", "Note"}}
 	for _, e := range s.Items {
 		if len(s.by) == 0 {
@@ -128,7 +128,7 @@ func (e *entry) gaps() string {
 	return strings.Join(days, ", ")
 }
 
-func (s *statement) text() string {
+func (s *fleetReport) text() string {
 	var objectives, advice, gaps []string
 	for _, e := range s.Items {
 		if kept := e.objective(); kept != "" {

@@ -70,7 +70,7 @@ func TestInstall(t *testing.T) {
 		"sound":             {func(*Install) {}, nil},
 		"a kind is lacking": {func(in *Install) { in.Lacking = []string{"sets.example.com"} }, []string{"warning config", "sets.example.com"}},
 		"broken config":     {func(in *Install) { in.ConfigErr = errors.New("no URL") }, []string{"error config", "no URL"}},
-		"a second install":  {func(in *Install) { in.Rivals = []string{"old"} }, []string{"error config", "the install in old"}},
+		"a second install":  {func(in *Install) { in.Overlapping = []string{"old"} }, []string{"error config", "the install in old"}},
 		"no standby":        {func(in *Install) { in.Applier = running(1) }, []string{"warning applier", "1 of 2 pods Ready"}},
 		"the last run failed": {func(in *Install) { in.Runs = []batchv1.Job{plannerRun("run-7", batchv1.JobFailed, time.Minute)} },
 			[]string{"error planner", "kubectl -n tidetable logs job/run-7"}},

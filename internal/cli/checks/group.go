@@ -21,7 +21,7 @@ var word = regexp.MustCompile(`[\w./-]+`)
 func Grouped(findings []Finding) (groups []Group) {
 	index := map[Finding]int{}
 	for _, finding := range findings {
-		key := finding.likeness()
+		key := finding.groupKey()
 		i, seen := index[key]
 		if !seen || slices.Contains(groups[i].Subjects, finding.Subject) {
 			i, groups = len(groups), append(groups, Group{Finding: finding})
@@ -47,7 +47,7 @@ func (g Group) Heading() string {
 	return fmt.Sprintf("%d workloads, shown for the first: %s", len(g.Subjects), strings.Join(g.Subjects, ", "))
 }
 
-func (f Finding) likeness() Finding {
+func (f Finding) groupKey() Finding {
 	namespace, arg, isWorkload := strings.Cut(f.Subject, "/")
 	if !isWorkload {
 		return f

@@ -53,7 +53,7 @@ func ParseRelease(data []byte) (*Release, error) {
 			return nil, fmt.Errorf("read Helm's manifest: %w", err)
 		}
 		// Another kind may give these names to other things, and is no concern here.
-		var o object
+		var o manifestObject
 		if bytes.Contains(document, []byte("replicas")) && yaml.Unmarshal(document, &o) == nil && o.setsCount() {
 			release.setting = append(release.setting, o.Kind+"/"+o.Metadata.Name)
 		}

@@ -30,8 +30,8 @@ type Install struct {
 	Namespace string
 	// ConfigErr says why the configuration cannot be parsed.
 	ConfigErr error
-	// Rivals are the namespaces of other installs that serve some of the same workloads.
-	Rivals []string
+	// Overlapping are the namespaces of other installs that serve some of the same workloads.
+	Overlapping []string
 	// Lacking names the scalable resources that the cluster does not have.
 	Lacking []string
 	Lease   inspect.Applier
@@ -81,8 +81,8 @@ func (in Install) config() []Finding {
 	switch {
 	case in.ConfigErr != nil:
 		return found(Error, "the configuration cannot be read: "+in.ConfigErr.Error(), "mend the chart's values; if the install is newer than this program, upgrade this")
-	case len(in.Rivals) > 0:
-		return found(Error, "some of its namespaces are also served by the install in "+strings.Join(in.Rivals, ", "),
+	case len(in.Overlapping) > 0:
+		return found(Error, "some of its namespaces are also served by the install in "+strings.Join(in.Overlapping, ", "),
 			"uninstall one, or give each its own namespaces in the chart's values")
 	case len(in.Lacking) > 0:
 		return found(Warning, "the cluster has no scale subresource of "+strings.Join(in.Lacking, ", "), "install its CRD, or mend the chart's kinds.scalable")

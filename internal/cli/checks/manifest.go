@@ -14,12 +14,12 @@ import (
 )
 
 // manifest advises taking the count out of a manifest only while something would keep it, since it otherwise becomes 1.
-func (d Workload) manifest() []Finding {
-	if d.Policy.Settings.Observe || d.Policy.Paused {
+func (w Workload) manifest() []Finding {
+	if w.Policy.Settings.Observe || w.Policy.Paused {
 		return nil
 	}
-	findings := d.countInManifest()
-	if d.NoWebhook && len(findings) > 0 {
+	findings := w.countInManifest()
+	if w.NoWebhook && len(findings) > 0 {
 		findings[0].Fix = "get the webhook working, or the next step leaves one pod; then " + findings[0].Fix
 	}
 	return findings
@@ -27,9 +27,9 @@ func (d Workload) manifest() []Finding {
 
 // countInManifest looks for one in whatever applies the workload. The applier's first write takes the field's
 // ownership, which is the plainest evidence, so Helm's record and the last-applied annotation are read too.
-func (d Workload) countInManifest() []Finding {
+func (w Workload) countInManifest() []Finding {
 	var applied, owning []metav1.ManagedFieldsEntry
-	for _, entry := range d.Object.GetManagedFields() {
+	for _, entry := range w.Object.GetManagedFields() {
 		// An update also owns what was only defaulted, so it shows nothing of the manifest.
 		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" {
 			continue
@@ -39,21 +39,21 @@ func (d Workload) countInManifest() []Finding {
 			owning = append(owning, entry)
 		}
 	}
-	namespace, release := HelmRelease(d.Object)
+	namespace, release := HelmRelease(w.Object)
 	switch {
 	case len(owning) > 0:
-		return d.setBy(owning[0].Manager, true)
-	case release != "" && d.Release != nil && d.Release.Name == release:
-		if !d.Release.Sets(d.Kind.Kind, d.Name) {
+		return w.setBy(owning[0].Manager, true)
+	case release != "" && w.Release != nil && w.Release.Name == release:
+		if !w.Release.Sets(w.Kind.Kind, w.Name) {
 			return nil
 		}
-		return d.setBy(d.manager("helm"), len(applied) > 0)
-	case release != "" && (len(applied) == 0 || workload.LastWriter(d.Object.GetManagedFields()).Manager != ""):
+		return w.setBy(w.manager("helm"), len(applied) > 0)
+	case release != "" && (len(applied) == 0 || workload.LastWriter(w.Object.GetManagedFields()).Manager != ""):
 		return found(Note, "Helm's record could not be read; if the chart sets replicas, a Helm 4 upgrade will fail on it",
 			fmt.Sprintf("remove replicas from the chart if it is in the output of helm -n %s get manifest %s", namespace, release))
-	case d.lastAppliedSets():
-		return d.appliedClientSide()
-	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(d.Object.GetManagedFields()).Manager != "":
+	case w.lastAppliedSets():
+		return w.appliedClientSide()
+	case slices.ContainsFunc(applied, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubectl" }) && workload.LastWriter(w.Object.GetManagedFields()).Manager != "":
 		return found(Note, "it is applied server-side; if the manifest sets replicas, the next apply will fail with a conflict",
 			"try kubectl apply --server-side --dry-run=server, and if it conflicts remove replicas from the manifest")
 	}
@@ -61,8 +61,8 @@ func (d Workload) countInManifest() []Finding {
 }
 
 // manager returns the field manager whose name holds a word, or else the word.
-func (d Workload) manager(word string) string {
-	for _, entry := range d.Object.GetManagedFields() {
+func (w Workload) manager(word string) string {
+	for _, entry := range w.Object.GetManagedFields() {
 		if strings.Contains(entry.Manager, word) {
 			return entry.Manager
 		}
@@ -70,8 +70,8 @@ func (d Workload) manager(word string) string {
 	return word
 }
 
-func (d Workload) setBy(manager string, serverSide bool) []Finding {
-	what, fix := fmt.Sprintf("replicas of %s %s", d.Kind.Kind, d.Name), decide.Writer{Manager: manager}.Fix("replicas")
+func (w Workload) setBy(manager string, serverSide bool) []Finding {
+	what, fix := fmt.Sprintf("replicas of %s %s", w.Kind.Kind, w.Name), decide.Writer{Manager: manager}.Fix("replicas")
 	switch {
 	case manager == "helm" && serverSide:
 		return found(Warning, fmt.Sprintf("its chart sets %s, so once Tidetable has changed that, helm upgrade fails with a conflict", what),
@@ -84,21 +84,21 @@ func (d Workload) setBy(manager string, serverSide bool) []Finding {
 	return found(Warning, fmt.Sprintf("field manager %q sets %s, and will revert Tidetable's changes or conflict with them", manager, what), fix)
 }
 
-func (d Workload) appliedClientSide() []Finding {
-	if manager := d.manager("argocd"); manager != "argocd" {
-		return d.setBy(manager, false)
+func (w Workload) appliedClientSide() []Finding {
+	if manager := w.manager("argocd"); manager != "argocd" {
+		return w.setBy(manager, false)
 	}
 	return found(Note, "its manifest sets replicas, which each kubectl apply tries to reset, and on which a server-side apply would conflict",
 		"remove replicas from the manifest")
 }
 
-func (d Workload) lastAppliedSets() bool {
-	var manifest object
-	return json.Unmarshal([]byte(d.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) == nil && manifest.setsCount()
+func (w Workload) lastAppliedSets() bool {
+	var manifest manifestObject
+	return json.Unmarshal([]byte(w.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) == nil && manifest.setsCount()
 }
 
-// An object is the little that is read of a manifest.
-type object struct {
+// A manifestObject has only the fields that say whether a manifest sets replicas.
+type manifestObject struct {
 	Kind     string `json:"kind"`
 	Metadata struct {
 		Name string `json:"name"`
@@ -108,4 +108,4 @@ type object struct {
 	} `json:"spec"`
 }
 
-func (o object) setsCount() bool { return o.Spec.Replicas != nil }
+func (o manifestObject) setsCount() bool { return o.Spec.Replicas != nil }

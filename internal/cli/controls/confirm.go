@@ -31,7 +31,7 @@ func (f *controlFlags) confirm(ctx context.Context, in *kube.Inspector, names []
 		}
 	}
 	if len(pending) > 0 {
-		_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, cmp.Or(max(f.wait, 0), glance), true, func(context.Context) (bool, error) {
+		_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, cmp.Or(max(f.wait, 0), defaultWait), true, func(context.Context) (bool, error) {
 			// A look that has begun is finished, since at a large fleet one can outlast the wait.
 			look(ctx, in, names, pending)
 			return len(pending) == 0, nil
@@ -40,11 +40,11 @@ func (f *controlFlags) confirm(ctx context.Context, in *kube.Inspector, names []
 	late := slices.DeleteFunc(slices.Clone(awaited), func(r *controlResult) bool { return r.TakenUp })
 	if len(late) == 0 {
 		if len(awaited) > 0 && !f.output.ForMachine() {
-			fmt.Fprint(in.Env.Out, term.Printable(term.Fill("", describeUptake(awaited))))
+			fmt.Fprint(in.Env.Out, term.Printable(term.Fill("", describeTakenUp(awaited))))
 		}
 		return nil
 	}
-	message := describeSilence(in, late, len(awaited))
+	message := describeNotTakenUp(in, late, len(awaited))
 	if f.wait > 0 {
 		return term.ExitWith(term.ExitNotTakenUp, errors.New(message))
 	}
@@ -77,10 +77,10 @@ func look(ctx context.Context, in *kube.Inspector, names []string, pending map[s
 
 // answeredBy is false where a status may only happen to agree, as one that never saw a pause does with its removal.
 func (r *controlResult) answeredBy(s *inspect.Subject) bool {
-	return s.Applier.State == inspect.Running || s.Record.StatusText() != r.subject.Record.StatusText() || s.Applier.State == inspect.Unseen && !r.Changed
+	return s.Applier.State == inspect.Running || s.Record.StatusText() != r.subject.Record.StatusText() || s.Applier.State == inspect.Unknown && !r.Changed
 }
 
-func describeUptake(results []*controlResult) string {
+func describeTakenUp(results []*controlResult) string {
 	d := results[0].Decision
 	switch {
 	case len(results) > 1:
@@ -93,7 +93,7 @@ func describeUptake(results []*controlResult) string {
 	return fmt.Sprintf("The applier took it up: %s, as %s.", term.Counted(int(d.Replicas), "replica"), results[0].subject.Outcome())
 }
 
-func describeSilence(in *kube.Inspector, late []*controlResult, of int) string {
+func describeNotTakenUp(in *kube.Inspector, late []*controlResult, of int) string {
 	s := late[0].subject
 	text := "it is written, but the applier has not taken it up"
 	if of > 1 {

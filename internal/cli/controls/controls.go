@@ -108,11 +108,11 @@ func pinEdit(s *inspect.Subject, pin control.Pin) (edit, error) {
 	case s.Status.HPA != "":
 		e.warning = fmt.Sprintf("HPA %s may still scale above the pin; lower its maxReplicas to stop that", s.Status.HPA)
 	}
-	return e.unlessHandsOff(s), nil
+	return e.warnIfOutranked(s), nil
 }
 
-// unlessHandsOff warns of what outranks a pin or a rollback.
-func (e edit) unlessHandsOff(s *inspect.Subject) edit {
+// warnIfOutranked warns of what outranks a pin or a rollback.
+func (e edit) warnIfOutranked(s *inspect.Subject) edit {
 	switch {
 	case s.Policy.Settings.Observe:
 		e.warning = "this has no effect while its mode is observe; set " + settings.Prefix + "mode=active"
@@ -221,7 +221,7 @@ func rollbackEdit(s *inspect.Subject, to string) (edit, error) {
 		return edit{}, fmt.Errorf("ConfigMap %s has this value already, from when it was refused; run resume --only rollback, then this again", store.Name(s.Ref))
 	}
 	e.values = map[string]string{control.RollbackKey: value}
-	return e.unlessHandsOff(s), nil
+	return e.warnIfOutranked(s), nil
 }
 
 // raisesMinimum warns that default-replicas, which is often the count at opt-in, is about to hold an HPA up.

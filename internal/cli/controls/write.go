@@ -21,8 +21,8 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 )
 
-// glance is how long the applier is given to answer, without --wait.
-const glance = 5 * time.Second
+// defaultWait is how long the applier is given to answer, without --wait.
+const defaultWait = 5 * time.Second
 
 // controlFlags are what pin, pause, rollback and resume share.
 type controlFlags struct {
@@ -107,13 +107,13 @@ func (f *controlFlags) noneFound(in *kube.Inspector, err error) error {
 
 // write plans again after a conflict, since the planner may have changed what previous means.
 func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect.Subject, plan func(*inspect.Subject) (edit, error)) *controlResult {
-	d := s.Workload
-	result := &controlResult{Namespace: d.Namespace, Kind: d.Kind.Kind, Name: d.Name, DryRun: f.dryRun != term.DryRunNone, subject: s}
+	w := s.Workload
+	result := &controlResult{Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, DryRun: f.dryRun != term.DryRunNone, subject: s}
 	// A list does not show a namesake, so a ConfigMap that seems to be missing is read again too.
 	stale := s.Record.Object == nil
 	err := retry.RetryOnConflict(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}, func() (err error) {
 		if stale {
-			if s, err = in.Fetch(ctx, d); err != nil {
+			if s, err = in.Fetch(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -134,7 +134,7 @@ func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect
 		return f.setControls(ctx, in.Client, s, e.values)
 	})
 	if err != nil {
-		return &controlResult{Namespace: d.Namespace, Kind: d.Kind.Kind, Name: d.Name, DryRun: result.DryRun, Error: err.Error(), subject: result.subject}
+		return &controlResult{Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, DryRun: result.DryRun, Error: err.Error(), subject: result.subject}
 	}
 	return result
 }

@@ -23,10 +23,10 @@ type gatherer struct{ *kube.Inspector }
 
 // A diagnosis is all that doctor found.
 type diagnosis struct {
-	Findings    []checks.Finding `json:"findings"`
-	Deployments int              `json:"deployments"`
-	Errors      int              `json:"errors"`
-	Warnings    int              `json:"warnings"`
+	Findings  []checks.Finding `json:"findings"`
+	Workloads int              `json:"deployments"`
+	Errors    int              `json:"errors"`
+	Warnings  int              `json:"warnings"`
 }
 
 // Command returns the command doctor.
@@ -80,7 +80,7 @@ func (in gatherer) diagnose(ctx context.Context, names []string) (diagnosis, err
 		return idle
 	})
 	checked := in.gatherWorkloads(ctx, subjects)
-	d := diagnosis{Findings: []checks.Finding{}, Deployments: len(checked)}
+	d := diagnosis{Findings: []checks.Finding{}, Workloads: len(checked)}
 	concerned := in.concernedInstalls()
 	if len(concerned) == 0 {
 		var others []string
@@ -161,7 +161,7 @@ func (d diagnosis) text(namespace string) string {
 	if namespace != "" {
 		where = "namespace " + namespace
 	}
-	fmt.Fprintf(&b, "\n%s", term.Fill("", fmt.Sprintf("Checked %s in %s: %s.", term.Counted(d.Deployments, "workload"), where, d.tally())))
+	fmt.Fprintf(&b, "\n%s", term.Fill("", fmt.Sprintf("Checked %s in %s: %s.", term.Counted(d.Workloads, "workload"), where, d.tally())))
 	return b.String()[1:]
 }
 

@@ -34,7 +34,7 @@ func (in gatherer) gatherInstall(ctx context.Context, found kube.Install) checks
 	g := checks.Install{Now: in.Env.Now(), Namespace: namespace, ConfigErr: found.Err, Lacking: in.Lacking, Lease: in.ApplierOf(found, namespace)}
 	for _, other := range in.Installs.Found {
 		if other.ConfigMap != found.ConfigMap && found.Err == nil && other.Err == nil && slices.ContainsFunc(found.Config.Watched(), other.Config.Serves) {
-			g.Rivals = append(g.Rivals, other.ConfigMap.Namespace)
+			g.Overlapping = append(g.Overlapping, other.ConfigMap.Namespace)
 		}
 	}
 

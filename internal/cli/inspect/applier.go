@@ -14,12 +14,12 @@ const clockSlack = 30 * time.Second
 // An ApplierState is what the Lease says of the applier.
 type ApplierState string
 
-// The states. The zero Applier is in none of them, and is taken for Unseen.
+// The states. The zero Applier is in none of them, and is taken for Unknown.
 const (
 	Running ApplierState = "Running"
 	Absent  ApplierState = "Absent"
-	// Unseen means that the Lease could not be found or read.
-	Unseen ApplierState = "Unknown"
+	// Unknown means that the Lease could not be found or read.
+	Unknown ApplierState = "Unknown"
 )
 
 // An Applier is the one that serves a workload.

@@ -24,7 +24,7 @@ type Term struct {
 	Detail  string `json:"detail"`
 }
 
-func ifAny(count int32) *int32 {
+func unlessZero(count int32) *int32 {
 	if count == 0 {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (s *Subject) Terms() []Term {
 	by := func(reasons ...decide.Reason) bool { return slices.Contains(reasons, d.Reason) }
 	terms := []Term{
 		s.plannedTerm(s.Now, d.Planned, d.PlannedBy),
-		{"live usage", ifAny(d.Live), by(decide.LiveUsage, decide.WithinTolerance, decide.ScaleUpLimit), s.liveDetail()},
+		{"live usage", unlessZero(d.Live), by(decide.LiveUsage, decide.WithinTolerance, decide.ScaleUpLimit), s.liveDetail()},
 	}
 	terms[0].Decides = by(decide.Scheduled, decide.DefaultReplicas)
 	if d.Window > 0 {
@@ -51,7 +51,7 @@ func (s *Subject) Terms() []Term {
 	}
 	switch {
 	case d.Reason.Holds():
-		terms = append(terms, Term{"hold", ifAny(d.Replicas), true, s.Meaning(d.Reason)})
+		terms = append(terms, Term{"hold", unlessZero(d.Replicas), true, s.Meaning(d.Reason)})
 	case d.Hold != "":
 		terms = append(terms, Term{"hold", nil, false, s.Meaning(d.Hold)})
 	}
@@ -88,9 +88,9 @@ func (s *Subject) plannedTerm(t time.Time, replicas int32, by decide.Reason) Ter
 		if turn := policy.Turn(); turn > 0 {
 			detail += fmt.Sprintf(", and %s more for each further pod, as they start in turn", calendar.Brief(turn))
 		}
-		return Term{Name: "schedule", Replicas: ifAny(replicas), Detail: detail}
+		return Term{Name: "schedule", Replicas: unlessZero(replicas), Detail: detail}
 	}
-	return Term{Name: "default", Replicas: ifAny(replicas), Detail: "default-replicas, as " + s.whyNoSchedule(t)}
+	return Term{Name: "default", Replicas: unlessZero(replicas), Detail: "default-replicas, as " + s.whyNoSchedule(t)}
 }
 
 func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
@@ -101,7 +101,7 @@ func (s *Subject) boundTerms(low, high int32, reason decide.Reason) []Term {
 	case s.Policy.Settings.MinIsDefault:
 		minimum = "the default, which lets one pod be drained; " + minimum + " replaces it"
 	}
-	return []Term{{"minimum", ifAny(low), reason == decide.AtMinimum, minimum}, {"maximum", &high, reason == decide.AtMaximum, s.MaximumName()}}
+	return []Term{{"minimum", unlessZero(low), reason == decide.AtMinimum, minimum}, {"maximum", &high, reason == decide.AtMaximum, s.MaximumName()}}
 }
 
 func (s *Subject) whyNoSchedule(t time.Time) string {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// farthest is how far the next change is looked for.
-	farthest = 14 * 24 * time.Hour
+	// nextChangeWithin is how far the next change is looked for.
+	nextChangeWithin = 14 * 24 * time.Hour
 	// maxOccurrences bounds the work for a window that recurs every minute.
 	maxOccurrences = 300
 )
@@ -56,8 +56,8 @@ func (s *Subject) Timetable(from, to time.Time) iter.Seq[Change] {
 	return s.changes(from, to, func(c Change) int32 { return c.Replicas })
 }
 
-// Wishes also yields the changes of what the maximum cuts off.
-func (s *Subject) Wishes(from, to time.Time) iter.Seq[Change] {
+// Wanted is Timetable for the count that there would be with no maximum.
+func (s *Subject) Wanted(from, to time.Time) iter.Seq[Change] {
 	return s.changes(from, to, func(c Change) int32 { return c.Wanted })
 }
 
@@ -67,7 +67,7 @@ func (s *Subject) changes(from, to time.Time, count func(Change) int32) iter.Seq
 		if !yield(last) {
 			return
 		}
-		for _, at := range s.turningPoints(from, to) {
+		for _, at := range s.changeTimes(from, to) {
 			if next := s.PlannedAt(at); count(next) != count(last) {
 				last = next
 				if !yield(next) {
@@ -80,7 +80,7 @@ func (s *Subject) changes(from, to time.Time, count func(Change) int32) iter.Seq
 
 // Next returns the next change of the planned count, or nil.
 func (s *Subject) Next() *Change {
-	until := s.Now.Add(farthest)
+	until := s.Now.Add(nextChangeWithin)
 	// While the planner keeps up, a schedule is replaced long before its end, which so is no change.
 	if n := s.Newest; n != nil && n.Trusted && s.Policy.Schedule != nil && n.End().Sub(s.Now) > s.Now.Sub(n.PlannedAt) {
 		until = n.End()
@@ -93,8 +93,8 @@ func (s *Subject) Next() *Change {
 	return nil
 }
 
-// turningPoints are the only times at which the planned count can change, in order.
-func (s *Subject) turningPoints(from, to time.Time) []time.Time {
+// changeTimes are the only times at which the planned count can change, in order.
+func (s *Subject) changeTimes(from, to time.Time) []time.Time {
 	var points []time.Time
 	add := func(times ...time.Time) {
 		for _, t := range times {

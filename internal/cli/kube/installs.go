@@ -35,8 +35,8 @@ type Installs struct {
 	Err   error
 }
 
-// guesses are the namespaces to look in, when the whole cluster cannot be listed.
-func (c *Cluster) guesses() []string {
+// likelyNamespaces are the namespaces to look in, when the whole cluster cannot be listed.
+func (c *Cluster) likelyNamespaces() []string {
 	return slices.Compact([]string{cmp.Or(c.Namespace, usualNamespace), usualNamespace})
 }
 
@@ -70,7 +70,7 @@ func (c *Cluster) listInstalls(ctx context.Context) Installs {
 		return err
 	}
 	if all.Err = look(""); apierrors.IsForbidden(all.Err) {
-		for _, namespace := range c.guesses() {
+		for _, namespace := range c.likelyNamespaces() {
 			_ = look(namespace)
 		}
 	}
@@ -107,7 +107,7 @@ type appliers map[string]inspect.Applier
 
 func (c *Cluster) findAppliers(ctx context.Context, all Installs, now time.Time) appliers {
 	found := appliers{}
-	namespaces := c.guesses()
+	namespaces := c.likelyNamespaces()
 	for _, in := range all.Found {
 		namespaces = append(namespaces, in.ConfigMap.Namespace)
 	}
@@ -132,19 +132,19 @@ func (in *Inspector) ApplierOf(install Install, namespace string) inspect.Applie
 		others, places = nil, []string{install.ConfigMap.Namespace}
 	case len(others) > 0 && in.Installs.Err == nil && !slices.ContainsFunc(others, func(other Install) bool { return other.Err != nil }):
 		// An applier that was started by hand has a Lease, and no install.
-		if _, byHand := in.appliers[namespace]; !byHand || isHome(others, namespace) {
+		if _, byHand := in.appliers[namespace]; !byHand || hasInstallIn(others, namespace) {
 			return inspect.Applier{State: inspect.Absent, Unserved: namespace}
 		}
 	}
 	for _, place := range places {
-		if found, ok := in.appliers[place]; ok && !isHome(others, place) {
+		if found, ok := in.appliers[place]; ok && !hasInstallIn(others, place) {
 			return found
 		}
 	}
-	return inspect.Applier{State: inspect.Unseen}
+	return inspect.Applier{State: inspect.Unknown}
 }
 
-// isHome reports whether an install whose configuration is known lives in a namespace.
-func isHome(installs []Install, namespace string) bool {
+// hasInstallIn reports whether an install whose configuration is known lives in a namespace.
+func hasInstallIn(installs []Install, namespace string) bool {
 	return slices.ContainsFunc(installs, func(in Install) bool { return in.Err == nil && in.ConfigMap.Namespace == namespace })
 }

@@ -81,7 +81,7 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 			if err != nil {
 				s.Error, s.Result, s.Proposal = err.Error(), nil, nil
 			}
-			s.slim(f.report != "")
+			s.dropReplayData(f.report != "")
 			if ctx.Err() == nil {
 				studies[i] = s
 			}
@@ -115,8 +115,8 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 	return errors.Join(errs...)
 }
 
-// slim frees what a fleet's output does not show.
-func (s *study) slim(charted bool) {
+// dropReplayData frees what a fleet's output does not show.
+func (s *study) dropReplayData(charted bool) {
 	s.scenario.Measures, s.scenario.Guarded.Points, s.present, s.read = nil, nil, backtest.Scenario{}, nil
 	if s.Proposal == nil {
 		return

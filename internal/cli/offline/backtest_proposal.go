@@ -82,7 +82,7 @@ func (r scenarioReader) propose(ctx context.Context, s *study, prices score.Pric
 		}
 		p.weigh(s.today.Outcome(s.today.Today).Figures, s.pod, prices)
 		if p.isAdvised() {
-			return p.writeOut(s.read.Workload, s.scenario.Settings.Observe, r.flags.InSameCluster)
+			return p.addPatches(s.read.Workload, s.scenario.Settings.Observe, r.flags.InSameCluster)
 		}
 	}
 	return nil
@@ -174,7 +174,7 @@ func (r scenarioReader) withSizes(ctx context.Context, s *study, p proposal) *pr
 	if p.scenario.Settings.AutoTarget() == settings.CPU {
 		sizeable.Count.Share = max(sizeable.Count.Share, float64(p.HPATarget)/100)
 	}
-	f, err := fitWorkload(ctx, r.kube, r.prometheus, w, sizeable, false)
+	f, err := sizeWorkload(ctx, r.kube, r.prometheus, w, sizeable, false)
 	if err != nil {
 		s.note("Its requests stay as they are, since their history cannot be read: %v.", err)
 		return nil

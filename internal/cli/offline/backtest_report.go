@@ -13,8 +13,8 @@ import (
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-// policyLooks says how each policy is named and drawn.
-var policyLooks = map[backtest.Policy]struct {
+// policyStyles says how each policy is named and drawn.
+var policyStyles = map[backtest.Policy]struct {
 	name  string
 	color color.Color
 }{
@@ -100,7 +100,7 @@ func (s *study) panels(r *backtest.Result, from, to time.Time, policies ...backt
 	var panels []chart.Timeline
 	var top float64
 	for _, policy := range policies {
-		o, look := r.Outcome(policy), policyLooks[policy]
+		o, look := r.Outcome(policy), policyStyles[policy]
 		ready := chart.Counts(o.Ready)
 		panel := chart.Timeline{
 			Heading: fmt.Sprintf("%s: %s pod-hours, %s unserved", look.name, backtest.Amount(o.PodHours), backtest.Percent(o.Unserved)),
@@ -157,7 +157,7 @@ func (s *study) tradeOff() *chart.Figure {
 	scatter := chart.Scatter{XY: chart.XY{Heading: "Unserved demand for the pod-hours spent", XLabel: "pod-hours", YLabel: "unserved demand"}}
 	trials := map[backtest.Policy][]backtest.Trial{backtest.Tidetable: s.TidetableTrials, backtest.HPA: s.HPATrials}
 	for _, o := range s.Outcomes {
-		look := policyLooks[o.Policy]
+		look := policyStyles[o.Policy]
 		if o.PodHours > dearest {
 			continue
 		}

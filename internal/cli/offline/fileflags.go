@@ -66,7 +66,7 @@ type historyText struct {
 
 func openHistory(env term.Env, path string) (file historyText, err error) {
 	source := env.In
-	file = (historyText{name: "standard input", told: map[string]bool{}})
+	file = historyText{name: "standard input", told: map[string]bool{}}
 	if path != "-" {
 		opened, err := os.Open(path)
 		if err != nil {

@@ -91,8 +91,8 @@ func writePatches(env term.Env, patches []patch) error {
 	return err
 }
 
-// writeOut turns a plan into patches and, where no tool would undo them, into commands.
-func (p *proposal) writeOut(w *workload.Workload, observing bool, inSameCluster func(command string) string) (err error) {
+// addPatches turns a plan into patches and, where no tool would undo them, into commands.
+func (p *proposal) addPatches(w *workload.Workload, observing bool, inSameCluster func(command string) string) (err error) {
 	var commands, wayBack []string
 	change := func(to patch, back patchSpec) {
 		command := func(spec patchSpec) string {

@@ -21,7 +21,7 @@ func TestAPlansCommandsActOnTheClusterThatWasReplayed(t *testing.T) {
 		t.Fatal(err)
 	}
 	web, p := workload.Of(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}), proposal{}
-	if err := p.writeOut(web, false, flags.InSameCluster); err != nil || len(p.Commands) == 0 || len(p.WayBack) == 0 {
+	if err := p.addPatches(web, false, flags.InSameCluster); err != nil || len(p.Commands) == 0 || len(p.WayBack) == 0 {
 		t.Fatalf("got %q, %q and the error %v", p.Commands, p.WayBack, err)
 	}
 	for _, command := range slices.Concat(p.Commands, p.WayBack, []string{p.patches[0].comment}) {

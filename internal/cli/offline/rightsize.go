@@ -52,14 +52,14 @@ unless --set bounds the count, or it has a series for each pod and --combine is 
 			"Write a patch for one workload", "rightsize web -n shop -o patch > requests.yaml",
 			"From an export", "rightsize usage.csv --requests cpu=1,memory=2Gi"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var all fittings
+			var all recommendations
 			err := f.set.only("sizing requests", rightsizeKeys...)
 			switch {
 			case err != nil:
 			case slices.ContainsFunc(args, isUsageFile):
-				all, err = f.fitFile(env, args)
+				all, err = f.sizeFile(env, args)
 			default:
-				all, err = f.fitWorkloads(cmd.Context(), env, args)
+				all, err = f.sizeWorkloads(cmd.Context(), env, args)
 			}
 			if len(all.Items) == 0 {
 				return err
@@ -86,8 +86,8 @@ var rightsizeKeys = []string{
 	"application-time-to-start", "scale-down-delay", "history", "time-zone", "windows", "ignore",
 }
 
-// fitWorkloads goes on past one that fails.
-func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names []string) (all fittings, err error) {
+// sizeWorkloads goes on past one that fails.
+func (f *rightsizeFlags) sizeWorkloads(ctx context.Context, env term.Env, names []string) (all recommendations, err error) {
 	if f.today+f.cpuColumn+f.memoryColumn != "" {
 		return all, errors.New("--requests, --cpu-column and --memory-column are for a file; remove them, as a workload is read from the cluster")
 	}
@@ -112,14 +112,14 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 	}
 	var group errgroup.Group
 	group.SetLimit(cfg.Prometheus.MaxConcurrentQueries)
-	items, failures := make([]*fitting, len(workloads)), make([]error, len(workloads))
+	items, failures := make([]*recommendation, len(workloads)), make([]error, len(workloads))
 	for i, w := range workloads {
 		group.Go(func() error {
 			read := snapshotOf(ctx, c.Client, env.Now(), w)
 			s, err := read.Settings(cfg.Install()).Override(f.set.pairs)
 			if err = cmp.Or(err, w.Indistinct); err == nil {
 				s = s.OptedInWith(read.OptInReplicas())
-				items[i], err = fitWorkload(ctx, c.Client, prometheus, w, w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), rules), len(workloads) == 1)
+				items[i], err = sizeWorkload(ctx, c.Client, prometheus, w, w.Sizeable(env.Now(), s, s.Enabled || s.SetsBounds(), rules), len(workloads) == 1)
 			}
 			if err != nil {
 				items[i], failures[i] = nil, fmt.Errorf("%s: %w", w, err)
@@ -128,28 +128,28 @@ func (f *rightsizeFlags) fitWorkloads(ctx context.Context, env term.Env, names [
 		})
 	}
 	_ = group.Wait()
-	all.Items = slices.DeleteFunc(items, func(item *fitting) bool { return item == nil })
+	all.Items = slices.DeleteFunc(items, func(item *recommendation) bool { return item == nil })
 	return all, errors.Join(append(failures, listErr)...)
 }
 
-// fitWorkload reads the usage that sizeable lacks.
-func fitWorkload(ctx context.Context, c client.Client, prometheus *prom.Client, w *workload.Workload, sizeable requests.Workload, charted bool) (*fitting, error) {
+// sizeWorkload reads the usage that sizeable lacks.
+func sizeWorkload(ctx context.Context, c client.Client, prometheus *prom.Client, w *workload.Workload, sizeable requests.Workload, charted bool) (*recommendation, error) {
 	if err := prometheus.FillContainers(ctx, prom.NewQuery(w, workload.Measure{}), &sizeable); err != nil {
 		return nil, err
 	}
-	f := fit(w.String(), sizeable, charted, func(advice []requests.Advice) error { return w.TryAdvice(ctx, c, advice, sizeable.Guaranteed) })
+	f := recommend(w.String(), sizeable, charted, func(advice []requests.Advice) error { return w.TryAdvice(ctx, c, advice, sizeable.Guaranteed) })
 	f.workload = w
 	return f, nil
 }
 
-// fittings are all that rightsize prints. Their JSON form is public.
-type fittings struct {
-	Items []*fitting `json:"items"`
-	Total weekly     `json:"total"`
+// recommendations are all that rightsize prints. Their JSON form is public.
+type recommendations struct {
+	Items []*recommendation `json:"items"`
+	Total weekly            `json:"total"`
 }
 
-// A fitting is the advice for one workload.
-type fitting struct {
+// A recommendation is the advice for one workload.
+type recommendation struct {
 	Name string `json:"name"`
 	requests.Result
 	weekly
@@ -170,10 +170,10 @@ type weekly struct {
 
 const weekHours = 7 * 24
 
-// fit advises today's requests where try refuses the others.
-func fit(name string, w requests.Workload, charted bool, try func([]requests.Advice) error) *fitting {
+// recommend advises today's requests where try refuses the others.
+func recommend(name string, w requests.Workload, charted bool, try func([]requests.Advice) error) *recommendation {
 	w.Needed = requests.Needed(requests.ToAdvise, w.Settings)
-	f := &fitting{Name: name, Result: w.Advise(), Guaranteed: w.Guaranteed}
+	f := &recommendation{Name: name, Result: w.Advise(), Guaranteed: w.Guaranteed}
 	if charted {
 		f.charted = w.Cleaned()
 	}
@@ -190,7 +190,7 @@ func fit(name string, w requests.Workload, charted bool, try func([]requests.Adv
 	return f
 }
 
-func (f *fitting) keepToday(refusal error) {
+func (f *recommendation) keepToday(refusal error) {
 	f.Replicas = f.ReplicasToday
 	cause := fmt.Sprintf(" (%v)", refusal)
 	for i, a := range f.Advice {
@@ -201,7 +201,7 @@ func (f *fitting) keepToday(refusal error) {
 	}
 }
 
-func (f *fitting) weekOf(a requests.Advice) (today, saving score.Reserved) {
+func (f *recommendation) weekOf(a requests.Advice) (today, saving score.Reserved) {
 	reserved := func(request, replicas float64) score.Reserved {
 		if a.Resource == settings.CPU {
 			return score.Reserved{CoreHours: request * replicas * weekHours}
@@ -216,14 +216,14 @@ func (f *fitting) weekOf(a requests.Advice) (today, saving score.Reserved) {
 }
 
 // addUp puts the largest saving first.
-func (all *fittings) addUp(prices score.Prices) {
+func (all *recommendations) addUp(prices score.Prices) {
 	for _, f := range all.Items {
 		all.Total.Today, all.Total.Saving = all.Total.Today.Plus(f.Today), all.Total.Saving.Plus(f.Saving)
 		if prices.Given() {
 			f.SavedCost, all.Total.SavedCost = new(prices.Of(f.Saving)), new(prices.Of(all.Total.Saving))
 		}
 	}
-	slices.SortStableFunc(all.Items, func(a, b *fitting) int {
+	slices.SortStableFunc(all.Items, func(a, b *recommendation) int {
 		return cmp.Or(cmp.Compare(prices.Of(b.Saving), prices.Of(a.Saving)), cmp.Compare(b.Saving.CoreHours, a.Saving.CoreHours))
 	})
 }

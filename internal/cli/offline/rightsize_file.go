@@ -25,7 +25,7 @@ func isUsageFile(arg string) bool {
 	return arg == "-" || err == nil && !info.IsDir() || slices.Contains([]string{".csv", ".tsv", ".txt", ".json", ".gz"}, strings.ToLower(filepath.Ext(arg)))
 }
 
-func (f *rightsizeFlags) fitFile(env term.Env, args []string) (all fittings, err error) {
+func (f *rightsizeFlags) sizeFile(env term.Env, args []string) (all recommendations, err error) {
 	switch {
 	case len(args) > 1 || f.cluster.AllNamespaces || f.cluster.Selector != "":
 		return all, errors.New("give one file, or workloads, and not both")
@@ -59,7 +59,7 @@ func (f *rightsizeFlags) fitFile(env term.Env, args []string) (all fittings, err
 	} else if err := f.set.only("a count that is fixed, as it is without min-replicas or max-replicas", fixedCountKeys...); err != nil {
 		return all, err
 	}
-	return fittings{Items: []*fitting{fit(file.name, w, true, func([]requests.Advice) error { return nil })}}, nil
+	return recommendations{Items: []*recommendation{recommend(file.name, w, true, func([]requests.Advice) error { return nil })}}, nil
 }
 
 var fixedCountKeys = []string{"container", "min-requests", "max-requests", "history", "time-zone", "ignore"}

@@ -19,7 +19,7 @@ import (
 	"github.com/tidetable/tidetable/schedule"
 )
 
-func (f *rightsizeFlags) print(env term.Env, all fittings) error {
+func (f *rightsizeFlags) print(env term.Env, all recommendations) error {
 	switch f.output.Format {
 	case "csv":
 		return all.writeCSV(env)
@@ -29,7 +29,7 @@ func (f *rightsizeFlags) print(env term.Env, all fittings) error {
 	return term.PrintResult(env.Out, f.output, all, all.text)
 }
 
-func (all fittings) text() string {
+func (all recommendations) text() string {
 	var charts, reasons string
 	rows := [][]string{{"Workload", "Container", "Resource", "Today", "Advice", "Days", "Saves a week"}}
 	for _, f := range all.Items {
@@ -60,7 +60,7 @@ func (all fittings) text() string {
 }
 
 // why gives one container's reasons in one line. A file need not have both resources.
-func (f *fitting) why(advice []requests.Advice, named bool) string {
+func (f *recommendation) why(advice []requests.Advice, named bool) string {
 	var line string
 	if named {
 		line += " " + f.Name + ","
@@ -106,7 +106,7 @@ func (total weekly) sentence() string {
 	return term.Fill("", text)
 }
 
-func (f *fitting) subject(a requests.Advice, named bool) string {
+func (f *recommendation) subject(a requests.Advice, named bool) string {
 	switch {
 	case f.workload == nil:
 		return a.Resource
@@ -124,7 +124,7 @@ func requestCell(resource string, amount float64) string {
 }
 
 // chart draws one pod's usage against today's request and the advice. A container has a row of advice for each resource.
-func (f *fitting) chart(row int, a requests.Advice) string {
+func (f *recommendation) chart(row int, a requests.Advice) string {
 	const columns = 72
 	if len(f.charted.Containers) == 0 || a.Advised == 0 {
 		return ""
@@ -165,7 +165,7 @@ func (f *fitting) chart(row int, a requests.Advice) string {
 }
 
 // writeCSV prints cores and bytes, and says on standard error why a row is missing.
-func (all fittings) writeCSV(env term.Env) error {
+func (all recommendations) writeCSV(env term.Env) error {
 	rows, skipped := [][]string{{"workload", "container", "resource", "request"}}, 0
 	if all.Items[0].workload == nil {
 		skipped = 2
@@ -185,7 +185,7 @@ func (all fittings) writeCSV(env term.Env) error {
 	return csv.NewWriter(env.Out).WriteAll(rows)
 }
 
-func (all fittings) writePatches(env term.Env) error {
+func (all recommendations) writePatches(env term.Env) error {
 	var patches []patch
 	for _, f := range all.Items {
 		w := f.workload

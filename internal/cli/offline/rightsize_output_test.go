@@ -16,7 +16,7 @@ func TestOnlyARolloutsPatchIsToBeCopiedByHand(t *testing.T) {
 	for _, kind := range []*workload.Kind{workload.Deployment, workload.Rollout} {
 		w := &workload.Workload{Ref: workload.Ref{Kind: kind, Namespace: "shop", Name: "web"}, Template: &corev1.PodSpec{Containers: []corev1.Container{{Name: "app"}}}}
 		var patch, warnings strings.Builder
-		err := fittings{Items: []*fitting{{Name: w.String(), Result: advice, workload: w}}}.writePatches(term.Env{Out: &patch, Err: &warnings})
+		err := recommendations{Items: []*recommendation{{Name: w.String(), Result: advice, workload: w}}}.writePatches(term.Env{Out: &patch, Err: &warnings})
 		if err != nil || !strings.Contains(patch.String(), "kind: "+kind.Kind) || !strings.Contains(patch.String(), "cpu: 200m") {
 			t.Errorf("%s: got %v and the patch:\n%s", kind.Kind, err, &patch)
 		}

@@ -23,16 +23,16 @@ import (
 )
 
 const (
-	// showPatience is short, since whoever runs show may have been paged because Prometheus is down.
-	showPatience = 4 * time.Second
+	// prometheusTimeout is short, since whoever runs show may have been paged because Prometheus is down.
+	prometheusTimeout = 4 * time.Second
 	// pastPoints is how finely the chart's past is read.
 	pastPoints = 240
 	// shortCycleSlots is how many slots a chart spans where they are seconds long.
 	shortCycleSlots = 144
 )
 
-// A showing is all that show prints.
-type showing struct {
+// A view is all that show prints.
+type view struct {
 	inspect.Summary
 	// Preview is the planned count at the time of --at. Terms are then of that time.
 	Preview *inspect.Change `json:"preview,omitempty"`
@@ -80,7 +80,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 			if err != nil {
 				return err
 			}
-			v, err := newShowing(s, at, span)
+			v, err := newView(s, at, span)
 			switch {
 			case err != nil:
 				return err
@@ -89,7 +89,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 					v.UsageError = err.Error()
 				}
 			case v.at.Before(s.Now.Add(-time.Minute)):
-				r, err := recall(cmd.Context(), in, s, v.at, v.to.Sub(v.at))
+				r, err := readPast(cmd.Context(), in, s, v.at, v.to.Sub(v.at))
 				if err != nil {
 					return err
 				}
@@ -110,12 +110,12 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 	return cmd
 }
 
-func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
+func newView(s *inspect.Subject, at, spanText string) (*view, error) {
 	span, err := chartSpan(s, spanText)
 	if err != nil {
 		return nil, err
 	}
-	v := &showing{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, at: s.Now.Truncate(time.Second)}
+	v := &view{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		if !s.Policy.Settings.Enabled {
 			return nil, kube.ErrNotOptedIn(s)
@@ -136,7 +136,7 @@ func newShowing(s *inspect.Subject, at, spanText string) (*showing, error) {
 	return v, nil
 }
 
-func (v *showing) preview(ctx context.Context, in *kube.Inspector) {
+func (v *view) preview(ctx context.Context, in *kube.Inspector) {
 	s := v.subject
 	// A window starts early by the lookahead, which the preview is to show.
 	v.from = slices.MaxFunc([]time.Time{s.Now.Truncate(time.Second), v.at.Add(-max(v.to.Sub(v.at)/24, 2*s.Policy.Lookahead()))}, time.Time.Compare)
@@ -179,7 +179,7 @@ func previewTime(s *inspect.Subject, text string) (time.Time, error) {
 }
 
 // readUsage adds live usage and the chart's past, as far as Prometheus gives them in time.
-func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
+func readUsage(ctx context.Context, in *kube.Inspector, v *view) error {
 	s := v.subject
 	cfg := in.Serving(in.Installs, s.Namespace).Config
 	prometheus, err := in.Prometheus(cfg)
@@ -197,7 +197,7 @@ func readUsage(ctx context.Context, in *kube.Inspector, v *showing) error {
 			queries = append(queries, prom.NewQuery(w, measure))
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, showPatience)
+	ctx, cancel := context.WithTimeout(ctx, prometheusTimeout)
 	defer cancel()
 	for i, reading := range prometheus.Live(ctx, queries) {
 		err = cmp.Or(err, reading.Err)

@@ -15,8 +15,8 @@ import (
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-// A recollection is what show prints of a past time.
-type recollection struct {
+// A pastView is what show prints of a past time.
+type pastView struct {
 	Namespace string    `json:"namespace"`
 	Name      string    `json:"name"`
 	At        time.Time `json:"at"`
@@ -29,13 +29,13 @@ type recollection struct {
 	subject *inspect.Subject
 }
 
-func recall(ctx context.Context, in *kube.Inspector, s *inspect.Subject, at time.Time, span time.Duration) (*recollection, error) {
+func readPast(ctx context.Context, in *kube.Inspector, s *inspect.Subject, at time.Time, span time.Duration) (*pastView, error) {
 	ledger, err := store.GetLedger(ctx, in.Client, s.Ref)
 	if err != nil {
 		return nil, err
 	}
 	ledger.Note(s.Status.Changes)
-	r := &recollection{Namespace: s.Namespace, Name: s.Name, At: at.UTC(), subject: s}
+	r := &pastView{Namespace: s.Namespace, Name: s.Name, At: at.UTC(), subject: s}
 	if change, ok := ledger.ChangeAt(at); ok {
 		r.Decision = &change
 	}
@@ -53,7 +53,7 @@ func recall(ctx context.Context, in *kube.Inspector, s *inspect.Subject, at time
 	return r, nil
 }
 
-func (r *recollection) headline() string {
+func (r *pastView) headline() string {
 	s, d := r.subject, r.Decision
 	when := fmt.Sprintf("%s on %s", s.Key(), s.Clock(r.At))
 	if d == nil {
@@ -69,7 +69,7 @@ func (r *recollection) headline() string {
 	return fmt.Sprintf("%s %s, since %s. %s: %s.", when, count, s.Clock(d.At), d.Reason, d.Reason.Meaning())
 }
 
-func (r *recollection) facts() (facts []fact) {
+func (r *pastView) facts() (facts []fact) {
 	if d := r.Decision; d != nil {
 		facts = append(facts, fact{"Terms", fmt.Sprintf("when that was decided, the plan asked for %s, live usage for %s and a window for %s",
 			countOrNone(d.Planned), countOrNone(d.Live), countOrNone(d.Window))})
@@ -90,7 +90,7 @@ func countOrNone(count int32) string {
 	return fmt.Sprint(count)
 }
 
-func (r *recollection) rows() [][]string {
+func (r *pastView) rows() [][]string {
 	rows := [][]string{{"Then, from", "Replicas", "Reason"}}
 	for _, change := range r.Changes[:min(len(r.Changes), previewRows)] {
 		rows = append(rows, []string{r.subject.Clock(change.At), fmt.Sprint(change.Replicas), string(change.Reason)})
@@ -98,7 +98,7 @@ func (r *recollection) rows() [][]string {
 	return rows
 }
 
-func (r *recollection) text() string {
+func (r *pastView) text() string {
 	text := term.Fill("", r.headline())
 	for _, f := range r.facts() {
 		text += term.Labelled(f.label, f.text)
@@ -109,7 +109,7 @@ func (r *recollection) text() string {
 	return text
 }
 
-func (r *recollection) writeReport(out io.Writer) error {
+func (r *pastView) writeReport(out io.Writer) error {
 	rows := r.rows()
 	section := report.Section{Callout: r.headline(), Good: true, Table: &report.Table{Header: rows[0], Rows: rows[1:]}}
 	for _, f := range r.facts() {

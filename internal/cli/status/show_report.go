@@ -9,7 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-func (v *showing) writeReport(out io.Writer) error {
+func (v *view) writeReport(out io.Writer) error {
 	s := v.subject
 	facts := report.Section{Callout: v.headline(), Good: s.Decided() && len(v.Problems) == 0}
 	for _, f := range append(v.facts(), v.causes()...) {
@@ -37,7 +37,7 @@ func (v *showing) writeReport(out io.Writer) error {
 	return report.Page{Title: s.Key(), Subtitle: "Written " + s.Clock(s.Now), Sections: sections}.Write(out)
 }
 
-func (v *showing) figure() *chart.Figure {
+func (v *view) figure() *chart.Figure {
 	c := v.subject.Curves(v.from, v.to, 3*pastPoints, v.pasts)
 	series := func(name string, shape chart.Shape, tint color.Color, values, base []float64) chart.Series {
 		return chart.Series{Name: name, Shape: shape, Color: tint, Start: c.From, Step: c.Step, Values: values, Base: base}

@@ -25,7 +25,7 @@ const (
 type fact struct{ label, text string }
 
 // text puts the chart first, so that the answer is what stays on a short screen.
-func (v *showing) text() string {
+func (v *view) text() string {
 	blocks := []string{guardchart.Text(v.subject.Guarded(), v.subject.Policy.Settings.Guard), v.chart()}
 	if v.Preview != nil {
 		blocks = append(blocks, v.timetable())
@@ -46,7 +46,7 @@ func (v *showing) text() string {
 	return text[1:]
 }
 
-func (v *showing) chart() string {
+func (v *view) chart() string {
 	c := v.subject.Curves(v.from, v.to, chartColumns, v.pasts)
 	cursor := v.at.In(v.subject.Zone()).Format("15:04 MST")
 	return termchart.Chart{
@@ -60,14 +60,14 @@ func (v *showing) chart() string {
 	}.String()
 }
 
-func (v *showing) forecastName() string {
+func (v *view) forecastName() string {
 	if s := v.subject; s.Newest != nil && (v.Schedule == nil || v.Schedule.Revision != s.Newest.Revision || !s.Newest.Trusted && !s.Newest.Outrun) {
 		return "unused forecast"
 	}
 	return "forecast"
 }
 
-func (v *showing) headline() string {
+func (v *view) headline() string {
 	s := v.subject
 	if p := v.Preview; p != nil {
 		return fmt.Sprintf("%s on %s: %s planned (%s). Live usage may add to that.", s.Key(), s.Clock(p.At), term.Counted(int(p.Replicas), "replica"), p.Reason)
@@ -84,7 +84,7 @@ func (v *showing) headline() string {
 	return text + " No applier has decided for it yet; check that one serves its namespace."
 }
 
-func (v *showing) facts() (facts []fact) {
+func (v *view) facts() (facts []fact) {
 	s := v.subject
 	if cause, fix := s.LeftOut(); cause != "" {
 		facts = append(facts, fact{"Opt-in", "it " + cause + ": " + fix})
@@ -138,7 +138,7 @@ func (v *showing) facts() (facts []fact) {
 }
 
 // layers gives the settings by their source. Those that are not listed are at their defaults.
-func (v *showing) layers() (layers []string) {
+func (v *view) layers() (layers []string) {
 	bySource := map[settings.Source][]string{}
 	for _, set := range v.Settings {
 		// A window has a line of its own.
@@ -154,7 +154,7 @@ func (v *showing) layers() (layers []string) {
 	return layers
 }
 
-func (v *showing) describeWindow(w inspect.Occurrence) string {
+func (v *view) describeWindow(w inspect.Occurrence) string {
 	peak := fmt.Sprint("up to ", w.Peak)
 	if w.Estimate {
 		peak = fmt.Sprintf("about %d, going by the schedule's peak", w.Peak)
@@ -171,7 +171,7 @@ func (v *showing) describeWindow(w inspect.Occurrence) string {
 }
 
 // causes are what keeps the count where it is, and what is wrong.
-func (v *showing) causes() (facts []fact) {
+func (v *view) causes() (facts []fact) {
 	switch v.WhyNotMore {
 	case "":
 	case v.WhyNotFewer:
@@ -189,7 +189,7 @@ func (v *showing) causes() (facts []fact) {
 }
 
 // termsHeading dates the terms, since the applier stores live usage only every few minutes.
-func (v *showing) termsHeading() string {
+func (v *view) termsHeading() string {
 	s := v.subject
 	if v.Preview != nil {
 		return "at " + s.Clock(v.at)
@@ -201,7 +201,7 @@ func (v *showing) termsHeading() string {
 	return heading
 }
 
-func (v *showing) termsTable() string {
+func (v *view) termsTable() string {
 	if len(v.Terms) == 0 {
 		return ""
 	}
@@ -224,14 +224,14 @@ func countOf(t inspect.Term) string {
 	return fmt.Sprint(*t.Replicas)
 }
 
-func (v *showing) timetableRows() (rows [][]string) {
+func (v *view) timetableRows() (rows [][]string) {
 	for _, change := range v.Timetable {
 		rows = append(rows, []string{v.subject.Clock(change.At), fmt.Sprint(change.Replicas), string(change.Reason)})
 	}
 	return rows
 }
 
-func (v *showing) timetable() string {
+func (v *view) timetable() string {
 	rows := v.timetableRows()
 	table := term.Aligned(append([][]string{{"FROM", "REPLICAS", "REASON"}}, rows[:min(len(rows), previewRows)]...))
 	if len(rows) > previewRows {
