@@ -2,136 +2,139 @@ package offline
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"runtime"
 	"slices"
+	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/tidetable/tidetable/internal/cli/money"
 	"github.com/tidetable/tidetable/internal/cli/term"
-	"github.com/tidetable/tidetable/internal/cluster/workload"
-	"github.com/tidetable/tidetable/internal/core/simulate/backtest"
+	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
+	"github.com/tidetable/tidetable/internal/draw/report"
 )
 
-// runOnCluster replays the named workloads, or with no names those that -n, -A and -l pick.
-func (f *backtestFlags) runOnCluster(ctx context.Context, env term.Env, names []string, last time.Duration) error {
-	c, err := f.cluster.Connect()
-	if err != nil {
-		return err
-	}
-	workloads, listErr := c.Workloads(ctx, names)
-	if len(workloads) == 0 {
-		return cmp.Or(listErr, errNoWorkload)
-	}
-	install := c.Install(ctx)
-	reader := scenarioReader{
-		flags: c.Flags, kube: c.Client, config: install.Config, overrides: f.set.pairs, last: last, now: env.Now(), named: len(names) > 0, installed: install.ConfigMap != nil,
-	}
-	if reader.prometheus, err = connectPrometheus(c, install.Config, f.set.pairs); err != nil {
-		return err
-	}
-	if !reader.installed {
-		// A Service that cannot be read is known by its name.
-		_ = reader.config.FindPrometheus(ctx, c.Client, c.Namespace)
-	}
-	reader.rules = readSizeRules(ctx, env, c)
-	if len(names) != 1 {
-		return errors.Join(listErr, f.runOnFleet(ctx, env, reader, workloads))
-	}
-	s := &study{Name: workloads[0].String()}
-	if err := f.replay(ctx, reader, workloads[0], s, newProgress(env.Err, env.Now, s.Name, 1).of(0)); err != nil {
-		return fmt.Errorf("%s: %w", s.Name, err)
-	}
-	return f.writeOne(env, s)
+// A fleet is the studies of many workloads. Those that were skipped have no Proposal.
+type fleet struct {
+	studies []*study
+	prices  score.Prices
 }
 
-func (f *backtestFlags) replay(ctx context.Context, reader scenarioReader, w *workload.Workload, s *study, progress func(done, total int)) error {
-	if err := reader.read(ctx, w, s); err != nil {
-		return err
-	}
-	var err error
-	if s.today, err = s.present.AsToday(ctx); err != nil {
-		return err
-	}
-	s.learnGuard()
-	if f.output == "json" || f.timeline != "" {
-		if err := s.run(ctx, progress); err != nil {
-			return err
+// putShortFirst has the worst served on top.
+func (f fleet) putShortFirst() {
+	served := func(s *study) float64 {
+		if s.Proposal == nil || s.Proposal.Short == "" {
+			return 2
 		}
-		progress = nil
+		return s.Proposal.Rival.Served
 	}
-	return reader.propose(ctx, s, f.prices, progress)
+	slices.SortStableFunc(f.studies, func(a, b *study) int { return cmp.Compare(served(a), served(b)) })
 }
 
-// runOnFleet keeps what is done when it is interrupted. It fails only if all did.
-func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader scenarioReader, workloads []*workload.Workload) error {
-	studies, progress := make([]*study, len(workloads)), newProgress(env.Err, env.Now, term.Counted(len(workloads), "workload"), len(workloads))
-	var group errgroup.Group
-	// One more than the cores keeps them busy while another waits for Prometheus.
-	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	for i, w := range workloads {
-		group.Go(func() error {
-			s := &study{Name: w.String()}
-			err := f.replay(ctx, reader, w, s, progress.of(i))
-			progress.of(i)(1, 1)
-			if err != nil {
-				s.Error, s.Result, s.Proposal = err.Error(), nil, nil
-			}
-			s.dropReplayData(f.report != "")
-			if ctx.Err() == nil {
-				studies[i] = s
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	all := fleet{slices.DeleteFunc(studies, func(s *study) bool { return s == nil }), f.prices}
-	if f.output != "json" {
-		all.putShortFirst()
-	}
-	errs := []error{ctx.Err(), term.SaveAs(f.report, func(out io.Writer) error { return all.page().Write(out) })}
-	switch f.output {
-	case "json":
-		errs = append(errs, term.WriteJSON(env.Out, all.studies))
-	case "patch":
-		errs = append(errs, writePlans(env, all.studies...))
-	default:
-		fmt.Fprint(env.Out, term.Printable(all.text(env.Program)))
-	}
-	var failures []string
-	for _, s := range all.studies {
-		if s.Error != "" {
-			failures = append(failures, s.Name+": "+s.Error)
+// total adds up the workloads that were replayed, or only those that gain.
+func (f fleet) total(gainers bool) (c score.Comparison, count int) {
+	var today, ours score.Service
+	for _, s := range f.studies {
+		if p := s.Proposal; p != nil && (!gainers || p.isAdvised()) {
+			today, ours, count = today.Plus(p.Rival.Service), ours.Plus(p.Tidetable.Service), count+1
 		}
 	}
-	fmt.Fprint(env.Err, term.Printable(term.Listed("Skipped", failures)))
-	if len(failures) == len(workloads) {
-		errs = append(errs, errors.New("no workload could be replayed"))
-	}
-	return errors.Join(errs...)
+	return score.Compare(today, ours, f.prices), count
 }
 
-// dropReplayData frees what a fleet's output does not show.
-func (s *study) dropReplayData(charted bool) {
-	s.scenario.Measures, s.scenario.Guarded.Points, s.present, s.read = nil, nil, backtest.Scenario{}, nil
-	if s.Proposal == nil {
-		return
+func (f fleet) headline() string {
+	total, count := f.total(false)
+	if count == 0 {
+		return ""
 	}
-	s.Proposal.scenario = backtest.Scenario{}
-	for _, r := range []*backtest.Result{s.Result, s.today, s.Proposal.replay} {
-		if r == nil {
+	var longest, shortest time.Duration
+	var end time.Time
+	for _, s := range f.studies {
+		if s.Proposal != nil {
+			span := s.today.To.Sub(s.today.From)
+			longest, shortest, end = max(longest, span), min(cmp.Or(shortest, span), span), s.today.To
+		}
+	}
+	text := fmt.Sprintf("In a replay of %s over the %s up to %s, %s", term.Counted(count, "workload"), calendar.Brief(longest),
+		end.UTC().Format("2 Jan 2006 15:04 MST"), money.Sentence(total, true, "today"))
+	if shortest < longest {
+		text += fmt.Sprintf(" Some have history for as little as %s of that.", calendar.Brief(shortest))
+	}
+	if best, gainers := f.total(true); gainers < count && gainers > 0 {
+		text += fmt.Sprintf(" Changing only the %d that gain saves %s.", gainers, money.Saved(best))
+	}
+	return text
+}
+
+// rows set today against the plan, in a column each.
+func (f fleet) rows() [][]string {
+	header := []string{"Workload", "Result", "Core-hours", "Plan", "Saved", "Served", "Plan"}
+	if f.prices.Given() {
+		header = []string{"Workload", "Result", "Core-hours", "Plan", "Cost", "Saved", "Served", "Plan"}
+	}
+	row := func(name string, result gain, c score.Comparison) []string {
+		cells := []string{name, string(result), money.Amount(c.Rival.CoreHours), money.Amount(c.Tidetable.CoreHours)}
+		if c.Rival.Cost != nil {
+			cells = append(cells, money.Cost(*c.Rival.Cost))
+		}
+		return append(cells, money.Saved(c), money.Served(c.Rival.Served), money.Served(c.Tidetable.Served))
+	}
+	rows := [][]string{header}
+	for _, s := range f.studies {
+		if s.Proposal == nil {
+			rows = append(rows, append([]string{s.Name, "Skipped"}, make([]string, len(header)-2)...))
+		} else {
+			rows = append(rows, row(s.Name, s.Proposal.Gain, s.Proposal.Comparison))
+		}
+	}
+	total, _ := f.total(false)
+	return append(rows, row("TOTAL", "", total))
+}
+
+func (f fleet) text(program term.Program) string {
+	table := term.Table(f.rows())
+	if f.headline() == "" {
+		return table
+	}
+	var short, left []string
+	var commands string
+	for _, s := range f.studies {
+		p := s.Proposal
+		if p == nil {
 			continue
 		}
-		r.Plans, r.Expected, r.Upper = nil, nil, nil
-		if !charted || r == s.Result {
-			r.Demand = nil
-			for i := range r.Outcomes {
-				r.Outcomes[i].Replay = backtest.Replay{}
-			}
+		if p.Short != "" {
+			short = append(short, s.Name+": "+p.Short+".")
+		}
+		switch {
+		case p.LeftOut != "":
+			left = append(left, s.Name+": "+p.LeftOut+".")
+		case p.Deployer != "":
+			commands += fmt.Sprintf("# %s: %s owns it, so commit what -o patch prints.\n", s.Name, p.Deployer)
+		case p.isAdvised():
+			commands += strings.Join(p.Commands, "\n") + "\n"
 		}
 	}
+	if commands != "" {
+		commands = "\nTo apply the plans that gain:\n" + commands
+	}
+	return fmt.Sprintf("%s\n%s%s%s%s\nFor one in full, with its way back:\n%s backtest KIND/NAME -n NAMESPACE\n",
+		term.Fill("", f.headline()), table, term.Listed("Short today", short), term.Listed("Left out, unless you name them", left), commands, program)
+}
+
+func (f fleet) page() report.Page {
+	rows := f.rows()
+	total, _ := f.total(false)
+	overview := &report.Table{Header: rows[0], Rows: rows[1 : len(rows)-1], Total: rows[len(rows)-1]}
+	sections := []report.Section{{Callout: f.headline(), Good: total.SavingShare > 0, Table: overview}}
+	for _, s := range f.studies {
+		if s.Proposal == nil {
+			sections = append(sections, report.Section{Heading: s.Name, Callout: "Skipped: " + s.Error})
+			continue
+		}
+		section := s.planSection(130)
+		section.Heading, section.Paragraphs = s.Name, s.Notes
+		sections = append(sections, section)
+	}
+	return report.Page{Title: "Backtest of " + term.Counted(len(f.studies), "workload"), Sections: append(sections, backtestMethod)}
 }
