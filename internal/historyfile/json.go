@@ -74,14 +74,14 @@ func (j *jsonReading) walk(n node, key string, in scope) (err error) {
 			return err
 		}
 	}
-	fields := n.fields()
-	isRecord := key == "" && !slices.ContainsFunc(fields, func(f field) bool { return slices.ContainsFunc(f.list, node.isNested) })
+	fields := n.fields(3)
+	isRecord := key == "" && !slices.ContainsFunc(fields, func(f field) bool { return f.members != nil || slices.ContainsFunc(f.list, node.isNested) })
 	switch times := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !j.isTime(f) }); {
 	case isRecord && len(times) > 1:
 		return fmt.Errorf("the records have the times %s and %s: select one with --time-column", quote(times[0].key), quote(times[1].key))
 	case isRecord && len(times) == 1:
 		return j.addRecord(times[0], fields, in)
-	case key == "" || slices.ContainsFunc(fields, func(f field) bool { return f.list != nil }):
+	case key == "" || slices.ContainsFunc(fields, field.isNested):
 		return j.walkObject(n, in)
 	}
 	// A member with no list holds no samples. It may be labels, whose names mean nothing here.

@@ -39,18 +39,19 @@ func (n node) isNested() bool { return n.list != nil || n.members != nil }
 // name reads both "name": "cpu" and "name": {"value": "cpu"}.
 func (n node) name() string { return n.members["name"].text + n.members["name"].members["value"].text }
 
-// A field is a member that is no object, at any depth. Its path holds the keys that lead to it, as "interval.endtime".
+// A field is a member at some depth, and an object only at the deepest. Its path holds the keys that lead to it, as "interval.endtime".
 type field struct {
 	path, key string
 	node
 }
 
-func (n node) fields() (all []field) {
+func (n node) fields(depth int) (all []field) {
 	for _, key := range slices.Sorted(maps.Keys(n.members)) {
-		if n.members[key].members == nil {
+		if n.members[key].members == nil || depth == 1 {
 			all = append(all, field{key, key, n.members[key]})
+			continue
 		}
-		for _, inner := range n.members[key].fields() {
+		for _, inner := range n.members[key].fields(depth - 1) {
 			all = append(all, field{key + "." + inner.path, inner.key, inner.node})
 		}
 	}

@@ -40,8 +40,13 @@ func (r *reading) checkParts(all []*series) error {
 	for i, s := range all {
 		parts[i] = partOf(s)
 	}
+	// Names such as "web-a" and "web-b" are of one length and begin alike. Among those, a sum is chance.
+	first := all[0].name
+	alike := !slices.ContainsFunc(all, func(s *series) bool {
+		return len(s.name) != len(first) || !strings.HasPrefix(s.name, first[:len(first)/2])
+	})
 	for i, p := range parts {
-		if r.Combine == Sum && p.coversItself() || !p.pod && (isSum(parts, i, -1) || isSum(parts, i, +1)) {
+		if r.Combine == Sum && p.coversItself() || !p.pod && !alike && (isSum(parts, i, -1) || isSum(parts, i, +1)) {
 			return errCovers(p.name)
 		}
 	}

@@ -28,7 +28,7 @@ func (s scope) within(object node) (scope, error) {
 	s.setLabel(model.MetricNameLabel, cmp.Or(o["metric"].text, o["metricid"].text, object.name()))
 	s.setLabel("query_index", o["query_index"].text)
 	for _, key := range []string{"resource", "metric", "labels", "tags", "dimensionmap"} {
-		for _, f := range o[key].fields() {
+		for _, f := range o[key].fields(2) {
 			s.setLabel(f.key, f.text)
 		}
 	}
