@@ -28,9 +28,11 @@ func (r *reading) readJSON(text string) ([]*series, error) {
 		return nil, errTooManyCells
 	}
 	j := jsonReading{r, newCollection()}
-	for stream := json.NewDecoder(strings.NewReader(text)); ; {
-		var document node
-		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
+	stream := json.NewDecoder(strings.NewReader(text))
+	stream.UseNumber()
+	for {
+		document, err := readNode(stream, 0)
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, fmt.Errorf("the JSON is damaged or cut short (%w): save it again", err)

@@ -2,6 +2,9 @@ package historyfile
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -16,22 +19,40 @@ type node struct {
 	members map[string]node
 }
 
-func (n *node) UnmarshalJSON(raw []byte) (err error) {
-	switch raw[0] {
-	case '"':
-		err = json.Unmarshal(raw, &n.text)
-	case '[':
-		err = json.Unmarshal(raw, &n.list)
-	case '{':
-		var written map[string]node
-		n.members, err = map[string]node{}, json.Unmarshal(raw, &written)
-		for key, member := range written {
-			n.members[strings.ToLower(key)] = member
+// maxDepth is several times that of any metric store's reply.
+const maxDepth = 50
+
+// readNode goes by tokens, as an UnmarshalJSON would scan each value once for every level above it.
+func readNode(stream *json.Decoder, depth int) (n node, err error) {
+	token, err := stream.Token()
+	switch {
+	case err != nil || token == nil:
+		return n, err
+	case depth > maxDepth:
+		return n, fmt.Errorf("it is nested more than %d deep", maxDepth)
+	case token == json.Delim('['):
+		for n.list = []node{}; err == nil && stream.More(); {
+			var item node
+			item, err = readNode(stream, depth+1)
+			n.list = append(n.list, item)
+		}
+	case token == json.Delim('{'):
+		for n.members = map[string]node{}; err == nil && stream.More(); {
+			var key node
+			if key, err = readNode(stream, depth); err == nil {
+				n.members[strings.ToLower(key.text)], err = readNode(stream, depth+1)
+			}
 		}
 	default:
-		n.text = strings.TrimPrefix(string(raw), "null")
+		return node{text: fmt.Sprint(token)}, nil
 	}
-	return err
+	if err == nil {
+		_, err = stream.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 func (n node) isNested() bool { return n.list != nil || n.members != nil }

@@ -15,6 +15,9 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		opts       Options
 	}{
 		"empty":                  {text: " \n", want: "the file is empty"},
+		"nested without end":     {text: strings.Repeat("[", 9000) + strings.Repeat("]", 9000), want: "nested more than 50 deep"},
+		"JSON cut after a value": {text: `[[1773493200,1],[1773493500,2]`, want: "cut short"},
+		"JSON cut after a key":   {text: `{"values":[[1773493200,1],[1773493500,2]],"more":`, want: "cut short"},
 		"header only":            {text: "time,value\n", want: "no row holds both"},
 		"no times":               {text: "value\n1\n2\n", want: `line 2 is "1"`},
 		"no dates":               {text: "09:00,1\n09:05,2\n", want: "no dates"},

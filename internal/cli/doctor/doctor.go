@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -111,7 +110,7 @@ func (in gatherer) diagnose(ctx context.Context, names []string) (diagnosis, err
 	}
 	d.Findings = checks.Once(d.Findings)
 	for i, finding := range d.Findings {
-		d.Findings[i].Fix = closingCommand.ReplaceAllStringFunc(finding.Fix, in.InSameCluster)
+		d.Findings[i].Fix = in.FixInSameCluster(finding.Fix)
 		switch finding.Severity {
 		case checks.Error:
 			d.Errors++
@@ -165,12 +164,10 @@ func (d diagnosis) text(namespace string) string {
 	return b.String()[1:]
 }
 
-var closingCommand = regexp.MustCompile(`(kubectl (-n|tidetable|annotate)|helm -n) .*$`)
-
 // fixText keeps the command that a fix ends in on one line, so that it can be pasted.
 func fixText(fix string) string {
 	const label = "      fix: "
-	command := closingCommand.FindString(fix)
+	command := kube.ClosingCommand.FindString(fix)
 	switch {
 	case fix == "":
 		return ""

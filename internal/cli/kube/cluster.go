@@ -4,6 +4,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -112,6 +113,14 @@ func (f *Flags) Connect() (*Cluster, error) {
 	}
 	c.Client = client.WithFieldOwner(c.Client, fieldManager)
 	return c, nil
+}
+
+// ClosingCommand matches the command that a fix ends in.
+var ClosingCommand = regexp.MustCompile(`(kubectl (-n|tidetable|annotate)|helm -n) .*$`)
+
+// FixInSameCluster is InSameCluster for a text that may end in a command.
+func (f *Flags) FixInSameCluster(fix string) string {
+	return ClosingCommand.ReplaceAllStringFunc(fix, f.InSameCluster)
 }
 
 // InSameCluster adds the --context and --kubeconfig that were given, so that a pasted command does not act elsewhere.

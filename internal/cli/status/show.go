@@ -54,6 +54,7 @@ type view struct {
 	Timetable   []inspect.Change     `json:"timetable,omitempty"`
 
 	subject *inspect.Subject
+	flags   *kube.Flags
 	// The chart runs from one time to another, and points at a third.
 	from, to, at time.Time
 	pasts        []inspect.Past
@@ -80,7 +81,7 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 			if err != nil {
 				return err
 			}
-			v, err := newView(s, at, span)
+			v, err := newView(s, &flags, at, span)
 			switch {
 			case err != nil:
 				return err
@@ -110,12 +111,12 @@ Prometheus out of reach, it shows the forecast and the plan alone.`,
 	return cmd
 }
 
-func newView(s *inspect.Subject, at, spanText string) (*view, error) {
+func newView(s *inspect.Subject, flags *kube.Flags, at, spanText string) (*view, error) {
 	span, err := chartSpan(s, spanText)
 	if err != nil {
 		return nil, err
 	}
-	v := &view{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, at: s.Now.Truncate(time.Second)}
+	v := &view{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, flags: flags, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		if !s.Policy.Settings.Enabled {
 			return nil, kube.ErrNotOptedIn(s)

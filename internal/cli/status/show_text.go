@@ -87,7 +87,7 @@ func (v *view) headline() string {
 func (v *view) facts() (facts []fact) {
 	s := v.subject
 	if cause, fix := s.LeftOut(); cause != "" {
-		facts = append(facts, fact{"Opt-in", "it " + cause + ": " + fix})
+		facts = append(facts, fact{"Opt-in", "it " + cause + ": " + v.flags.FixInSameCluster(fix)})
 	}
 	if v.HPAReason != "" {
 		facts = append(facts, fact{"HPA", v.HPAReason})
@@ -182,7 +182,7 @@ func (v *view) causes() (facts []fact) {
 	for _, p := range v.Problems {
 		// These have been said already.
 		if p.Code != problem.InvalidControl && p.Code != problem.AtMaximum {
-			facts = append(facts, fact{"Problem", p.Message})
+			facts = append(facts, fact{"Problem", v.flags.FixInSameCluster(p.Message)})
 		}
 	}
 	return facts

@@ -39,7 +39,7 @@ REASON explains the floor, and the HPA may run more.`,
 			var rows []statusRow
 			err = in.EachSubject(cmd.Context(), args, func(s *inspect.Subject) {
 				if len(args) > 0 || s.Managed() || s.Policy.Settings.LeftOut.Cause != "" {
-					rows = append(rows, newStatusRow(s, output.Format == "wide"))
+					rows = append(rows, newStatusRow(s, &flags, output.Format == "wide"))
 				}
 			})
 			slices.SortFunc(rows, func(a, b statusRow) int {
@@ -73,7 +73,7 @@ var (
 	wideHeader   = []string{"PLANNED", "LIVE", "WINDOW", "MIN", "MAX", "HOLD", "HPA", "REVISION", "PLAN-AGE", "NEXT-AT", "PROBLEMS"}
 )
 
-func newStatusRow(s *inspect.Subject, wide bool) statusRow {
+func newStatusRow(s *inspect.Subject, flags *kube.Flags, wide bool) statusRow {
 	sum := s.Summary()
 	trusted, wape, revision, age, next, nextAt := "-", "-", "-", "-", "-", "-"
 	if r := sum.Schedule; r != nil {
@@ -92,7 +92,7 @@ func newStatusRow(s *inspect.Subject, wide bool) statusRow {
 	cells := []string{s.Arg(), fmt.Sprintf("%d/%d", sum.Ready, sum.Replicas), reasonCell(sum), trusted, wape, next, cmp.Or(strings.Join(overrides, ", "), "-")}
 	var leftOut string
 	if cause, fix := s.LeftOut(); cause != "" {
-		leftOut = "\n" + term.Fill("", s.Arg()+" "+cause+".") + "  fix: " + fix + "\n"
+		leftOut = "\n" + term.Fill("", s.Arg()+" "+cause+".") + "  fix: " + flags.FixInSameCluster(fix) + "\n"
 	}
 	if !wide {
 		return statusRow{sum, cells, leftOut}
