@@ -51,10 +51,10 @@ type Applier struct {
 	prometheus atomic.Pointer[[]settings.Service]
 	defaults   settings.Install
 	// Run replaces these, to read from its caches and to keep Events off the path of a scale.
-	uncached client.Reader
-	surround func(context.Context, *workload.Workload) error
-	byTarget func(workload.Ref) []client.ListOption
-	publish  func(context.Context, *corev1.Event)
+	uncached   client.Reader
+	addRelated func(context.Context, *workload.Workload) error
+	byTarget   func(workload.Ref) []client.ListOption
+	publish    func(context.Context, *corev1.Event)
 	// unread is signalled when a workload has queries that Measure has not yet seen.
 	unread  chan struct{}
 	metrics *metrics
@@ -81,7 +81,7 @@ func New(options Options) *Applier {
 	a.Kube = client.WithFieldOwner(options.Kube, Component)
 	a.metrics, a.publish = newMetrics(a), a.createEvent
 	a.byTarget = func(workload.Ref) []client.ListOption { return nil }
-	a.surround = func(ctx context.Context, w *workload.Workload) error {
+	a.addRelated = func(ctx context.Context, w *workload.Workload) error {
 		one := []*workload.Workload{w}
 		return errors.Join(workload.AddPods(ctx, a.Kube, w.Namespace, one), workload.AddHPAs(ctx, a.Kube, w.Namespace, one), workload.AddClaims(ctx, a.Kube, w.Namespace, one),
 			workload.AddBudgets(ctx, a.Kube, w.Namespace, one), workload.AddVolumes(ctx, a.Kube, one))

@@ -127,7 +127,7 @@ func (h *harness) newApplier(install string) *Applier {
 		Kube: h.faulty, Live: h.live, Config: config.Default(), Install: install, Interval: interval,
 		Now: func() time.Time { return h.now }, Log: slog.New(slog.DiscardHandler),
 	})
-	a.surround = func(ctx context.Context, w *workload.Workload) error {
+	a.addRelated = func(ctx context.Context, w *workload.Workload) error {
 		for i := range w.Replicas {
 			w.Pods = append(w.Pods, warmPod(fmt.Sprint(i)))
 		}

@@ -85,7 +85,7 @@ func (p *performer) warn(ctx context.Context, found problem.Problem) {
 		p.Log.Info(found.Message, "deployment", s.String(), "reason", found.Code)
 		p.publish(ctx, event)
 	} else if p.namespaces.firstToTell(s.Now, s.Namespace, found) {
-		s.NamespaceMeta.Take(event)
+		s.NamespaceMeta.MoveEvent(event)
 		p.Log.Info(found.Message, "namespace", s.Namespace, "reason", found.Code)
 		p.publish(ctx, event)
 	}

@@ -67,7 +67,7 @@ func (a *Applier) read(ctx context.Context, ref workload.Ref) (*tracker, *snapsh
 	if t == nil {
 		return nil, nil, nil
 	}
-	if err := a.surround(ctx, w); err != nil {
+	if err := a.addRelated(ctx, w); err != nil {
 		return nil, nil, err
 	}
 	if t.isStale(s) {

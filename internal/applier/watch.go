@@ -65,7 +65,7 @@ func (a *Applier) watch(ctx context.Context, mgr manager.Manager) error {
 	a.byTarget = func(ref workload.Ref) []client.ListOption {
 		return []client.ListOption{client.MatchingFieldsSelector{Selector: fields.OneTermEqualSelector(byWorkload, ref.Arg())}}
 	}
-	a.surround = a.surroundFromCache
+	a.addRelated = a.addRelatedFromCache
 	due := make(chan event.TypedGenericEvent[workload.Ref], 1024)
 	decideOn := func(ctx context.Context, ref workload.Ref) {
 		select {
@@ -118,7 +118,7 @@ func ownerOf(record client.Object) workload.Ref {
 	return workload.Ref{Namespace: record.GetNamespace()}
 }
 
-func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (err error) {
+func (a *Applier) addRelatedFromCache(ctx context.Context, w *workload.Workload) (err error) {
 	var pods corev1.PodList
 	own := []client.ListOption{client.InNamespace(w.Namespace)}
 	if w.Kind.Scalable == "" {
@@ -134,12 +134,12 @@ func (a *Applier) surroundFromCache(ctx context.Context, w *workload.Workload) (
 		return err
 	}
 	for _, kind := range workload.Claimants {
-		if err := a.eachCached(ctx, kind, func(claimant client.Object) { w.Yield(kind, claimant) }, append(a.byTarget(w.Ref), client.InNamespace(w.Namespace))...); err != nil {
+		if err := a.eachCached(ctx, kind, func(claimant client.Object) { w.AddClaim(kind, claimant) }, append(a.byTarget(w.Ref), client.InNamespace(w.Namespace))...); err != nil {
 			return err
 		}
 	}
-	heed := func(budget client.Object) { w.Heed(budget.(*policyv1.PodDisruptionBudget)) }
-	if err := a.eachCached(ctx, workload.DisruptionBudget, heed, client.InNamespace(w.Namespace)); err != nil || !a.serves(workload.VolumeClaim) {
+	addBudget := func(budget client.Object) { w.AddBudget(budget.(*policyv1.PodDisruptionBudget)) }
+	if err := a.eachCached(ctx, workload.DisruptionBudget, addBudget, client.InNamespace(w.Namespace)); err != nil || !a.serves(workload.VolumeClaim) {
 		return err
 	}
 	return workload.AddVolumes(ctx, a.Kube, []*workload.Workload{w})

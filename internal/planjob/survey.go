@@ -17,13 +17,13 @@ import (
 type fleet struct {
 	optedIn int
 	due     []*task
-	// caches names the caches and ledgers of every workload that exists, in any shard.
-	caches map[client.ObjectKey]bool
+	// inUse names the caches and ledgers of every workload that exists, in any shard.
+	inUse map[client.ObjectKey]bool
 }
 
 // survey reads the install's namespaces. One that cannot be read does not stop the others.
 func (j *Job) survey(ctx context.Context) (fleet, error) {
-	f := fleet{caches: map[client.ObjectKey]bool{}}
+	f := fleet{inUse: map[client.ObjectKey]bool{}}
 	if err := j.Config.FindPrometheus(ctx, j.Kube, j.Install); err != nil {
 		j.Log.Warn("Prometheus is known only by its name", "error", err)
 	}
@@ -46,8 +46,8 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 		if !w.Annotated() {
 			return false
 		}
-		f.caches[client.ObjectKey{Namespace: w.Namespace, Name: store.LedgerName(w.Ref)}] = true
-		f.caches[client.ObjectKey{Namespace: w.Namespace, Name: store.CacheName(w.Ref)}] = true
+		f.inUse[client.ObjectKey{Namespace: w.Namespace, Name: store.LedgerName(w.Ref)}] = true
+		f.inUse[client.ObjectKey{Namespace: w.Namespace, Name: store.CacheName(w.Ref)}] = true
 		workload.Slim(w.Object)
 		return w.Object.GetDeletionTimestamp() == nil && int(hashOf(w.Ref)%uint32(max(j.Shards, 1))) == j.Shard
 	})
@@ -106,7 +106,7 @@ func (j *Job) surveyNamespace(ctx context.Context, namespace string, f *fleet) e
 
 func (j *Job) sweep(ctx context.Context, f fleet) {
 	for _, namespace := range j.Config.Watched() {
-		if err := store.SweepCaches(ctx, j.Kube, namespace, f.caches, j.Now()); err != nil {
+		if err := store.SweepUnowned(ctx, j.Kube, namespace, f.inUse, j.Now()); err != nil {
 			j.Log.Warn("could not sweep old caches", "error", err)
 		}
 	}

@@ -56,18 +56,18 @@ func GetLedger(ctx context.Context, c client.Reader, ref workload.Ref) (*StoredL
 	if err != nil {
 		return nil, err
 	}
-	b := &StoredLedger{object: object}
+	stored := &StoredLedger{object: object}
 	if object.ResourceVersion == "" {
-		return b, nil
+		return stored, nil
 	}
 	// What it replaced is found again from the status.
-	_ = jsonlimit.Unmarshal([]byte(object.Data[replacedKey]), nil, &b.Replaced)
-	if b.Ledger, err = unpackLedger(object.BinaryData[ledgerKey]); errors.Is(err, score.ErrNewerFormat) {
+	_ = jsonlimit.Unmarshal([]byte(object.Data[replacedKey]), nil, &stored.Replaced)
+	if stored.Ledger, err = unpackLedger(object.BinaryData[ledgerKey]); errors.Is(err, score.ErrNewerFormat) {
 		return nil, fmt.Errorf("the ledger in ConfigMap %s was %w; upgrade Tidetable, or delete it", object.Name, err)
 	} else if err != nil {
-		b.Damage = fmt.Errorf("the ledger in ConfigMap %s is malformed (%w); the planner's next run starts a new one", object.Name, err)
+		stored.Damage = fmt.Errorf("the ledger in ConfigMap %s is malformed (%w); the planner's next run starts a new one", object.Name, err)
 	}
-	return b, nil
+	return stored, nil
 }
 
 func unpackLedger(packed []byte) (score.Ledger, error) {
@@ -83,15 +83,15 @@ func unpackLedger(packed []byte) (score.Ledger, error) {
 }
 
 // Save writes the ledger, and returns its size.
-func (b *StoredLedger) Save(ctx context.Context, writer client.Writer, now time.Time) (int, error) {
-	ledger, ledgerErr := json.Marshal(b.Ledger)
-	replaced, replacedErr := json.Marshal(b.Replaced)
+func (stored *StoredLedger) Save(ctx context.Context, writer client.Writer, now time.Time) (int, error) {
+	ledger, ledgerErr := json.Marshal(stored.Ledger)
+	replaced, replacedErr := json.Marshal(stored.Replaced)
 	packed, err := compress(ledger)
 	if err := errors.Join(ledgerErr, replacedErr, err); err != nil {
 		return 0, err
 	}
-	b.object.Data, b.object.BinaryData = map[string]string{replacedKey: string(replaced)}, map[string][]byte{ledgerKey: packed}
-	return saveUnowned(ctx, writer, b.object, now)
+	stored.object.Data, stored.object.BinaryData = map[string]string{replacedKey: string(replaced)}, map[string][]byte{ledgerKey: packed}
+	return saveUnowned(ctx, writer, stored.object, now)
 }
 
 // Week returns the planner's totals of the last 7 dates, or nil.

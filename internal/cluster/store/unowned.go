@@ -72,8 +72,8 @@ func writtenAt(object metav1.Object) time.Time {
 	return written
 }
 
-// SweepCaches deletes the caches and ledgers that are not in use, and have not been written for a week.
-func SweepCaches(ctx context.Context, c client.Client, namespace string, inUse map[client.ObjectKey]bool, now time.Time) error {
+// SweepUnowned deletes the caches and ledgers that are not in use, and have not been written for a week.
+func SweepUnowned(ctx context.Context, c client.Client, namespace string, inUse map[client.ObjectKey]bool, now time.Time) error {
 	caches := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
 	if err := c.List(ctx, caches, client.InNamespace(namespace), client.MatchingLabels{ManagedByKey: unownedManagedBy}); err != nil {
 		return fmt.Errorf("list history caches and ledgers: %w", err)

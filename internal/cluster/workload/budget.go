@@ -19,8 +19,8 @@ var DisruptionBudget = &Kind{
 	object: &policyv1.PodDisruptionBudget{}, list: &policyv1.PodDisruptionBudgetList{},
 }
 
-// Heed takes note of a budget in the workload's namespace.
-func (w *Workload) Heed(budget *policyv1.PodDisruptionBudget) {
+// AddBudget raises Drainable for a budget of the workload's namespace, if that selects its pods.
+func (w *Workload) AddBudget(budget *policyv1.PodDisruptionBudget) {
 	if budget.Spec.MinAvailable == nil || budget.Spec.Selector == nil || !w.hasPodLabels(budget.Spec.Selector.MatchLabels) {
 		return
 	}
@@ -63,7 +63,7 @@ func AddBudgets(ctx context.Context, c client.Reader, namespace string, workload
 	}
 	err := Each(ctx, c, DisruptionBudget.list, func(budget *policyv1.PodDisruptionBudget) {
 		for _, w := range byNamespace[budget.Namespace] {
-			w.Heed(budget)
+			w.AddBudget(budget)
 		}
 	}, client.InNamespace(namespace))
 	if err != nil && !Unserved(err) {

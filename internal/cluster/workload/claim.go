@@ -18,8 +18,8 @@ func (k *Kind) Claimed(object client.Object) Ref {
 	return Ref{KindOf(target.APIVersion, target.Kind), object.GetNamespace(), target.Name}
 }
 
-// Yield takes note of an object that has claimed the workload, whose HPAs must be known. The first claim stands.
-func (w *Workload) Yield(kind *Kind, claimant client.Object) {
+// AddClaim takes note of an object that has claimed the workload, whose HPAs must be known. The first claim stands.
+func (w *Workload) AddClaim(kind *Kind, claimant client.Object) {
 	// While KEDA has its HPA, it is given a floor.
 	if _, reason := kind.claims(claimant); w.Claimant.Kind == nil && (reason != decide.LeftToKEDA || len(w.HPAs) == 0) {
 		w.ScaleRules.NoWrite, w.Claimant = reason, Ref{kind, w.Namespace, claimant.GetName()}
@@ -35,7 +35,7 @@ func AddClaims(ctx context.Context, c client.Reader, namespace string, workloads
 	for _, kind := range Claimants {
 		err := Each(ctx, c, kind.list, func(object client.Object) {
 			if w := byRef[kind.Claimed(object)]; w != nil {
-				w.Yield(kind, object)
+				w.AddClaim(kind, object)
 			}
 		}, client.InNamespace(namespace))
 		if err != nil && !Unserved(err) {

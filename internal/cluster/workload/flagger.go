@@ -46,7 +46,7 @@ func (w *Workload) ownSettings() map[string]string {
 	return own
 }
 
-func (w *Workload) yieldToPrimary() {
+func (w *Workload) leaveToPrimary() {
 	w.ScaleRules.NoWrite, w.Claimant = decide.LeftToFlagger, w.Primary()
 }
 
@@ -61,7 +61,7 @@ func AddFlagger(ctx context.Context, c client.Client, w *Workload) error {
 	}
 	primary, err := Get(ctx, c, w.Primary())
 	if err == nil && ownedByFlagger(primary.Object) {
-		w.yieldToPrimary()
+		w.leaveToPrimary()
 	}
 	return client.IgnoreNotFound(err)
 }

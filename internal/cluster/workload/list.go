@@ -77,7 +77,7 @@ func List(ctx context.Context, c client.Client, namespace string, wanted func(*W
 	for _, w := range found {
 		w.Indistinct = cmp.Or(w.Indistinct, checkDistinct(neighbourOf(w), neighbours[w.Namespace]))
 		if canaries[w.Ref] {
-			w.yieldToPrimary()
+			w.leaveToPrimary()
 		}
 	}
 	if err := AddHPAs(ctx, c, namespace, found); err != nil && !Unserved(err) {

@@ -67,7 +67,7 @@ func (n Namespace) Beneath(install settings.Install, lastValid map[string]string
 	return install
 }
 
-// Take moves an Event from a workload to its Namespace. It is kept inside that, where tenants may read it.
-func (n Namespace) Take(event *corev1.Event) {
+// MoveEvent moves an Event from a workload to its Namespace. It is kept inside that, where tenants may read it.
+func (n Namespace) MoveEvent(event *corev1.Event) {
 	event.InvolvedObject = corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: event.Namespace, Name: event.Namespace, UID: n.UID}
 }
