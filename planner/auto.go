@@ -27,7 +27,7 @@ type Auto struct {
 
 const (
 	// A level is out of reach where it takes more than this many times the pods of no headroom.
-	dearest = 3
+	maxPodsFactor = 3
 	// There, halving the unserved demand is worth a third more pods.
 	serviceElasticity = 0.4
 	// Headroom that is no longer needed halves in this many rounds of the main cycle.
@@ -131,7 +131,7 @@ func (r *headroomSearch) tryAll(utilization, enough float64) (trials []trial) {
 	for _, share := range shares {
 		for _, scale := range scales {
 			t := r.try(headroom{scale, share, utilization})
-			if len(trials) > 0 && t.Replicas > dearest*trials[0].Replicas {
+			if len(trials) > 0 && t.Replicas > maxPodsFactor*trials[0].Replicas {
 				break
 			}
 			trials = append(trials, t)

@@ -27,7 +27,7 @@ func learnDelay(in Input, fits []fitted) time.Duration {
 		best, least := time.Duration(0), math.Inf(1)
 		for _, delay := range []time.Duration{15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 20 * time.Minute, 30 * time.Minute} {
 			r := newPastLoad(fit, in, delay)
-			outcome := r.follow(r.echoes(fit.forecast, amount), amount, capacity)
+			outcome := r.follow(r.countsACycleEarlier(fit.forecast, amount), amount, capacity)
 			if cost := outcome.Replicas*float64(len(r.Ticks)) + shortagePrice*outcome.Unserved*r.Total/capacity; cost < least {
 				best, least = delay, cost
 			}
@@ -37,9 +37,9 @@ func learnDelay(in Input, fits []fitted) time.Duration {
 	return longest
 }
 
-// echoes stands in for the schedule with what each slot needed one cycle earlier. The hindcast would flatter short
+// countsACycleEarlier stands in for the schedule with what each slot needed one cycle earlier. The hindcast would flatter short
 // delays, since it has seen the last minutes, and a published schedule has not.
-func (p pastLoad) echoes(f forecast.Forecast, amount float64) []int32 {
+func (p pastLoad) countsACycleEarlier(f forecast.Forecast, amount float64) []int32 {
 	floors := make([]int32, len(p.hindcast.Expected))
 	if len(f.Cycles) == 0 {
 		return floors

@@ -99,15 +99,15 @@ func (f frame) profiles(level []float64) []candidate {
 		if other > f.cycles.main {
 			add(f.every(other), 3, usual, other)
 		} else {
-			all = append(all, candidate{f.rippled(other, usual), other})
+			all = append(all, candidate{f.withShortCycle(other, usual), other})
 		}
 	}
 	return all
 }
 
-// rippled is the main cycle's profile with a shorter cycle laid over it. The shorter one has had
+// withShortCycle is the main cycle's profile with a shorter cycle laid over it. The shorter one has had
 // many more rounds, so its shape is known better, and its period need not divide the main one.
-func (f frame) rippled(period time.Duration, fallback []float64) []float64 {
+func (f frame) withShortCycle(period time.Duration, fallback []float64) []float64 {
 	slow := smoothed(f.mean, f.slots(period)/2)
 	for i, v := range f.mean {
 		if !known(v) {

@@ -17,15 +17,15 @@ const (
 // A predictor returns the load expected in the slot target, from what was known at the slot origin.
 type predictor func(origin, target int) float64
 
-// A bound is how far a slot's peak may rise above the expected load: its usual crest, plus a quantile
+// A bound is how far a slot's peak may rise above the expected load: its usual rise above the mean, plus a quantile
 // regression, on errors out of sample, over the signs of a rough slot: a high load, high peaks at
 // this time in earlier cycles, and high peaks or large errors just now.
 type bound struct {
 	predict predictor
-	// earlier holds peaks by target slot. Lately holds peaks, and unrest errors, by origin from the slot from on.
-	earlier, lately, unrest [][]float64
-	// crest is how far each slot's peak usually lies above its mean, as where a job starts mid-slot.
-	crest []float64
+	// earlierPeaks are by target slot. recentPeaks and recentErrors are by origin, from the slot from on.
+	earlierPeaks, recentPeaks, recentErrors [][]float64
+	// aboveMean is how far each slot's peak usually lies above its mean, as where a job starts mid-slot.
+	aboveMean []float64
 	// record is the highest peak up to each slot.
 	record  []float64
 	from    int
@@ -42,24 +42,24 @@ func newBound(f frame, predict predictor) *bound {
 	// The first day of its kind goes by the days before it.
 	similar := f.similar.orElse(f.recent)
 	highest := similar.profile(f.peak, f.validFrom, 7, slices.Max)
-	b.earlier = [][]float64{
+	b.earlierPeaks = [][]float64{
 		f.recent.profile(f.peak, f.validFrom, 7, secondHighest),
 		f.similar.profile(near, f.validFrom, 5, median),
 		smoothedFrom(highest, f.validFrom, 2*reach),
 		f.weekly.profile(near, f.validFrom, 3, median),
 	}
-	b.crest = orElse(similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
+	b.aboveMean = orElse(similar.profile(minus(f.peak, f.mean), f.validFrom, 5, median), make([]float64, f.total))
 	b.record = runningMax(f.peak)
 	peaks := f.peak[from:]
-	b.lately = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
+	b.recentPeaks = [][]float64{peaks, trailingMax(peaks, 6), trailingMax(peaks, 24)}
 	misses := unknowns(len(peaks))
 	for i := max(f.validFrom, from+1); i < f.len(); i++ {
 		if known(f.mean[i-1]) {
 			misses[i-from] = max(0, f.peak[i]-predict(i-1, i))
 		}
 	}
-	b.unrest = [][]float64{trailingMean(misses, 12), trailingMean(misses, 144)}
-	b.row = make([]float64, 2+len(b.earlier)+len(b.lately)+len(b.unrest))
+	b.recentErrors = [][]float64{trailingMean(misses, 12), trailingMean(misses, 144)}
+	b.row = make([]float64, 2+len(b.earlierPeaks)+len(b.recentPeaks)+len(b.recentErrors))
 	return b
 }
 
@@ -75,7 +75,7 @@ func secondHighest(values []float64) float64 {
 }
 
 func (b *bound) usualPeak(target int, expected float64) float64 {
-	return expected + b.crest[target]
+	return expected + b.aboveMean[target]
 }
 
 // signs returns the terms of the margin. None is negative, and one that is unknown counts as zero.
@@ -87,14 +87,14 @@ func (b *bound) signs(origin, target int, expected float64) []float64 {
 		return 0
 	}
 	row := append(b.row[:0], b.scale, expected)
-	for _, peaks := range b.earlier {
+	for _, peaks := range b.earlierPeaks {
 		row = append(row, positive(peaks[target]-expected))
 	}
 	fresh := fading(target-origin, signsReach)
-	for _, peaks := range b.lately {
+	for _, peaks := range b.recentPeaks {
 		row = append(row, fresh*positive(peaks[origin-b.from]-expected))
 	}
-	return append(row, fresh*positive(b.unrest[0][origin-b.from]), fading(target-origin, 4*signsReach)*positive(b.unrest[1][origin-b.from]))
+	return append(row, fresh*positive(b.recentErrors[0][origin-b.from]), fading(target-origin, 4*signsReach)*positive(b.recentErrors[1][origin-b.from]))
 }
 
 func (b *bound) fit(f frame, coverage float64) {

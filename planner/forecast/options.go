@@ -50,7 +50,7 @@ type Options struct {
 	Location *time.Location
 	// Holiday names the holiday on a local date, or returns "". It may be nil.
 	Holiday func(day time.Time) string
-	// Weights may be those of an earlier Forecast of the same load and options. Within their hour, they spare learning them again.
+	// Weights may be those of an earlier Forecast of the same load and options. Within one period of Relearn, they spare learning them again.
 	Weights json.RawMessage
 	// ExpectedOnly leaves out the bounds, the validation and the hindcast, which are most of the work.
 	ExpectedOnly bool

@@ -28,12 +28,12 @@ type repetition struct {
 // less than at the lags around. Unlike a peak of autocorrelation, such a dip stands out from a
 // trend or a slower cycle. The zero repetition means that there is none.
 func findRepetition(s series, longest time.Duration) repetition {
-	return repetitionIn(tamed(s.mean), s.step, longest)
+	return repetitionIn(squareRoots(s.mean), s.step, longest)
 }
 
 // findOffDay looks for a cycle that does not divide the day, in each slot's change since the day before.
 func findOffDay(s series, longest time.Duration) repetition {
-	values, lag := tamed(s.mean), s.slots(day)
+	values, lag := squareRoots(s.mean), s.slots(day)
 	if len(values) <= lag {
 		return repetition{}
 	}
@@ -72,7 +72,7 @@ func repetitionIn(values []float64, step, longest time.Duration) repetition {
 		period:  refine(differences, lag, step),
 		clarity: clarity[lag],
 		share:   repeating / variance,
-		swing:   2 * math.Sqrt(repeating) / level, // doubled, because of tamed's square root
+		swing:   2 * math.Sqrt(repeating) / level, // doubled, because of the square roots
 	}
 }
 
@@ -89,9 +89,8 @@ func fundamental(clarity []float64, best int) int {
 	return best
 }
 
-// tamed returns the values with gaps filled and spikes compressed, so that one incident does not
-// outweigh a cycle.
-func tamed(values []float64) []float64 {
+// squareRoots compresses spikes, so that one incident does not outweigh a cycle. A gap takes the value before it.
+func squareRoots(values []float64) []float64 {
 	present := knownOf(values)
 	if len(present) == 0 {
 		return nil
