@@ -16,14 +16,14 @@ import (
 // Prometheus must scrape pods by their prometheus.io annotations.
 func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 	steadyLoads.join(t)
-	w := ward{realcluster.Connect(t), t}
+	c := testCluster{realcluster.Connect(t), t}
 	const (
 		objective = 250 * time.Millisecond
 		slowFor   = 3 * time.Minute
 		// The load is 245m, for which an HPA at 70% of 100m runs so many pods.
 		hpaReplicas = 4
 	)
-	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", realcluster.LatencyQuery)
+	c.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", realcluster.LatencyQuery)
 	slowFrom := time.Now().Add(13 * time.Minute)
 	// A lock keeps a pod of the first to 10 requests a second, which is half of its request.
 	services := []struct {
@@ -37,15 +37,15 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 		s := &services[i]
 		app := realcluster.Server(s.name, 5*time.Millisecond, "100m", "500m")
 		app.Args = append(app.Args, fmt.Sprint("-hold=", s.hold), fmt.Sprint("-slow-from=", slowFrom.Unix()), fmt.Sprint("-slow-for=", slowFor))
-		w.Deploy(app)
-		w.Kubectl("scale", "deployment/"+s.name, fmt.Sprint("--replicas=", s.replicas))
-		w.Scrape(s.name)
-		s.load, s.watch = w.StartLoad(s.name, steady(49), 35*time.Minute), w.Watch(s.name, load.Wave{})
+		c.Deploy(app)
+		c.Kubectl("scale", "deployment/"+s.name, fmt.Sprint("--replicas=", s.replicas))
+		c.Scrape(s.name)
+		s.load, s.watch = c.StartLoad(s.name, steady(49), 35*time.Minute), c.Watch(s.name, load.Wave{})
 	}
 	// Each has some minutes of history before it opts in.
 	services[1].load.Between(time.Now(), time.Now().Add(4*time.Minute))
 	for _, s := range services {
-		optIn(w.Cluster, s.name, "tidetable.io/targets=cpu=auto", fmt.Sprint("tidetable.io/guard=latency<", objective.Seconds()),
+		optIn(c.Cluster, s.name, "tidetable.io/targets=cpu=auto", fmt.Sprint("tidetable.io/guard=latency<", objective.Seconds()),
 			"tidetable.io/seasonalities=60s", "tidetable.io/default-replicas=1")
 	}
 
@@ -70,7 +70,7 @@ func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
 		t.Errorf("a slow dependency took them from %v replicas to %v", before, after)
 	}
 	for _, s := range services {
-		w.wantWarning(s.name, "GuardUnexplained")
+		c.wantWarning(s.name, "GuardUnexplained")
 	}
 }
 

@@ -49,27 +49,27 @@ func TestOversizedPodsAreResizedUnderLoad(t *testing.T) {
 
 func TestASizeThatAQuotaRefusesIsTakenBack(t *testing.T) {
 	waves.join(t)
-	w := ward{realcluster.Connect(t), t}
-	w.Install("requests.enabled=true", "trainEvaluatePeriod=1m", "defaults.history=3m")
+	c := testCluster{realcluster.Connect(t), t}
+	c.Install("requests.enabled=true", "trainEvaluatePeriod=1m", "defaults.history=3m")
 	// Each of two pods uses about 50m.
-	w.Deploy(realcluster.Server("web", 5*time.Millisecond, "20m", "1"))
-	w.Kubectl("scale", "deployment/web", "--replicas=2")
-	w.Kubectl("rollout", "status", "deployment/web")
-	w.StartLoad("web", steady(18), 20*time.Minute)
-	w.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/requests=auto", "tidetable.io/min-replicas=2", "tidetable.io/max-replicas=2")
+	c.Deploy(realcluster.Server("web", 5*time.Millisecond, "20m", "1"))
+	c.Kubectl("scale", "deployment/web", "--replicas=2")
+	c.Kubectl("rollout", "status", "deployment/web")
+	c.StartLoad("web", steady(18), 20*time.Minute)
+	c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/requests=auto", "tidetable.io/min-replicas=2", "tidetable.io/max-replicas=2")
 	inForce := func() []string {
-		return strings.Fields(w.Kubectl("get", "pods", "--selector=app=web", "-o", "jsonpath={.items[*].status.containerStatuses[0].resources.requests.cpu}"))
+		return strings.Fields(c.Kubectl("get", "pods", "--selector=app=web", "-o", "jsonpath={.items[*].status.containerStatuses[0].resources.requests.cpu}"))
 	}
-	w.Await("both pods to be raised", 15*time.Minute, func() bool { return len(inForce()) == 2 && !slices.Contains(inForce(), "20m") })
+	c.Await("both pods to be raised", 15*time.Minute, func() bool { return len(inForce()) == 2 && !slices.Contains(inForce(), "20m") })
 	note("RESULT the pods have " + inForce()[0])
 
 	// Beside the load's 100m, this holds three pods of the template's size.
-	w.Kubectl("create", "quota", "team", "--hard=requests.cpu=160m")
-	w.Kubectl("wait", "resourcequota/team", `--for=jsonpath={.status.used.requests\.cpu}`)
-	w.Kubectl("delete", strings.Fields(w.Kubectl("get", "pods", "--selector=app=web", "-o", "name"))[0], "--wait=false")
+	c.Kubectl("create", "quota", "team", "--hard=requests.cpu=160m")
+	c.Kubectl("wait", "resourcequota/team", `--for=jsonpath={.status.used.requests\.cpu}`)
+	c.Kubectl("delete", strings.Fields(c.Kubectl("get", "pods", "--selector=app=web", "-o", "name"))[0], "--wait=false")
 	deleted := time.Now()
-	w.Await("two pods of the template's size", time.Minute, func() bool { return slices.Equal(inForce(), []string{"20m", "20m"}) })
+	c.Await("two pods of the template's size", time.Minute, func() bool { return slices.Equal(inForce(), []string{"20m", "20m"}) })
 	note("RESULT they had the template's size after " + time.Since(deleted).Round(time.Second).String())
-	w.wantWarning("web", "RequestsReverted")
-	w.Kubectl("rollout", "status", "deployment/web", "--timeout=1m")
+	c.wantWarning("web", "RequestsReverted")
+	c.Kubectl("rollout", "status", "deployment/web", "--timeout=1m")
 }

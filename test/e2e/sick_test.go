@@ -18,8 +18,8 @@ func steady(rate float64) load.Wave {
 	return load.Wave{Shape: load.Sine, Low: rate, High: rate, Period: time.Minute}
 }
 
-// A ward is an install whose Deployments' own pods fall sick.
-type ward struct {
+// A testCluster is a cluster with the test that its checks fail.
+type testCluster struct {
 	*realcluster.Cluster
 	t *testing.T
 }
@@ -27,41 +27,41 @@ type ward struct {
 // The faults that keep idle pods begin first and are judged last, as their window takes half an hour.
 func TestSickPods(t *testing.T) {
 	steadyLoads.join(t)
-	w := ward{realcluster.Connect(t), t}
-	w.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaultReplicas=1")
-	forgotten := []func(){w.pauseARolloutUnderAnHPA(), w.surgeWithACrashingPod()}
-	w.evictMostPods()
-	w.rollOutOtherSizes()
+	c := testCluster{realcluster.Connect(t), t}
+	c.Install("trainEvaluatePeriod=1m", "defaults.scale-down-delay=30s", "defaultReplicas=1")
+	forgotten := []func(){c.pauseARolloutUnderAnHPA(), c.surgeWithACrashingPod()}
+	c.evictMostPods()
+	c.rollOutOtherSizes()
 	for _, check := range forgotten {
 		check()
 	}
 }
 
-func (w ward) admit(app realcluster.App, replicas int, settings ...string) *realcluster.Watch {
-	w.Deploy(app)
-	w.Kubectl("scale", "deployment/"+app.Name, fmt.Sprint("--replicas=", replicas))
-	w.Kubectl("rollout", "status", "deployment/"+app.Name, "--timeout=3m")
-	optIn(w.Cluster, app.Name, append(settings, "tidetable.io/default-replicas=1")...)
-	return w.Watch(app.Name, load.Wave{})
+func (c testCluster) deployOptedIn(app realcluster.App, replicas int, settings ...string) *realcluster.Watch {
+	c.Deploy(app)
+	c.Kubectl("scale", "deployment/"+app.Name, fmt.Sprint("--replicas=", replicas))
+	c.Kubectl("rollout", "status", "deployment/"+app.Name, "--timeout=3m")
+	optIn(c.Cluster, app.Name, append(settings, "tidetable.io/default-replicas=1")...)
+	return c.Watch(app.Name, load.Wave{})
 }
 
-func (w ward) patch(name, spec string) {
-	w.Kubectl("patch", "deployment/"+name, "-p", `{"spec":`+spec+`}`)
+func (c testCluster) patch(name, spec string) {
+	c.Kubectl("patch", "deployment/"+name, "-p", `{"spec":`+spec+`}`)
 }
 
-func (w ward) pods(name string) []string {
-	return strings.Fields(w.Kubectl("get", "pods", "--selector=app="+name, "--sort-by=.metadata.creationTimestamp", "-o", "name"))
+func (c testCluster) pods(name string) []string {
+	return strings.Fields(c.Kubectl("get", "pods", "--selector=app="+name, "--sort-by=.metadata.creationTimestamp", "-o", "name"))
 }
 
-func (w ward) awaitHold(name string, hold decide.Reason) {
-	w.Await(fmt.Sprintf("the hold %q on %s", hold, name), 5*time.Minute, func() bool {
-		status := w.Kubectl("get", "configmap/tidetable-"+name, "--ignore-not-found", "-o", `jsonpath={.data.status\.json}`)
+func (c testCluster) awaitHold(name string, hold decide.Reason) {
+	c.Await(fmt.Sprintf("the hold %q on %s", hold, name), 5*time.Minute, func() bool {
+		status := c.Kubectl("get", "configmap/tidetable-"+name, "--ignore-not-found", "-o", `jsonpath={.data.status\.json}`)
 		return strings.Contains(status, fmt.Sprintf(`"hold":%q`, hold)) || hold == "" && status != "" && !strings.Contains(status, `"hold"`)
 	})
 }
 
 // stays fails unless the count keeps within bounds for some minutes.
-func (w ward) stays(what string, watch *realcluster.Watch, low, high int32) {
+func (c testCluster) stays(what string, watch *realcluster.Watch, low, high int32) {
 	samples := watch.Between(time.Now(), time.Now().Add(3*time.Minute))
 	fewest, _ := realcluster.Fewest(samples)
 	most := fewest
@@ -70,103 +70,103 @@ func (w ward) stays(what string, watch *realcluster.Watch, low, high int32) {
 	}
 	note(fmt.Sprintf("RESULT %s: %d to %d replicas", what, fewest, most))
 	if fewest < low || most > high {
-		w.t.Errorf("%s: it ran %d to %d replicas, want %d to %d", what, fewest, most, low, high)
+		c.t.Errorf("%s: it ran %d to %d replicas, want %d to %d", what, fewest, most, low, high)
 	}
 }
 
-func (w ward) evictMostPods() {
+func (c testCluster) evictMostPods() {
 	// Its pods can only be placed beside the anchor, so without that their replacements stay Pending.
-	w.Deploy(idleServer("anchor"))
+	c.Deploy(idleServer("anchor"))
 	app := realcluster.Server("evicted", 3*time.Millisecond, "50m", "50m")
-	w.Deploy(app)
-	w.patch(app.Name, `{"template":{"spec":{"affinity":{"podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":
+	c.Deploy(app)
+	c.patch(app.Name, `{"template":{"spec":{"affinity":{"podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":
 		[{"labelSelector":{"matchLabels":{"app":"anchor"}},"topologyKey":"kubernetes.io/hostname"}]}}}}}`)
-	watch := w.admit(app, 10, "tidetable.io/mode=observe")
-	w.StartLoad(app.Name, steady(110), 10*time.Minute)
-	w.Kubectl("delete", "deployment/anchor", "--cascade=foreground")
-	w.awaitHold(app.Name, "")
-	w.Kubectl("annotate", "deployment/"+app.Name, "tidetable.io/mode-")
-	w.Await("the applier to take over", 5*time.Minute, func() bool {
-		return strings.Contains(w.Kubectl("get", "configmap/tidetable-"+app.Name, "-o", `jsonpath={.data.status\.json}`), `"active":true`)
+	watch := c.deployOptedIn(app, 10, "tidetable.io/mode=observe")
+	c.StartLoad(app.Name, steady(110), 10*time.Minute)
+	c.Kubectl("delete", "deployment/anchor", "--cascade=foreground")
+	c.awaitHold(app.Name, "")
+	c.Kubectl("annotate", "deployment/"+app.Name, "tidetable.io/mode-")
+	c.Await("the applier to take over", 5*time.Minute, func() bool {
+		return strings.Contains(c.Kubectl("get", "configmap/tidetable-"+app.Name, "-o", `jsonpath={.data.status\.json}`), `"active":true`)
 	})
 	// Pods that opted in hold their count for one scale-down delay.
 	watch.Between(time.Now(), time.Now().Add(time.Minute))
-	w.awaitHold(app.Name, "")
+	c.awaitHold(app.Name, "")
 
 	before := watch.Now().Replicas
 	note(fmt.Sprintf("FAULT all but 2 of %d pods are evicted", before))
-	w.Kubectl(append([]string{"delete", "--wait=false"}, w.pods(app.Name)[2:]...)...)
-	w.stays("two throttled pods, and the others Pending", watch, max(before, 8), 2*before)
-	w.Kubectl("delete", "deployment/"+app.Name)
+	c.Kubectl(append([]string{"delete", "--wait=false"}, c.pods(app.Name)[2:]...)...)
+	c.stays("two throttled pods, and the others Pending", watch, max(before, 8), 2*before)
+	c.Kubectl("delete", "deployment/"+app.Name)
 }
 
-func (w ward) rollOutOtherSizes() {
+func (c testCluster) rollOutOtherSizes() {
 	app := realcluster.Server("resized", 3*time.Millisecond, "50m", "500m")
-	watch := w.admit(app, 3, "tidetable.io/seasonalities=60s")
-	w.StartLoad(app.Name, steady(28), 25*time.Minute)
-	w.Await("a trusted schedule of 3", 15*time.Minute, func() bool {
+	watch := c.deployOptedIn(app, 3, "tidetable.io/seasonalities=60s")
+	c.StartLoad(app.Name, steady(28), 25*time.Minute)
+	c.Await("a trusted schedule of 3", 15*time.Minute, func() bool {
 		now := watch.Now()
 		return now.Trusted() && now.Plan.Replicas[0] == 3 && now.Ready == 3
 	})
 	request := func(cores string) {
 		// A new pod is Ready and never counts as available, which stops the rollout at one.
-		w.patch(app.Name, fmt.Sprintf(`{"minReadySeconds":3600,"progressDeadlineSeconds":7200,"template":{"spec":{"containers":[{"name":"app",
+		c.patch(app.Name, fmt.Sprintf(`{"minReadySeconds":3600,"progressDeadlineSeconds":7200,"template":{"spec":{"containers":[{"name":"app",
 			"resources":{"requests":{"cpu":%q},"limits":{"cpu":null}}}]}}}`, cores))
 	}
 	note("FAULT a rollout's pod is too large for any node")
 	request("1000")
-	w.stays("a large Pending pod", watch, 3, 4)
+	c.stays("a large Pending pod", watch, 3, 4)
 	if plan := watch.Now().Plan; !plan.Trusted || plan.Targets[0].Request != 0.05 || plan.Replicas[0] < 3 {
-		w.t.Errorf("the schedule is not for the pods that serve:\n%.800s", plan.Text())
+		c.t.Errorf("the schedule is not for the pods that serve:\n%.800s", plan.Text())
 	}
 	note("FAULT a canary has a quarter of the request")
 	request("12m")
-	w.stays("a small canary", watch, 3, 4)
+	c.stays("a small canary", watch, 3, 4)
 }
 
-func (w ward) surgeWithACrashingPod() (check func()) {
+func (c testCluster) surgeWithACrashingPod() (check func()) {
 	app := realcluster.Server("crashing", 3*time.Millisecond, "30m", "500m")
-	watch := w.admit(app, 2, "tidetable.io/min-replicas=2")
-	w.awaitHold(app.Name, "")
+	watch := c.deployOptedIn(app, 2, "tidetable.io/min-replicas=2")
+	c.awaitHold(app.Name, "")
 	note("FAULT one pod crash-loops, and a surge comes")
 	// Tidetable's own image knows no command serve.
-	w.Kubectl("set", "image", w.pods(app.Name)[0], "app="+*realcluster.Image)
-	w.awaitHold(app.Name, decide.PodsFailing)
-	w.StartLoad(app.Name, steady(35), 2*time.Minute)
+	c.Kubectl("set", "image", c.pods(app.Name)[0], "app="+*realcluster.Image)
+	c.awaitHold(app.Name, decide.PodsFailing)
+	c.StartLoad(app.Name, steady(35), 2*time.Minute)
 	ended := time.Now().Add(2 * time.Minute)
-	w.Await("the surge's pods", 3*time.Minute, func() bool { return watch.Now().Replicas >= 6 })
+	c.Await("the surge's pods", 3*time.Minute, func() bool { return watch.Now().Replicas >= 6 })
 	return func() {
-		w.Await("the surge to be forgotten", time.Until(ended.Add(time.Hour)), func() bool { return watch.Now().Replicas <= 3 })
+		c.Await("the surge to be forgotten", time.Until(ended.Add(time.Hour)), func() bool { return watch.Now().Replicas <= 3 })
 		samples := watch.Between(ended, time.Now())
 		fell := samples[slices.IndexFunc(samples, func(s realcluster.Sample) bool { return s.Replicas <= 3 })]
 		note(fmt.Sprintf("RESULT a crash-looping pod: from %d replicas to %d, %s after the surge", samples[0].Replicas, fell.Replicas, fell.At.Sub(ended).Round(time.Second)))
-		w.wantWarning(app.Name, "HeldTooLong")
+		c.wantWarning(app.Name, "HeldTooLong")
 	}
 }
 
-func (w ward) pauseARolloutUnderAnHPA() (check func()) {
+func (c testCluster) pauseARolloutUnderAnHPA() (check func()) {
 	app := idleServer("paused")
-	w.Deploy(app)
-	w.Kubectl("autoscale", "deployment/"+app.Name, "--min=1", "--max=10", "--cpu=500%")
-	optIn(w.Cluster, app.Name, "tidetable.io/default-replicas=1", "tidetable.io/windows=daily, at least 8")
-	minimum := func() string { return w.Kubectl("get", "hpa/"+app.Name, "-o", "jsonpath={.spec.minReplicas}") }
-	watch := w.Watch(app.Name, load.Wave{})
-	w.Await("a raised minimum", 3*time.Minute, func() bool { return minimum() == "8" && watch.Now().Ready == 8 })
+	c.Deploy(app)
+	c.Kubectl("autoscale", "deployment/"+app.Name, "--min=1", "--max=10", "--cpu=500%")
+	optIn(c.Cluster, app.Name, "tidetable.io/default-replicas=1", "tidetable.io/windows=daily, at least 8")
+	minimum := func() string { return c.Kubectl("get", "hpa/"+app.Name, "-o", "jsonpath={.spec.minReplicas}") }
+	watch := c.Watch(app.Name, load.Wave{})
+	c.Await("a raised minimum", 3*time.Minute, func() bool { return minimum() == "8" && watch.Now().Ready == 8 })
 	note("FAULT a rollout is paused under an HPA, and then the window ends")
-	w.Kubectl("rollout", "pause", "deployment/"+app.Name)
-	w.Kubectl("set", "env", "deployment/"+app.Name, "VERSION=2")
-	w.awaitHold(app.Name, decide.RollingOut)
-	w.Kubectl("annotate", "deployment/"+app.Name, "tidetable.io/windows-")
+	c.Kubectl("rollout", "pause", "deployment/"+app.Name)
+	c.Kubectl("set", "env", "deployment/"+app.Name, "VERSION=2")
+	c.awaitHold(app.Name, decide.RollingOut)
+	c.Kubectl("annotate", "deployment/"+app.Name, "tidetable.io/windows-")
 	ended := time.Now()
 	return func() {
-		w.Await("the HPA's own minimum", time.Until(ended.Add(time.Hour)), func() bool { return minimum() == "1" })
+		c.Await("the HPA's own minimum", time.Until(ended.Add(time.Hour)), func() bool { return minimum() == "1" })
 		note(fmt.Sprintf("RESULT a paused rollout: the HPA's minimum went from 8 to 1 within %s", time.Since(ended).Round(time.Second)))
-		w.wantWarning(app.Name, "HeldTooLong")
+		c.wantWarning(app.Name, "HeldTooLong")
 	}
 }
 
-func (w ward) wantWarning(name, reason string) {
-	w.Await("the Warning "+reason+" on "+name, 2*time.Minute, func() bool {
-		return w.Kubectl("get", "events", "-o", "name", "--field-selector=involvedObject.name="+name+",reason="+reason) != ""
+func (c testCluster) wantWarning(name, reason string) {
+	c.Await("the Warning "+reason+" on "+name, 2*time.Minute, func() bool {
+		return c.Kubectl("get", "events", "-o", "name", "--field-selector=involvedObject.name="+name+",reason="+reason) != ""
 	})
 }
