@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -41,6 +42,21 @@ func (h *HPA) Settings() map[string]string {
 		}
 	}
 	return settings.TargetsLayer(targets, chosen)
+}
+
+// shareOf returns the utilisation of a resource that the HPA aims at, or zero.
+func (h *HPA) shareOf(resource string) float64 {
+	for _, metric := range h.Spec.Metrics {
+		if target, _, ok := ResourceTarget(metric); ok && target.Name == resource && target.Share > 0 {
+			return target.Share
+		}
+	}
+	return 0
+}
+
+// ByUtilization lists the resources whose request the HPA divides by.
+func (h *HPA) ByUtilization() []string {
+	return slices.DeleteFunc(slices.Clone(settings.Resources), func(resource string) bool { return h.shareOf(resource) == 0 })
 }
 
 // CPUShare returns its target as a share of the request, or zero.

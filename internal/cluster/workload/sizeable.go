@@ -4,51 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tidetable/tidetable/internal/core/requests"
 	"github.com/tidetable/tidetable/internal/core/score"
 	"github.com/tidetable/tidetable/internal/core/settings"
 )
-
-// verticalAutoscaler is only ever listed.
-var verticalAutoscaler = &Kind{
-	GroupVersionKind: schema.GroupVersionKind{Group: "autoscaling.k8s.io", Version: "v1", Kind: "VerticalPodAutoscaler"},
-	object:           &vpa{}, list: &customList[vpa]{},
-}
-
-type vpa = custom[vpaSpec, struct{}]
-
-type vpaSpec struct {
-	TargetRef    reference `json:"targetRef"`
-	UpdatePolicy struct {
-		UpdateMode string `json:"updateMode"`
-	} `json:"updatePolicy"`
-	ResourcePolicy struct {
-		ContainerPolicies []vpaPolicy `json:"containerPolicies"`
-	} `json:"resourcePolicy"`
-}
-
-type vpaPolicy struct {
-	ContainerName       string    `json:"containerName"`
-	Mode                string    `json:"mode"`
-	ControlledResources *[]string `json:"controlledResources"`
-}
-
-func (spec vpaSpec) sets(container, resource string) bool {
-	var policy vpaPolicy
-	for _, own := range spec.ResourcePolicy.ContainerPolicies {
-		if own.ContainerName == container || own.ContainerName == "*" && policy.ContainerName == "" {
-			policy = own
-		}
-	}
-	return spec.UpdatePolicy.UpdateMode != "Off" && policy.Mode != "Off" && (policy.ControlledResources == nil || slices.Contains(*policy.ControlledResources, resource))
-}
 
 // SizeRules are the LimitRanges, quotas and VPAs that bear on requests.
 type SizeRules struct {
@@ -171,21 +135,6 @@ func shareOfPod(spec *corev1.PodSpec, c *corev1.Container, name corev1.ResourceN
 		all += amount(other.Resources.Requests, name)
 	}
 	return amount(c.Resources.Requests, name) / cmp.Or(all, 1)
-}
-
-// shareOf returns the utilisation of a resource that the HPA aims at, or zero.
-func (h *HPA) shareOf(resource string) float64 {
-	for _, metric := range h.Spec.Metrics {
-		if target, _, ok := ResourceTarget(metric); ok && target.Name == resource && target.Share > 0 {
-			return target.Share
-		}
-	}
-	return 0
-}
-
-// ByUtilization lists the resources whose request the HPA divides by.
-func (h *HPA) ByUtilization() []string {
-	return slices.DeleteFunc(slices.Clone(settings.Resources), func(resource string) bool { return h.shareOf(resource) == 0 })
 }
 
 // scaledByUtilization names an HPA that divides by a resource's request, or is "".
