@@ -90,7 +90,7 @@ func TestRefusedPodsAndHistoryAreTold(t *testing.T) {
 	d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: "exceeded quota: pods"}}
 	h.must(h.kube.Status().Update(h.ctx, d))
 	h.run(1)
-	h.must(h.record().Publish(h.ctx, h.kube, &schedule.Schedule{Warnings: []schedule.Warning{{Reason: "HistoryNotStored", Message: "exceeded quota: maps"}}}))
+	h.must(h.record().Publish(h.ctx, h.kube, &schedule.Schedule{Warnings: []schedule.Warning{{Reason: "HistoryNotStored", Message: "exceeded quota: maps"}}}, nil))
 	h.run(3)
 	h.wantWarning("PodsRefused", "exceeded quota: pods")
 	h.wantWarning("HistoryNotStored", "exceeded quota: maps")

@@ -228,7 +228,7 @@ func (h *harness) publish(replicas int32, more ...schedule.Target) {
 	h.must(record.Publish(h.ctx, h.kube, &schedule.Schedule{
 		Trusted: true, PlannedAt: h.now, Start: h.now, Step: schedule.Duration{Duration: 24 * time.Hour}, Replicas: []int32{replicas},
 		Targets: append([]schedule.Target{{Name: settings.CPU, Amount: 0.7, Request: 1}}, more...),
-	}))
+	}, nil))
 }
 
 func (h *harness) addHPA(name string, least int32, owners ...metav1.OwnerReference) {

@@ -83,7 +83,7 @@ func (j *Job) publish(ctx context.Context, t *task, record store.Record, next *s
 				return nil
 			}
 		}
-		if err = record.PublishWith(ctx, j.Kube, next, week); err == nil {
+		if err = record.Publish(ctx, j.Kube, next, week); err == nil {
 			j.bytesWritten.Add(int64(record.Object.Size()))
 		}
 		record = store.Record{}

@@ -103,7 +103,7 @@ func TestApplierAndBacktestDecideAlike(t *testing.T) {
 	for tick = range want.Replicas {
 		for ; len(plans) > 0 && !plans[0].PlannedAt.After(r.At(tick)); plans = plans[1:] {
 			editRecord(t, bed, web, func(record *store.Record, kube client.Writer) error {
-				return record.Publish(t.Context(), kube, &plans[0])
+				return record.Publish(t.Context(), kube, &plans[0], nil)
 			})
 		}
 		if got = append(got, a.decide(web, r.At(tick))); tick > 0 && got[tick] != got[tick-1] {

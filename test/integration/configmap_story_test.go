@@ -102,7 +102,7 @@ func publishStep(t *testing.T, bed *testbed.Bed, app *testbed.App, until time.Ti
 		return r.Publish(t.Context(), kube, &schedule.Schedule{
 			PlannedAt: time.Now().Add(-time.Minute), Trusted: true, Why: "the test says so", Start: until.Add(-time.Hour),
 			Step: schedule.Duration{Duration: time.Hour}, Replicas: counts, Targets: []schedule.Target{{Name: "cpu", Amount: 0.7, Request: 1}},
-		})
+		}, nil)
 	})
 }
 
@@ -116,7 +116,7 @@ func publishFlat(t *testing.T, bed *testbed.Bed, app *testbed.App, replicas int3
 			PlannedAt: now, Trusted: true, Why: "the upper bound held", Replicas: slices.Repeat([]int32{replicas}, slots),
 			Start: now.Add(-lasting), Step: schedule.Duration{Duration: (2 * lasting / slots).Truncate(time.Second)},
 			Targets: []schedule.Target{{Name: "cpu", Amount: 0.7, Request: 1, Model: "flat", WAPE: 0.04, Expected: load, Upper: load}},
-		})
+		}, nil)
 	})
 }
 

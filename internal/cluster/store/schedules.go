@@ -78,13 +78,9 @@ func (r Record) Revisions() []*schedule.Schedule {
 	return revisions
 }
 
-// Publish stores a schedule as the next revision, and thins the earlier ones.
-func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Schedule) error {
-	return r.PublishWith(ctx, c, s, nil)
-}
-
-// PublishWith also stores the ledger's totals of the week, for the applier to export. Nil removes them.
-func (r *Record) PublishWith(ctx context.Context, c client.Writer, s *schedule.Schedule, week *score.Tally) error {
+// Publish stores a schedule as the next revision, and thins the earlier ones. week is the ledger's totals, for the
+// applier to export, and nil removes them.
+func (r *Record) Publish(ctx context.Context, c client.Writer, s *schedule.Schedule, week *score.Tally) error {
 	if _, err := r.Schedule(); errors.Is(err, schedule.ErrNewerFormat) {
 		return err
 	}
