@@ -1,14 +1,10 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 	"math"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/tidetable/tidetable/internal/core/load"
 )
@@ -58,11 +54,7 @@ type varints struct {
 }
 
 func unpack(packed []byte, limit int64) *varints {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return &varints{}
-	}
-	data, err := io.ReadAll(io.LimitReader(reader, limit))
+	data, err := decompress(packed, limit)
 	return &varints{data, err == nil}
 }
 

@@ -1,15 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,11 +68,7 @@ func GetLedger(ctx context.Context, c client.Reader, ref workload.Ref) (*StoredL
 }
 
 func unpackLedger(packed []byte) (score.Ledger, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return score.Ledger{}, err
-	}
-	data, err := io.ReadAll(io.LimitReader(reader, maxLedgerBytes))
+	data, err := decompress(packed, maxLedgerBytes)
 	if err != nil {
 		return score.Ledger{}, err
 	}

@@ -6,12 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,12 +61,8 @@ func (r Record) Revisions() []*schedule.Schedule {
 	if newest, _ := r.Schedule(); newest != nil {
 		revisions = append(revisions, newest)
 	}
-	reader, err := gzip.NewReader(bytes.NewReader(r.Object.BinaryData[revisionsKey]))
-	if err != nil {
-		return revisions
-	}
 	// Whatever came before any damage is still good.
-	lines, _ := io.ReadAll(io.LimitReader(reader, maxRevisionsBytes))
+	lines, _ := decompress(r.Object.BinaryData[revisionsKey], maxRevisionsBytes)
 	for _, line := range bytes.SplitN(lines, []byte("\n"), maxRevisions) {
 		if revision, err := schedule.Parse(line); err == nil {
 			revisions = append(revisions, revision)
@@ -180,17 +173,4 @@ func withoutForecasts(s schedule.Schedule) ([]byte, error) {
 		}
 	}
 	return s.Marshal()
-}
-
-// compressors are kept, since each takes a megabyte to set up.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }} //nolint:forbidigo // The library's signature.
-
-func compress(data []byte) ([]byte, error) {
-	var packed bytes.Buffer
-	writer := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(writer)
-	writer.Reset(&packed)
-	_, err := writer.Write(data)
-	err = errors.Join(err, writer.Close())
-	return packed.Bytes(), err
 }
