@@ -46,7 +46,7 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 		news.IdleReplicas, news.Settings, news.Objective = ledger.Replaced.Replicas, t.settings, t.past.Objective()
 		news.From = t.optedInAt
 		if !news.Observing {
-			news.From, news.Until = slices.MaxFunc([]time.Time{news.From, j.applier.From}, time.Time.Compare), j.applier.To
+			news.From, news.Until = calendar.Later(news.From, j.applier.From), j.applier.To
 		}
 		if ledger.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min

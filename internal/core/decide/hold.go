@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidetable/tidetable/internal/core/load"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
 const (
@@ -36,7 +37,7 @@ func (h *holds) see(t *tick) {
 	} else {
 		// Settling lasts no longer than the doubt did, so that a lost scrape now and then is no hold without end.
 		h.doubtSince = cmp.Or(h.doubtSince, t.now)
-		h.settledAt = later(h.settledAt, t.now.Add(min(t.now.Sub(h.doubtSince), t.Delay())))
+		h.settledAt = calendar.Later(h.settledAt, t.now.Add(min(t.now.Sub(h.doubtSince), t.Delay())))
 	}
 	switch {
 	case t.Failing:

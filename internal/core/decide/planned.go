@@ -50,8 +50,8 @@ func (p *Policy) window(now time.Time) (highest int32) {
 // windowCount returns what a window asks for within the lookahead, or at its start if that is later.
 func (p *Policy) windowCount(now time.Time, window calendar.Window, span calendar.Interval) int32 {
 	// A multiplier applies to the slots inside its window alone.
-	from := later(now, span.From)
-	planned, _ := p.plannedBetween(from, earlier(later(from, now.Add(p.Lookahead())), span.To.Add(-time.Nanosecond)))
+	from := calendar.Later(now, span.From)
+	planned, _ := p.plannedBetween(from, calendar.Earlier(calendar.Later(from, now.Add(p.Lookahead())), span.To.Add(-time.Nanosecond)))
 	return max(window.AtLeast, RoundUp(window.Factor*float64(planned)))
 }
 
@@ -59,7 +59,7 @@ func (p *Policy) windowCount(now time.Time, window calendar.Window, span calenda
 // Beyond the schedule, a multiplier is applied to the schedule's highest slot.
 func (p *Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool) {
 	span, ok := window.Next(now)
-	from, to := later(now, span.From), span.To.Add(-time.Nanosecond)
+	from, to := calendar.Later(now, span.From), span.To.Add(-time.Nanosecond)
 	if p.follows(now) && p.Schedule.Expired(from) {
 		from = now
 	}
@@ -72,11 +72,11 @@ func (p *Policy) WindowPeak(now time.Time, window calendar.Window) (int32, bool)
 func (p *Policy) NextRise(now, until time.Time) (time.Time, bool) {
 	next := until
 	if p.Pin > 0 && p.PinUntil.After(now) {
-		next = earlier(next, p.PinUntil)
+		next = calendar.Earlier(next, p.PinUntil)
 	}
 	consider := func(due time.Time, more int32) {
 		if at := p.AskBy(due, more); more > 0 && at.After(now) {
-			next = earlier(next, at)
+			next = calendar.Earlier(next, at)
 		}
 	}
 	if p.follows(now) {
@@ -91,7 +91,7 @@ func (p *Policy) NextRise(now, until time.Time) (time.Time, bool) {
 			count := p.windowCount(now, window, span)
 			consider(span.From, count-p.askedFor(now, span.From, count))
 			if at := p.WakeBy(span.To); window.Caps && at.After(now) {
-				next = earlier(next, at)
+				next = calendar.Earlier(next, at)
 			}
 		}
 	}
@@ -104,18 +104,4 @@ func RoundUp(need float64) int32 {
 		return 0
 	}
 	return int32(math.Ceil(min(need, 4*settings.MaxCount+1) - 1e-9))
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

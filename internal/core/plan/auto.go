@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/tidetable/tidetable/internal/core/backlog"
 	"github.com/tidetable/tidetable/internal/core/guard"
@@ -106,7 +105,7 @@ func (s Step) auto(l Load) *planner.Auto {
 	// What went unserved under other settings, or in pods of another capacity, says nothing of this headroom.
 	if last, _ := s.Last.Target(t.Name); last.Auto != nil && math.Abs(last.Capacity()/t.Capacity()-1) < 0.02 && s.Last.SettingsHash == s.Settings.Hash() {
 		auto.Since = last.Auto.Since
-		from := slices.MaxFunc([]time.Time{auto.Since, s.Now.Add(-7 * calendar.Day)}, time.Time.Compare)
+		from := calendar.Later(auto.Since, s.Now.Add(-7*calendar.Day))
 		auto.Short = l.Used.Short(from, t.Capacity(), t.Guard != nil)
 		if auto.Within > 0 {
 			auto.Short = backlog.Late(l.Used, from, t.Request, auto.Within)

@@ -27,7 +27,7 @@ func (s Step) Project(series []Series, from, to time.Time) (schedule.Schedule, e
 		if len(one.History.Points) == 0 {
 			return schedule.Schedule{}, errors.New("there is no history of " + one.Target.Name)
 		}
-		s.Now = slices.MinFunc([]time.Time{s.Now, one.History.End()}, time.Time.Compare)
+		s.Now = calendar.Earlier(s.Now, one.History.End())
 	}
 	step := max(s.Settings.Step, 5*time.Minute)
 	s.Settings.Step, s.Settings.Horizon = step, near(to).Sub(s.Now)+4*time.Hour

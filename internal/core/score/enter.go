@@ -9,6 +9,7 @@ import (
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/load"
 	"github.com/tidetable/tidetable/internal/core/settings"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/schedule"
 )
 
@@ -70,14 +71,14 @@ func NewLedger(now time.Time) Ledger {
 
 // Unentered returns the span that has usage data and is not in the ledger yet. It may be empty.
 func (l Ledger) Unentered(n News) (from, to time.Time) {
-	from, to = later(l.Until, DaysBack(n.Now, KeptDays)), n.Now
+	from, to = calendar.Later(l.Until, DaysBack(n.Now, KeptDays)), n.Now
 	for _, u := range n.Usage {
-		from = later(from, u.History.Start)
+		from = calendar.Later(from, u.History.Start)
 		if u.History.End().Before(to) && !n.Sleep.UnderCeiling() {
 			to = u.History.End()
 		}
 	}
-	return from, later(from, to)
+	return from, calendar.Later(from, to)
 }
 
 // Enter takes in the news. replayed gives the ticks of any part of the span that is Unentered.
@@ -91,7 +92,7 @@ func (l *Ledger) Enter(n News, replayed func(from, to time.Time) []Replayed) {
 		l.Until = at.Add(step).UTC()
 	}
 	// Data that is this late will not come, and its time is then missing.
-	l.Until = later(l.Until, n.Now.UTC().Add(-6*time.Hour).Truncate(time.Minute))
+	l.Until = calendar.Later(l.Until, n.Now.UTC().Add(-6*time.Hour).Truncate(time.Minute))
 	l.Pending = slices.DeleteFunc(l.Pending, func(p Published) bool {
 		done := !p.Start.Add(p.Step.Duration).After(l.Until)
 		if done {
@@ -107,9 +108,9 @@ func (l *Ledger) publish(s *schedule.Schedule, now time.Time) {
 	if s == nil || len(s.Targets) == 0 {
 		return
 	}
-	t, from := s.Targets[0], later(s.PlannedAt, l.Since)
+	t, from := s.Targets[0], calendar.Later(s.PlannedAt, l.Since)
 	if len(l.Pending) > 0 {
-		from = later(from, l.Pending[len(l.Pending)-1].Start.Add(1))
+		from = calendar.Later(from, l.Pending[len(l.Pending)-1].Start.Add(1))
 	}
 	for i := range min(len(t.Expected), len(t.Upper), len(s.Replicas)) {
 		start := s.SlotStart(i)

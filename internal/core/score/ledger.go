@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/jsonlimit"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 )
 
 const (
@@ -112,7 +113,7 @@ type Row struct {
 
 // Rows returns one for every date that the ledger covers, from a midnight on.
 func (l Ledger) Rows(from time.Time) (rows []Row) {
-	first := later(later(from, DaysBack(l.Until, KeptDays)), l.Since.UTC().Truncate(day))
+	first := calendar.Later(calendar.Later(from, DaysBack(l.Until, KeptDays)), l.Since.UTC().Truncate(day))
 	for date := first; date.Before(l.Until); date = date.Add(day) {
 		row := Row{Day: Day{Date: date}}
 		if i, found := l.indexOf(date); found {
@@ -190,15 +191,8 @@ func (l *Ledger) slotOf(t time.Time) *Slot {
 // forget keeps a ledger that is to reach a time within its bounds.
 func (l *Ledger) forget(until time.Time) {
 	l.Days = slices.DeleteFunc(l.Days, func(d Day) bool { return d.Date.Before(DaysBack(until, KeptDays)) })
-	start := later(l.Since, until.Add(-time.Duration(KeptSlots-1)*SlotStep)).UTC().Truncate(SlotStep)
+	start := calendar.Later(l.Since, until.Add(-time.Duration(KeptSlots-1)*SlotStep)).UTC().Truncate(SlotStep)
 	if start.After(l.Start) {
 		l.Slots, l.Start = l.Slots[min(int(start.Sub(l.Start)/SlotStep), len(l.Slots)):], start
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

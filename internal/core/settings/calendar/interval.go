@@ -11,6 +11,22 @@ import (
 // An Interval is the time from From up to, but not including, To.
 type Interval struct{ From, To time.Time }
 
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
 var intervalForm = regexp.MustCompile(`(?i)^(.+?)(?: (to|for) (.+))?$`)
 
 // ParseIntervals reads a list of "DATE", "TIME to TIME" and "TIME for LENGTH". A date alone is that whole day.
