@@ -129,7 +129,7 @@ func (h *harness) newApplier(install string) *Applier {
 	})
 	a.addRelated = func(ctx context.Context, w *workload.Workload) error {
 		for i := range w.Replicas {
-			w.Pods = append(w.Pods, warmPod(fmt.Sprint(i)))
+			w.Adopt([]corev1.Pod{warmPod(fmt.Sprint(i))})
 		}
 		return workload.AddHPAs(ctx, a.Kube, w.Namespace, []*workload.Workload{w})
 	}
@@ -139,9 +139,12 @@ func (h *harness) newApplier(install string) *Applier {
 func warmPod(name string) corev1.Pod {
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("1G")}
 	return corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Resources: corev1.ResourceRequirements{Requests: requests}}}},
-		Status:     corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: web.Namespace, Name: name, Labels: map[string]string{"app": "web", appsv1.DefaultDeploymentUniqueLabelKey: "hash"},
+			OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: web.Name + "-hash", Controller: new(true)}},
+		},
+		Spec:   corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Resources: corev1.ResourceRequirements{Requests: requests}}}},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
 	}
 }
 

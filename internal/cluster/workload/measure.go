@@ -131,7 +131,7 @@ func (w *Workload) sizeByPods(m *Measure, pods load.Pods, target settings.Target
 	m.Unlike = map[string]map[string]float64{}
 	for i := range w.Pods {
 		own := w.measureResource(&w.Pods[i].Spec, target, m.Only, resized)
-		sizes[i] = (load.Size{Request: own.Request, Limit: own.Limit})
+		sizes[i] = load.Size{Request: own.Request, Limit: own.Limit}
 		if !maps.Equal(own.Requests, m.Requests) {
 			m.Unlike[w.Pods[i].Name] = own.Requests
 		}

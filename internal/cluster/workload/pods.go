@@ -57,16 +57,7 @@ func (w *Workload) Adopt(pods []corev1.Pod) {
 func (w *Workload) DropPods() { w.Pods, w.states = nil, nil }
 
 // States returns what the pods' statuses say, in their order. It is shared, and must not be changed.
-func (w *Workload) States() load.Pods {
-	if len(w.states) == len(w.Pods) {
-		return w.states
-	}
-	states := make(load.Pods, len(w.Pods))
-	for i := range w.Pods {
-		states[i] = w.stateOf(&w.Pods[i])
-	}
-	return states
-}
+func (w *Workload) States() load.Pods { return w.states }
 
 func (w *Workload) stateOf(pod *corev1.Pod) load.Pod {
 	created := pod.CreationTimestamp.Time

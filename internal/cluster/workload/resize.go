@@ -84,7 +84,7 @@ func (w *Workload) PodSizes() []requests.Pod {
 	pods := make([]requests.Pod, len(w.Pods))
 	for i := range w.Pods {
 		pod := &w.Pods[i]
-		p, fixed := requests.Pod{Ready: w.stateOf(pod).Ready}, pod.Spec.Resources != nil || guaranteed(&pod.Spec)
+		p, fixed := requests.Pod{Ready: w.states[i].Ready}, pod.Spec.Resources != nil || guaranteed(&pod.Spec)
 		for _, c := range longRunning(&pod.Spec) {
 			asked, limits := requestsOf(c.Resources.Requests), requestsOf(c.Resources.Limits)
 			has := asked

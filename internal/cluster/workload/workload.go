@@ -38,7 +38,7 @@ type Workload struct {
 	ScaleRules decide.ScaleRules
 	// Doubles is set where an update runs two full sets of pods.
 	Doubles bool
-	// These come from other objects. Pods are its live ones, and Indistinct says why its history cannot be read.
+	// These come from other objects. Pods are its live ones, which only Adopt adds to, and Indistinct says why its history cannot be read.
 	Pods          []corev1.Pod
 	HPAs          HPAs
 	Indistinct    error

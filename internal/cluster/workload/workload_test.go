@@ -58,6 +58,20 @@ func podThat(ready corev1.ConditionStatus, after time.Duration, restarts int32) 
 	}}
 }
 
+// owned makes pods those of the StatefulSet web.
+func owned(pods ...corev1.Pod) []corev1.Pod {
+	for i := range pods {
+		pods[i].OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "web", Controller: new(true)}}
+	}
+	return pods
+}
+
+func withPods(pods ...corev1.Pod) *Workload {
+	w := &Workload{Ref: Ref{Kind: StatefulSet, Name: "web"}}
+	w.Adopt(owned(pods...))
+	return w
+}
+
 func TestFailingAndServing(t *testing.T) {
 	pending := podThat(corev1.ConditionFalse, 0, 0)
 	pending.Status.Phase = corev1.PodPending
@@ -77,7 +91,7 @@ func TestFailingAndServing(t *testing.T) {
 		"crashed after it was Ready": {down, 5 * time.Minute, true, false},
 		"Pending":                    {pending, time.Hour, false, false},
 	} {
-		w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{c.pod}}
+		w := withPods(c.pod)
 		if failing, serving := w.States().Failing(born.Add(c.age), time.Minute) == 1, len(w.States().Serving()) == 1; failing != c.failing || serving != c.serving {
 			t.Errorf("%s: failing %t, serving %t", name, failing, serving)
 		}
@@ -85,12 +99,12 @@ func TestFailingAndServing(t *testing.T) {
 }
 
 func TestTimeToStartIgnoresRestartsLapsesAndTheSlowestTenth(t *testing.T) {
-	w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{podThat(corev1.ConditionTrue, 9*time.Minute, 1), podThat(corev1.ConditionTrue, 50*time.Hour, 0)}}
+	w := withPods(podThat(corev1.ConditionTrue, 9*time.Minute, 1), podThat(corev1.ConditionTrue, 50*time.Hour, 0))
 	if got := w.States().TimeToStart(); got != 0 {
 		t.Errorf("with no clean start, got %s", got)
 	}
 	for i := range 10 {
-		w.Pods = append(w.Pods, podThat(corev1.ConditionTrue, time.Duration(i+1)*10*time.Second, 0))
+		w.Adopt(owned(podThat(corev1.ConditionTrue, time.Duration(i+1)*10*time.Second, 0)))
 	}
 	if got := w.States().TimeToStart(); got != 95*time.Second {
 		t.Errorf("got %s", got)
@@ -118,7 +132,7 @@ func TestEachPodIsMeasuredByItsOwnContainers(t *testing.T) {
 		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
 		return p
 	}
-	w := Workload{Ref: Ref{Kind: Deployment}, Pods: []corev1.Pod{pod("a", "old"), pod("b", "renamed")}}
+	w := withPods(pod("a", "old"), pod("b", "renamed"))
 	w.Template = &w.Pods[1].Spec
 	m := w.Measures(settings.Parse(nil, settings.Install{}))[0]
 	if m.Err != nil || m.Request != 2 || m.RequestsOf("a")["old"] != 2 || m.RequestsOf("b")["renamed"] != 2 {
@@ -137,7 +151,7 @@ func TestASlimPodsStartLeavesOutTheWaitForANode(t *testing.T) {
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{since(corev1.PodScheduled, 4*time.Minute), since(corev1.PodReady, 5*time.Minute)}},
 	}
 	SlimPod(&pod)
-	w := Workload{Ref: Ref{Kind: StatefulSet}, Pods: []corev1.Pod{pod}}
+	w := withPods(pod)
 	if got := w.States().TimeToStart(); got != 65*time.Second {
 		t.Errorf("a start of a minute and its margin are %s", got)
 	}
