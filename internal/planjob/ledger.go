@@ -83,7 +83,7 @@ const applierLease = "tidetable-applier"
 
 // usage is at the step of seconds where the schedule's slots are that short.
 func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
-	series := plan.Step{Settings: t.settings}.Awake(t.histories())
+	series := plan.Step{Settings: t.settings}.Awake(t.series)
 	for i, m := range t.measures {
 		history := series[i].History
 		if changing := t.past.Series[i].Changing; len(changing.Points) > 0 {

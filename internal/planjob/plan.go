@@ -23,6 +23,7 @@ func (j *Job) plan(ctx context.Context, t *task) error {
 	now := j.Now().UTC().Truncate(time.Second)
 	if t.err == nil && t.unplannable == nil {
 		j.saveCache(ctx, t, now)
+		t.series = t.histories()
 	}
 	record, err := store.Ensure(ctx, j.Kube, j.Kube, t.Object, nil)
 	if err != nil {
@@ -95,8 +96,7 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 	if err := errors.Join(t.unplannable, t.err); err != nil {
 		return schedule.Schedule{}, err
 	}
-	series := t.histories()
-	for _, one := range series {
+	for _, one := range t.series {
 		switch {
 		case one.Target.Name != t.settings.AutoTarget():
 		case t.settings.Backlog.Query != "":
@@ -105,9 +105,10 @@ func (t *task) forecast(step plan.Step) (schedule.Schedule, error) {
 			step.Guarded = guard.NewHistory(one.History, t.past.Objective(), t.settings.Lookahead(t.podsStartIn), t.unreadySince...)
 		}
 	}
-	return step.Next(series)
+	return step.Next(t.series)
 }
 
+// histories leaves out impossible samples.
 func (t *task) histories() []plan.Series {
 	series := make([]plan.Series, len(t.measures))
 	for i, target := range t.targets() {

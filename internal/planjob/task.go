@@ -45,6 +45,8 @@ type task struct {
 	past  history.Workload
 	close *history.Workload
 	err   error
+	// series is what the plan and the ledger take from past and close.
+	series []plan.Series
 	// uncached says why the history cannot be cached.
 	uncached error
 }
