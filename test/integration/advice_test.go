@@ -28,7 +28,7 @@ func paste(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32, text s
 		t.Fatalf("there is no command in:\n%s", text)
 	}
 	for _, command := range commands {
-		testbed.Run(t, inShell(bed, command)).OK()
+		runInShell(t, bed, command).OK()
 		bed.Must(app.Between(least, 1000)())
 	}
 	bed.Consistently(2*time.Second, app.Between(least, 1000))
@@ -37,7 +37,7 @@ func paste(t *testing.T, bed *testbed.Bed, app *testbed.App, least int32, text s
 // oversizedApp uses a fifth of its requests, under an HPA that keeps 3 pods.
 func oversizedApp(bed *testbed.Bed, edit func(*appsv1.Deployment)) *testbed.App {
 	web := bed.Deploy(testbed.Spec{Name: "web", Replicas: 3, Model: steadyCPU(0.6), Edit: edit})
-	web.Backfill(testbed.History{Span: 4 * oneDay, Every: 30 * time.Second, Replicas: func(time.Time) int { return 3 }})
+	web.Backfill(testbed.History{Span: 4 * oneDay, Every: 30 * time.Second, Replicas: always(3)})
 	bed.Apply(hpaManifest(3, 20, 50)).OK()
 	return web
 }
@@ -148,7 +148,7 @@ func TestPrintedCommandsLoseNoPod(t *testing.T) {
 			web.AwaitReplicas(0)
 			warned := bed.Kubectl("scale", "deployment/web", "--replicas=3", "--dry-run=server").OK()
 			wantWarning(term.t, warned, "will put it back to sleep")
-			testbed.Run(term.t, inShell(bed, printedCommand.FindString(warned.Stderr))).OK()
+			runInShell(term.t, bed, printedCommand.FindString(warned.Stderr)).OK()
 			// It is a floor, so load raises the count.
 			web.AwaitReplicas(5)
 			return web, 5, warned.Stderr

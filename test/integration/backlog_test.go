@@ -22,7 +22,7 @@ func TestAWorkerLearnsItsCapacityAndDrainsItsBacklog(t *testing.T) {
 	term, labels := terminal{t, bed}, map[string]string{"namespace": bed.Namespace, "consumer": "worker"}
 	app := bed.Deploy(testbed.Spec{Name: "worker", Replicas: 10, Settings: brisk("targets", "jobs=auto", "backlog", "queue within 1m"), Model: steadyCPU(1)})
 	past := threeDays
-	past.Replicas = func(time.Time) int { return 10 }
+	past.Replicas = always(10)
 	app.Backfill(past)
 	// Ten pods finish 50 jobs a second. 18 come, but 52 for an hour of each day, which last ended five hours ago.
 	rush := time.Now().Add(-6*time.Hour - 3*oneDay)

@@ -8,7 +8,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -124,7 +123,7 @@ func TestBacktestsProposalSurvivesBeingApplied(t *testing.T) {
 	}
 	for _, before := range all {
 		for _, command := range before.Proposal.Commands {
-			testbed.Run(t, inShell(bed, command)).OK()
+			runInShell(t, bed, command).OK()
 		}
 		_, name, _ := strings.Cut(before.Name, "/")
 		after := backtestJSON[replayed](bed, "deployment/"+name)
@@ -198,11 +197,4 @@ func TestBacktestReachesPrometheusThroughTheServiceProxyAndWritesNothing(t *test
 	if !strings.Contains(got.Stdout, "/web: Saves") {
 		t.Errorf("got\n%s", got.Stdout)
 	}
-}
-
-// inShell runs a kubectl command as it would be pasted.
-func inShell(bed *testbed.Bed, command string) *exec.Cmd {
-	cmd := exec.Command("sh", "-c", testbed.Tool("kubectl")+strings.TrimPrefix(command, "kubectl"))
-	cmd.Env = bed.Command("kubectl").Env
-	return cmd
 }

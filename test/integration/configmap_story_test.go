@@ -173,7 +173,7 @@ func wantControls(t *testing.T, bed *testbed.Bed, want string, apps ...*testbed.
 // cacheOf is nil where there is none.
 func cacheOf(t *testing.T, bed *testbed.Bed, app *testbed.App) *corev1.ConfigMap {
 	t.Helper()
-	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(named(app.Name)), metav1.GetOptions{})
+	cache, err := bed.Client.CoreV1().ConfigMaps(app.Namespace).Get(t.Context(), store.CacheName(app.Ref), metav1.GetOptions{})
 	bed.Must(client.IgnoreNotFound(err))
 	if err != nil {
 		return nil

@@ -2,8 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -116,13 +114,9 @@ func TestDoctorFindsWhatIsWrongWithEachDeployment(t *testing.T) {
 
 func TestDoctorWarnsBeforeTheFirstFailedHelmUpgrade(t *testing.T) {
 	bed := testbed.New(t)
-	term, chart := terminal{t, bed}, t.TempDir()
-	bed.Must(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-	bed.Must(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: shop, version: 1.0.0}"), 0o600))
+	term, helm := terminal{t, bed}, helmChart(t, bed)
 	upgrade := func(replicas *int32) testbed.Result {
-		manifest := manifestWith(t, "web", brisk("default-replicas", "3"), replicas)
-		bed.Must(os.WriteFile(filepath.Join(chart, "templates", "web.yaml"), []byte(manifest), 0o600))
-		return bed.Helm("upgrade", "--install", "shop", chart)
+		return helm(manifestWith(t, "web", brisk("default-replicas", "3"), replicas))
 	}
 	warning := []string{"warning manifest: its chart sets replicas of Deployment web", "helm upgrade fails with a conflict", "fix: remove replicas from the chart's template"}
 	upgrade(new(int32(2))).OK()

@@ -106,13 +106,13 @@ func TestACachedPlanEqualsAnUncachedOneAndACorruptCacheIsRefetched(t *testing.T)
 	web := deployWithPast(bed, "web", 4*oneDay, rippled)
 	now := time.Now()
 	replan := func() (*schedule.Schedule, int) {
-		deleteConfigMap(t, bed, store.Name(named(web.Name)))
+		deleteConfigMap(t, bed, store.Name(web.Ref))
 		samples := planAt(t, bed, now)["samples"]
 		return planOf(t, bed, web), samples
 	}
 	planAt(t, bed, now.Add(-5*time.Hour))
 	cached, fewSamples := replan()
-	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
+	deleteConfigMap(t, bed, store.CacheName(web.Ref))
 	uncached, allSamples := replan()
 	wantSamePlan(t, uncached, cached)
 	if fewSamples > allSamples/10 {
@@ -177,7 +177,7 @@ func TestAWeeklyCycleIsLearntFromADayOfRetention(t *testing.T) {
 	}
 	bed.Must(knowsTheWeek())
 
-	deleteConfigMap(t, bed, store.CacheName(named(web.Name)))
+	deleteConfigMap(t, bed, store.CacheName(web.Ref))
 	planAt(t, bed, now.Add(time.Second))
 	if knowsTheWeek() == nil {
 		t.Error("the week is known without the cache, so Prometheus gave more than a day")

@@ -33,7 +33,7 @@ func deployGuarded(bed *testbed.Bed, targets string, slowAbove float64) *guarded
 	rps := func(at time.Time) float64 { return 100 * cores(at) }
 	app := &guardedApp{App: bed.Deploy(testbed.Spec{Name: "web", Replicas: 10, Settings: brisk("targets", targets, "guard", "latency<0.25"), Model: testbed.Model{CPU: cores}})}
 	past := threeDays
-	past.Replicas = func(time.Time) int { return 10 }
+	past.Replicas = always(10)
 	app.Backfill(past)
 	bed.BackfillSeries("latency_seconds", labels, past.Span, func(at time.Time) float64 { return 0.25 * math.Pow(cores(at)/10/slowAbove, 4) })
 	bed.BackfillSeries("rps", labels, past.Span, rps)

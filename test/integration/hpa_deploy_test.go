@@ -37,18 +37,24 @@ func checkHPA(bed *testbed.Bed, want string) error {
 	return nil
 }
 
-// deployers each return a way to deploy the HPA's manifest. None forces a conflict.
-func deployers(t *testing.T, bed *testbed.Bed) map[string]func(string) {
+// helmChart returns a function that installs or upgrades the release shop, from a chart of one manifest.
+func helmChart(t *testing.T, bed *testbed.Bed) func(manifest string) testbed.Result {
 	chart := t.TempDir()
 	bed.Must(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
 	bed.Must(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: shop, version: 1.0.0}"), 0o600))
+	return func(manifest string) testbed.Result {
+		bed.Must(os.WriteFile(filepath.Join(chart, "templates", "web.yaml"), []byte(manifest), 0o600))
+		return bed.Helm("upgrade", "--install", "shop", chart)
+	}
+}
+
+// deployers each return a way to deploy the HPA's manifest. None forces a conflict.
+func deployers(t *testing.T, bed *testbed.Bed) map[string]func(string) {
+	helm := helmChart(t, bed)
 	return map[string]func(string){
 		"client side": func(manifest string) { bed.Apply(manifest).OK() },
 		"server side": func(manifest string) { bed.Apply(manifest, "--server-side").OK() },
-		"helm": func(manifest string) {
-			bed.Must(os.WriteFile(filepath.Join(chart, "templates", "hpa.yaml"), []byte(manifest), 0o600))
-			bed.Helm("upgrade", "--install", "shop", chart).OK()
-		},
+		"helm":        func(manifest string) { helm(manifest).OK() },
 	}
 }
 

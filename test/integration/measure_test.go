@@ -46,7 +46,7 @@ func TestTheLargestTargetWinsAndTheScheduleSaysWhich(t *testing.T) {
 		if s := wantFlatPlan(t, bed, apps[i], c.want); s.Trusted && s.Changes()[0].Target != c.winner {
 			t.Errorf("want the schedule to name %s:\n%s", c.winner, s.Text())
 		}
-		bed.Kubectl("annotate", "configmap", store.Name(named(apps[i].Name)), control.RollbackKey+"=default").OK()
+		bed.Kubectl("annotate", "configmap", store.Name(apps[i].Ref), control.RollbackKey+"=default").OK()
 	}
 	// With the schedules set aside, live usage comes to the same counts.
 	bed.StartApplier()
@@ -68,7 +68,7 @@ func TestWhatEachPodUsesAnywayDoesNotClimbToTheMaximum(t *testing.T) {
 		Model: testbed.Model{CPU: testbed.Flat(0.05), Containers: idle(testbed.Overhead{IdleCPU: 0.85})}})
 	cache := bed.Deploy(testbed.Spec{Name: "cache", Replicas: 4, Settings: brisk("targets", "memory=70%"), Edit: small,
 		Model: testbed.Model{Memory: testbed.Flat(500 * mebibyte), Containers: idle(testbed.Overhead{IdleMemory: 100 * mebibyte})}})
-	heap.Backfill(testbed.History{Span: 3 * oneDay, Every: 30 * time.Second, Replicas: func(time.Time) int { return 2 }})
+	heap.Backfill(testbed.History{Span: 3 * oneDay, Every: 30 * time.Second, Replicas: always(2)})
 	cache.Backfill(testbed.History{Span: 3 * oneDay, Every: 30 * time.Second, Replicas: func(at time.Time) int { return 3 + at.Hour()%3 }})
 	bed.StartApplier()
 
@@ -274,7 +274,7 @@ func TestChangedRequestsHoldUntilTheNextPlan(t *testing.T) {
 	}
 	web, rolledBack := deploy("web"), deploy("rolled-back")
 	bed.Plan().OK()
-	bed.Kubectl("annotate", "configmap", store.Name(named(rolledBack.Name)), control.RollbackKey+"=1").OK()
+	bed.Kubectl("annotate", "configmap", store.Name(rolledBack.Ref), control.RollbackKey+"=1").OK()
 	bed.StartApplier()
 	for _, app := range []*testbed.App{web, rolledBack} {
 		app.Scale(6)

@@ -19,9 +19,13 @@ func startWithPlaceholders(bed *testbed.Bed, values string) *testbed.Server {
 	return startInstall(bed, "--placeholders="+bed.Namespace+"-tidetable-placeholder")
 }
 
+func listPlaceholders(bed *testbed.Bed) []string {
+	return strings.Fields(bed.Kubectl("get", "pods", "-o", "name", "-l", "app.kubernetes.io/component=placeholder").OK().Stdout)
+}
+
 func awaitPlaceholders(bed *testbed.Bed, want int) {
 	bed.Eventually(func() error {
-		if got := strings.Fields(bed.Kubectl("get", "pods", "-o", "name", "-l", "app.kubernetes.io/component=placeholder").OK().Stdout); len(got) != want {
+		if got := listPlaceholders(bed); len(got) != want {
 			return fmt.Errorf("the placeholders are %q, want %d", got, want)
 		}
 		return nil
@@ -82,17 +86,14 @@ func TestPlaceholdersThatAreRemovedAreReplacedAtOnce(t *testing.T) {
 	web := bed.Deploy(testbed.Spec{Name: "web", Model: steadyCPU(0.3),
 		Settings: brisk("node-time-to-start", "1h", "windows", windowFrom(time.Now().Add(time.Hour), "at least 6"))})
 	startWithPlaceholders(bed, "")
-	list := func() []string {
-		return strings.Fields(bed.Kubectl("get", "pods", "-o", "name", "-l", "app.kubernetes.io/component=placeholder").OK().Stdout)
-	}
 	awaitPlaceholders(bed, 5)
-	last := slices.Max(list())
+	last := slices.Max(listPlaceholders(bed))
 	// A Job would wait for minutes by the fourth.
 	for range 4 {
-		bed.Kubectl("delete", slices.Min(slices.DeleteFunc(list(), func(name string) bool { return name == last }))).OK()
+		bed.Kubectl("delete", slices.Min(slices.DeleteFunc(listPlaceholders(bed), func(name string) bool { return name == last }))).OK()
 		awaitPlaceholders(bed, 5)
 	}
-	if !slices.Contains(list(), last) {
+	if !slices.Contains(listPlaceholders(bed), last) {
 		t.Errorf("%s was lost with the others", last)
 	}
 	wantNoEvent(t, web, "PlaceholdersCapped")

@@ -22,7 +22,7 @@ func TestAPanicOnOneDeploymentIsContained(t *testing.T) {
 
 	faulty := interceptor.NewClient(kubeClientFor(bed, bed.KubeconfigOf("planner")), interceptor.Funcs{
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-			if key.Name == store.CacheName(named(reading.Name)) || key.Name == store.Name(named(writing.Name)) {
+			if key.Name == store.CacheName(reading.Ref) || key.Name == store.Name(writing.Ref) {
 				panic("injected")
 			}
 			return c.Get(ctx, key, object, options...)

@@ -63,8 +63,8 @@ func TestReportAgreesWithTheLoadThatWasServed(t *testing.T) {
 	following := func(at time.Time) int { return int(max(ran(at), ran(at.Add(-20*time.Minute)))) }
 	web := deploy("web", testbed.History{Replicas: following})
 	gappy := deploy("gap", testbed.History{Replicas: following, Missing: func(at time.Time) bool { return at.Sub(rise.Add(4*time.Hour)).Abs() < time.Hour }})
-	watched := deploy("seen", testbed.History{Replicas: func(time.Time) int { return 14 }}, "mode", "observe")
-	short := deploy("few", testbed.History{Replicas: func(time.Time) int { return 6 }})
+	watched := deploy("seen", testbed.History{Replicas: always(14)}, "mode", "observe")
+	short := deploy("few", testbed.History{Replicas: always(6)})
 	term.run("report").says("Nothing has been recorded yet", "no record yet")
 
 	bed.Configure("prometheus: {scrapeInterval: 30s}")
@@ -160,7 +160,7 @@ func TestReportCountsThrottledAndRestartingPodsAsShort(t *testing.T) {
 		d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"cpu": resource.MustParse("1")}
 	}
 	throttled := bed.Deploy(testbed.Spec{Name: "throttled", Replicas: 2, Settings: brisk(), Model: steadyCPU(2), Edit: limited})
-	throttled.Backfill(testbed.History{Span: 5 * time.Hour, Every: 30 * time.Second, Replicas: func(time.Time) int { return 2 }})
+	throttled.Backfill(testbed.History{Span: 5 * time.Hour, Every: 30 * time.Second, Replicas: always(2)})
 	// For half an hour its load doubles, and a pod is replaced each minute.
 	began := now.Add(-2 * time.Hour).Truncate(time.Minute)
 	incident := func(at time.Time) bool { return !at.Before(began) && at.Before(began.Add(30*time.Minute)) }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/tidetable/tidetable/internal/cluster/store"
 	"github.com/tidetable/tidetable/internal/core/decide"
@@ -19,13 +17,11 @@ import (
 
 func TestPodsThatCannotStartCostNoneThatServe(t *testing.T) {
 	bed := testbed.New(t)
-	limited := testbed.Container("app", "1", "1Gi")
-	limited.Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
 	deploy := func(name string) *testbed.App {
-		return bed.Deploy(testbed.Spec{Name: name, Replicas: 10, Settings: brisk(), Model: steadyCPU(6.8), Edit: withContainers(limited)})
+		return bed.Deploy(testbed.Spec{Name: name, Replicas: 10, Settings: brisk(), Model: steadyCPU(6.8), Edit: withContainers(limitedToItsRequest())})
 	}
 	evicted, stalled := deploy("evicted"), deploy("stalled")
-	stalled.Backfill(testbed.History{Span: 3 * oneDay, Every: time.Minute / 2, Replicas: func(time.Time) int { return 10 }})
+	stalled.Backfill(testbed.History{Span: 3 * oneDay, Every: time.Minute / 2, Replicas: always(10)})
 	applier := bed.StartApplier()
 	for _, app := range []*testbed.App{evicted, stalled} {
 		awaitHold(t, bed, app, "")

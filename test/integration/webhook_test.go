@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -140,9 +138,7 @@ func TestWebhookTellsHowToMendARolloutUndo(t *testing.T) {
 	wantStamp(t, web, 2, "")
 
 	_, command, _ := strings.Cut(undo.Stderr, "run kubectl ")
-	shell := exec.Command("bash", "-c", `"$0" `+command, testbed.Tool("kubectl"))
-	shell.Env = append(os.Environ(), "KUBECONFIG="+bed.Kubeconfig, "HOME="+t.TempDir())
-	testbed.Run(t, shell).OK()
+	runInShell(t, bed, "kubectl "+command).OK()
 	wantStamp(t, web, 2, "2")
 	if got := web.Get().Annotations; got["tidetable.io/enabled"] != "true" || got["tidetable.io/windows"] != windows {
 		t.Errorf("the printed command left %q", got)
