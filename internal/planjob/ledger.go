@@ -87,7 +87,7 @@ func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
 	for i, m := range t.measures {
 		history := series[i].History
 		if changing := t.past.Series[i].Changing; len(changing.Points) > 0 {
-			history = history.Join(changing, cmp.Or(history.Start, changing.Start)).Trimmed()
+			history = history.Join(changing, cmp.Or(history.Start, changing.Start)).Possible().Trimmed()
 		}
 		if fine := series[i].Close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
 			history = fine.Trimmed()

@@ -27,6 +27,11 @@ func TestAnImpossibleSampleStaysOutOfTheLedger(t *testing.T) {
 	}{
 		"in minutes":       {time.Minute, func(t *task) { t.past.Series[0].History.Points[i] = impossible }},
 		"in a short cycle": {closeStep, func(t *task) { t.close.Series[0].History.Points[i] = impossible }},
+		"while pods change": {time.Minute, func(t *task) {
+			s := &t.past.Series[0]
+			s.History.Points[i] = load.Point{}
+			s.Changing = load.History{Start: monday.Add(i * time.Minute), Step: time.Minute, Points: []load.Point{impossible}}
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			web := &task{
