@@ -46,7 +46,7 @@ func (j *Job) keepLedger(ctx context.Context, t *task, record store.Record, last
 		news.IdleReplicas, news.Settings, news.Objective = ledger.Replaced.Replicas, t.settings, t.past.Objective()
 		news.From = t.optedInAt
 		if !news.Observing {
-			news.From, news.Until = slices.MaxFunc([]time.Time{news.From, j.applier.From}, time.Time.Compare), j.applier.To
+			news.From, news.Until = calendar.Later(news.From, j.applier.From), j.applier.To
 		}
 		if ledger.Replaced.HPA != nil {
 			news.IdleReplicas = workload.Autoscaler(ledger.Replaced.HPA).Min
@@ -83,11 +83,11 @@ const applierLease = "tidetable-applier"
 
 // usage is at the step of seconds where the schedule's slots are that short.
 func (t *task) usage(last *schedule.Schedule) (usage []score.Usage) {
-	series := plan.Step{Settings: t.settings}.Awake(t.histories())
+	series := plan.Step{Settings: t.settings}.Awake(t.series)
 	for i, m := range t.measures {
 		history := series[i].History
 		if changing := t.past.Series[i].Changing; len(changing.Points) > 0 {
-			history = history.Join(changing, cmp.Or(history.Start, changing.Start)).Trimmed()
+			history = history.Join(changing, cmp.Or(history.Start, changing.Start)).Possible().Trimmed()
 		}
 		if fine := series[i].Close; fine != nil && last != nil && len(last.Replicas) > 0 && last.Step.Duration < history.Step {
 			history = fine.Trimmed()
