@@ -66,8 +66,8 @@ func TestANamespacesOptInLeavesOutWhatAnotherCountCouldBreak(t *testing.T) {
 
 	optIn := fmt.Sprintf("kubectl annotate -n %s statefulset/db tidetable.io/enabled=true", bed.Namespace)
 	term.run("status").says("statefulset/quorum 3/3 LeftOut", "as it is a StatefulSet", "as ConfigMap operator owns it", "strategy Recreate", "volume disk is for one node", optIn)
-	for _, command := range []string{"status", "show statefulset/db"} {
-		term.run(command, "--kubeconfig", bed.Kubeconfig).says(optIn + " --kubeconfig=" + bed.Kubeconfig)
+	for command, code := range map[string]int{"status": 0, "show statefulset/db": 1} {
+		term.run(command, "--kubeconfig", bed.Kubeconfig).ends(code, optIn+" --kubeconfig="+bed.Kubeconfig)
 	}
 	// The bed runs no Deployment of the applier, which doctor takes for an error.
 	term.run("doctor").ends(2, "left out of its Namespace's opt-in, as it is a StatefulSet", optIn)

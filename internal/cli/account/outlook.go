@@ -81,7 +81,7 @@ func dayOf(text string, now time.Time, zone *time.Location) (from, to time.Time,
 	if to = from.In(zone).AddDate(0, 0, 1); !to.After(now) {
 		return from, to, fmt.Errorf("--at %s %w", text, errOver)
 	}
-	return latest(from, now.Truncate(time.Second)), to, nil
+	return calendar.Later(from, now.Truncate(time.Second)), to, nil
 }
 
 func readOutlook(ctx context.Context, in *kube.Inspector, subjects []*inspect.Subject, at string, set []string, prices score.Prices) (*outlook, error) {

@@ -154,7 +154,7 @@ func readReport(ctx context.Context, in *kube.Inspector, subjects []*inspect.Sub
 			err = ledger.Damage
 		}
 		if err == nil && ledger.Format == 0 && !subject.Managed() {
-			err = kube.ErrNotOptedIn(subject)
+			err = in.ErrNotOptedIn(subject)
 		}
 		if err != nil {
 			s.Items[i].Error = err.Error()
@@ -169,10 +169,10 @@ func readReport(ctx context.Context, in *kube.Inspector, subjects []*inspect.Sub
 	for _, e := range s.Items {
 		days = append(days, e.Days...)
 		if len(e.Days) > 0 {
-			s.From, s.To = earliest(s.From, e.from), latest(s.To, e.to)
+			s.From, s.To = calendar.Earlier(s.From, e.from), calendar.Later(s.To, e.to)
 		}
 	}
-	s.To, s.Total = latest(s.From, s.To), figuresOf(days, prices)
+	s.To, s.Total = calendar.Later(s.From, s.To), figuresOf(days, prices)
 	// What went unserved matters most, and then what costs most.
 	slices.SortStableFunc(s.Items, func(a, b *entry) int {
 		unserved := func(e *entry) float64 {
@@ -189,7 +189,7 @@ func readReport(ctx context.Context, in *kube.Inspector, subjects []*inspect.Sub
 
 func (e *entry) fill(subject *inspect.Subject, ledger *store.StoredLedger, from time.Time, prices score.Prices) {
 	e.ledger, e.Days, e.tally = ledger.Ledger, ledger.Rows(from), ledger.Total(from)
-	e.from, e.to = latest(from, ledger.Since), ledger.Until
+	e.from, e.to = calendar.Later(from, ledger.Since), ledger.Until
 	e.figures = figuresOf(e.Days, prices)
 	if e.onlyObserved {
 		e.Comparison = *e.WouldHave
@@ -243,6 +243,3 @@ func (s *fleetReport) failure() (err error) {
 	}
 	return err
 }
-
-func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
-func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/core/score"
+	"github.com/tidetable/tidetable/internal/core/settings/calendar"
 	"github.com/tidetable/tidetable/internal/draw/chart"
 	"github.com/tidetable/tidetable/internal/draw/report"
 )
@@ -87,7 +88,7 @@ func (e *entry) figure() *chart.Figure {
 	if e.onlyObserved {
 		ours, rival, ourName, rivalName = rival, ours, "Tidetable (replay)", "Pods"
 	}
-	panel := chart.Timeline{Heading: "Plan against load", Unit: "replicas", From: latest(e.from, l.Start), To: e.to, Zone: e.zone, Series: []chart.Series{
+	panel := chart.Timeline{Heading: "Plan against load", Unit: "replicas", From: calendar.Later(e.from, l.Start), To: e.to, Zone: e.zone, Series: []chart.Series{
 		series("Load", chart.Area, chart.PaleGrey, load, nil),
 		series("Upper bound", chart.Area, chart.PaleBlue, published(func(s score.Slot) float32 { return s.Upper }), expected),
 		series("Forecast", chart.Line, chart.Grey, expected, nil),

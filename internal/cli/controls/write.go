@@ -121,7 +121,7 @@ func (f *controlFlags) write(ctx context.Context, in *kube.Inspector, s *inspect
 		case s.RecordErr != nil:
 			return s.RecordErr
 		case !s.Managed() && !f.clears:
-			return kube.ErrNotOptedIn(s)
+			return in.ErrNotOptedIn(s)
 		}
 		e, err := plan(s)
 		if err != nil {

@@ -74,7 +74,7 @@ func (in gatherer) diagnose(ctx context.Context, names []string) (diagnosis, err
 	subjects = slices.DeleteFunc(subjects, func(s *inspect.Subject) bool {
 		idle := !s.Managed() && len(s.Policy.Settings.Problems) == 0 && s.Policy.Settings.LeftOut.Cause == ""
 		if idle && len(names) > 0 {
-			err = errors.Join(err, kube.ErrNotOptedIn(s))
+			err = errors.Join(err, in.ErrNotOptedIn(s))
 		}
 		return idle
 	})

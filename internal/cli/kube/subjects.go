@@ -124,15 +124,15 @@ func (f *Flags) InspectOne(ctx context.Context, env term.Env, names []string) (*
 		return nil, nil, err
 	}
 	if s := found[0]; s.Record.Object == nil && !s.Managed() {
-		return nil, nil, ErrNotOptedIn(s)
+		return nil, nil, in.ErrNotOptedIn(s)
 	}
 	return in, found[0], nil
 }
 
 // ErrNotOptedIn says how to opt a subject in.
-func ErrNotOptedIn(s *inspect.Subject) error {
+func (f *Flags) ErrNotOptedIn(s *inspect.Subject) error {
 	if cause, fix := s.LeftOut(); cause != "" {
-		return fmt.Errorf("%s %s: %s", s.Key(), cause, fix)
+		return fmt.Errorf("%s %s: %s", s.Key(), cause, f.FixInSameCluster(fix))
 	}
 	return fmt.Errorf("%s is not opted in; annotate it or its Namespace with %s%s=true", s.Key(), settings.Prefix, settings.KeyEnabled)
 }

@@ -100,7 +100,7 @@ func (f *backtestFlags) runOnFleet(ctx context.Context, env term.Env, reader sce
 	case "patch":
 		errs = append(errs, writePlans(env, all.studies...))
 	default:
-		fmt.Fprint(env.Out, term.Printable(all.text(env.Program)))
+		fmt.Fprint(env.Out, term.Printable(all.text(reader.flags.InSameCluster(string(env.Program)+" backtest KIND/NAME -n NAMESPACE"))))
 	}
 	var failures []string
 	for _, s := range all.studies {

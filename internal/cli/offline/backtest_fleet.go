@@ -91,7 +91,7 @@ func (f fleet) rows() [][]string {
 	return append(rows, row("TOTAL", "", total))
 }
 
-func (f fleet) text(program term.Program) string {
+func (f fleet) text(forOne string) string {
 	table := term.Table(f.rows())
 	if f.headline() == "" {
 		return table
@@ -118,8 +118,8 @@ func (f fleet) text(program term.Program) string {
 	if commands != "" {
 		commands = "\nTo apply the plans that gain:\n" + commands
 	}
-	return fmt.Sprintf("%s\n%s%s%s%s\nFor one in full, with its way back:\n%s backtest KIND/NAME -n NAMESPACE\n",
-		term.Fill("", f.headline()), table, term.Listed("Short today", short), term.Listed("Left out, unless you name them", left), commands, program)
+	return fmt.Sprintf("%s\n%s%s%s%s\nFor one in full, with its way back:\n%s\n",
+		term.Fill("", f.headline()), table, term.Listed("Short today", short), term.Listed("Left out, unless you name them", left), commands, forOne)
 }
 
 func (f fleet) page() report.Page {

@@ -119,7 +119,7 @@ func newView(s *inspect.Subject, flags *kube.Flags, at, spanText string) (*view,
 	v := &view{Summary: s.Summary(), Settings: s.Policy.Settings.Set, Auto: s.Auto(), Guard: s.Guarded().Guard, subject: s, flags: flags, at: s.Now.Truncate(time.Second)}
 	if at != "" {
 		if !s.Policy.Settings.Enabled {
-			return nil, kube.ErrNotOptedIn(s)
+			return nil, flags.ErrNotOptedIn(s)
 		}
 		v.at, err = previewTime(s, at)
 		v.to = v.at.Add(span)
