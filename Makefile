@@ -18,11 +18,11 @@ race: tools
 soak:
 	go test ./test/closedloop -run TestASickCluster -timeout 0 -stories $(or $(STORIES),2000)
 
-# Against other projects' real programs, which take half an hour to build the first time. NEIGHBOURS picks some.
-NEIGHBOURS ?= rollouts keda thanos vpa karpenter flux
+# Against other projects' real programs, which take half an hour to build the first time. NEIGHBOURS picks some. Argo CD needs micromamba.
+NEIGHBOURS ?= rollouts keda thanos vpa karpenter flux argocd
 test-neighbours: tools
 	tools/neighbours.sh $(NEIGHBOURS)
-	go test -p 1 ./test/integration ./test/bench -tags neighbours -count 1 -timeout 40m -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
+	go test -p 1 ./test/integration ./test/bench -tags neighbours -count 1 -timeout 1h -run '(?i)^TestReal($(subst $() ,|,$(NEIGHBOURS)))'
 
 # The integration tests on the oldest Kubernetes and Prometheus that are supported. It needs micromamba.
 # The tests use flags that its kubectl lacks.

@@ -37,7 +37,12 @@ for name in "$@"; do
     build flux github.com/fluxcd/kustomize-controller@v1.9.6 kustomize-controller=.
     download flux-sources github.com/fluxcd/source-controller@v1.9.6
     ;;
+  argocd)
+    # 3.2.12 does not compile, and the modules of 3.3 and later lack gitops-engine.
+    build argocd github.com/argoproj/argo-cd/v3@v3.2.11 argocd=./cmd
+    [[ -d $home/redis ]] || micromamba create --yes --quiet --prefix "$home/redis" --override-channels --channel conda-forge redis-server=8.6.2
+    ;;
   victoriametrics) build victoriametrics github.com/VictoriaMetrics/VictoriaMetrics@v1.151.0 victoria-metrics=./app/victoria-metrics ;;
-  *) echo "$0: there is no neighbour $name; name rollouts, keda, thanos, vpa, karpenter, flux or victoriametrics" >&2 && exit 1 ;;
+  *) echo "$0: there is no neighbour $name; name rollouts, keda, thanos, vpa, karpenter, flux, argocd or victoriametrics" >&2 && exit 1 ;;
   esac
 done

@@ -41,13 +41,23 @@ func TestASyncThatEchoesARaisedMinimumDoesNotMakeItTheOwners(t *testing.T) {
 			bed.StartApplier()
 			hpaSays(bed, "2")
 
+			// The sync that opts it out has read the raised minimum.
+			web.Set("windows", "daily, at least 8")
+			hpaSays(bed, "8 2")
+			web.Set("enabled", "")
+			web.AwaitEvent("HandedBack", "own minimum of 2")
+			sync(8)
+			hpaSays(bed, "2")
+
 			// A value that Tidetable never wrote is Git's.
 			sync(4)
-			web.Set("enabled", "")
-			web.AwaitEvent("HandedBack", "own minimum of 4")
-			if left := bed.Kubectl("get", "hpa/web", "-o", "jsonpath={.metadata.annotations}").OK().Stdout; strings.Contains(left, "tidetable.io") {
-				t.Errorf("the HPA is left with %s", left)
-			}
+			bed.Eventually(func() error {
+				if left := bed.Kubectl("get", "hpa/web", "-o", "jsonpath={.metadata.annotations}").OK().Stdout; strings.Contains(left, "tidetable.io") {
+					return fmt.Errorf("the HPA is left with %s", left)
+				}
+				return nil
+			})
+			bed.Must(checkHPA(bed, "4"))
 		})
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -47,28 +46,6 @@ func startFlux(t *testing.T, bed *testbed.Bed, ignore string) (commit func(manif
 	}
 }
 
-// inGit is a Deployment of 2 replicas, which a window raises to 7.
-func inGit(bed *testbed.Bed, pairs ...string) string {
-	manifest, err := testbed.Spec{Name: "web", Replicas: 2, Settings: brisk(append([]string{"windows", "daily, at least 7"}, pairs...)...)}.Manifest()
-	bed.Must(err)
-	return manifest
-}
-
-// keepsItsPods checks that no pod is lost during some commits and the syncs that follow.
-func keepsItsPods(t *testing.T, bed *testbed.Bed, web *testbed.App, meanwhile func()) {
-	t.Helper()
-	web.AwaitReady(7)
-	before := podsOf(bed, web, ".metadata.name")
-	meanwhile()
-	bed.Consistently(5*time.Second, func() error {
-		if now := podsOf(bed, web, ".metadata.name"); !slices.Equal(now, before) {
-			return fmt.Errorf("the pods were %q, and are %q", before, now)
-		}
-		return nil
-	})
-	wantNoEvent(t, web, "Contested")
-}
-
 func TestRealFluxKeepsTheCount(t *testing.T) {
 	for _, by := range []string{"the webhook", "an ignore rule"} {
 		t.Run(by, func(t *testing.T) {
@@ -78,13 +55,7 @@ func TestRealFluxKeepsTheCount(t *testing.T) {
 				ignore = ""
 				bed.StartWebhook()
 			}
-			commit, web := startFlux(t, bed, ignore), bed.App("web")
-			bed.StartApplier()
-			commit(inGit(bed))
-			keepsItsPods(t, bed, web, func() { commit(inGit(bed, "max-replicas", "20")) })
-			commit(inGit(bed, "windows", "daily, at least 4"))
-			web.AwaitReplicas(4)
-			web.StaysAt(4, 4*time.Second)
+			countLastsThroughSyncs(t, bed, startFlux(t, bed, ignore))
 		})
 	}
 }
@@ -102,22 +73,7 @@ func TestRealFluxKeepsARaisedMinimumAndItsOwners(t *testing.T) {
 	for name, ignore := range map[string]string{"no rule": "", "an ignore rule": "{paths: [/spec/minReplicas], target: {kind: HorizontalPodAutoscaler}}"} {
 		t.Run(name, func(t *testing.T) {
 			bed := testbed.NewAlone(t)
-			commit, web := startFlux(t, bed, ignore), bed.App("web")
-			underHPA := func(pairs ...string) string { return strings.Replace(inGit(bed, pairs...), `"replicas":2,`, "", 1) }
-			bed.StartWebhook()
-			bed.StartApplier()
-			commit(underHPA(), hpaManifest(2, 20, 70))
-			hpaSays(bed, "7 2")
-			keepsItsPods(t, bed, web, func() {
-				commit(underHPA(), hpaManifest(2, 21, 70))
-				commit(underHPA(), hpaManifest(3, 20, 70))
-			})
-			bed.Must(checkHPA(bed, "7 3"))
-			commit(underHPA("windows", "daily, at least 5"), hpaManifest(3, 22, 70))
-			hpaSays(bed, "5 3")
-			commit(underHPA("enabled", ""), hpaManifest(3, 23, 70))
-			hpaSays(bed, "3")
-			bed.Consistently(4*time.Second, func() error { return checkHPA(bed, "3") })
+			minimumLastsThroughSyncs(t, bed, startFlux(t, bed, ignore), "3")
 		})
 	}
 }

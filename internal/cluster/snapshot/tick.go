@@ -23,7 +23,8 @@ func (s *Snapshot) ForTick() tick.Snapshot {
 	for _, h := range s.HPAs {
 		hpa := tick.HPA{
 			HPA: *h.Bounds(), Name: h.Name, Controller: h.Controller, Writer: workload.LastWriter(h.ManagedFields),
-			Marked: h.Marked(), Raised: h.Raised(), Spent: h.Spent(s.Now), Echoed: h.Echoed(), ByUtilization: h.ByUtilization(), CPUShare: h.CPUShare(),
+			Marked: h.Marked(), Raised: h.Raised(), Spent: h.Spent(s.Now), MayEcho: h.MayEcho(), Echoed: h.Echoed(),
+			ByUtilization: h.ByUtilization(), CPUShare: h.CPUShare(),
 		}
 		// It came from JSON, so it cannot fail.
 		hpa.Spec, _ = json.Marshal(h.ReplacedSpec())

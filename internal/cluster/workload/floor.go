@@ -107,6 +107,11 @@ func (h *HPA) Raised() bool {
 	return ok
 }
 
+// MayEcho reports whether it is applied by a tool that can write back a minimum that it has read.
+func (h *HPA) MayEcho() bool {
+	return slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return writeOf(entry).MayEcho() })
+}
+
 // Echoed reports whether minReplicas is one that Tidetable set before its last.
 func (h *HPA) Echoed() bool {
 	saved, _ := h.saved()

@@ -2,6 +2,7 @@ package tick
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tidetable/tidetable/internal/core/decide"
 	"github.com/tidetable/tidetable/internal/core/requests"
@@ -12,7 +13,7 @@ const HandedBack = "Tidetable no longer scales it: "
 
 // handBack returns false if a write that it needs is refused.
 func (t *tick) handBack() bool {
-	outcome, done := t.leaveSafe()
+	outcome, done := t.leaveSafe(t.giveBack)
 	if !done {
 		return false
 	}
@@ -26,7 +27,7 @@ func (t *tick) handBack() bool {
 }
 
 // leaveSafe makes the writes that leave a workload safe without Tidetable, and says what they leave. It is harmless to repeat.
-func (t *tick) leaveSafe() (outcome string, done bool) {
+func (t *tick) leaveSafe(giveBack func(*HPA) bool) (outcome string, done bool) {
 	t.restoreSizes()
 	current, hpa, needs := t.Workload.Replicas, t.hpa(), t.Policy.Unattended
 	left := t.Policy.ScaleRules.HandBack(current, needs.Count(hpa != nil), t.Status.Sleep.Asleep)
@@ -49,8 +50,21 @@ func (t *tick) leaveSafe() (outcome string, done bool) {
 	if left != current && !t.write(Write{Kind: Scale, Replicas: left}) {
 		return "", false
 	}
-	return outcome, hpa == nil || !hpa.Marked || t.write(Write{Kind: GiveBack, HPA: hpa.Name})
+	return outcome, hpa == nil || !hpa.Marked || giveBack(hpa)
 }
+
+// giveBack leaves the marks for as long as an echo may come. The sync that opts a workload out may have read the raised
+// minimum, and with no marks that would pass for the owner's for good.
+func (t *tick) giveBack(hpa *HPA) bool {
+	if !hpa.awaitsEcho() {
+		return t.giveBackForGood(hpa)
+	}
+	return hpa.Floor == hpa.Min && !hpa.Raised || t.write(Write{Kind: MoveMinimum, HPA: hpa.Name, Replicas: hpa.Min})
+}
+
+func (t *tick) giveBackForGood(hpa *HPA) bool { return t.write(Write{Kind: GiveBack, HPA: hpa.Name}) }
+
+func (h *HPA) awaitsEcho() bool { return h.Marked && h.MayEcho && !h.Spent }
 
 func (h *HPA) givenBack() string { return GivenBack(h.Name, h.Min) }
 
@@ -69,7 +83,7 @@ func (t *tick) giveBackUnused() {
 		switch {
 		case t.wrote(MoveMinimum, hpa.Name) || t.wrote(GiveBack, hpa.Name):
 		case hpa.Marked && (!moved || hpa.Spent):
-			if t.write(Write{Kind: GiveBack, HPA: hpa.Name}) && hpa.Floor != hpa.Min {
+			if t.giveBack(hpa) && hpa.Floor != hpa.Min {
 				t.announce(string(decide.HandedBack), hpa.givenBack()+" again")
 			}
 		case hpa.Echoed:
@@ -100,5 +114,5 @@ func (t *tick) leave() bool {
 		t.store(false)
 	}
 	t.markSleep()
-	return len(t.problems) == 0 && len(t.Workload.Marks.Sizes) == 0
+	return len(t.problems) == 0 && len(t.Workload.Marks.Sizes) == 0 && !slices.ContainsFunc(t.HPAs, func(h HPA) bool { return h.awaitsEcho() })
 }

@@ -25,11 +25,11 @@ func Release(now time.Time, s Snapshot) (writes []Write, outcomes []string) {
 	s.Status = s.Owed()
 	s.Policy.Unattended = s.Status.Unattended
 	t := tick{Snapshot: s, now: now, next: s.Status}
-	outcome, _ := t.leaveSafe()
+	outcome, _ := t.leaveSafe(t.giveBackForGood)
 	outcomes = []string{outcome}
 	for _, hpa := range t.HPAs[min(1, len(t.HPAs)):] {
 		if hpa.Marked {
-			t.write(Write{Kind: GiveBack, HPA: hpa.Name})
+			t.giveBackForGood(&hpa)
 			outcomes = append(outcomes, hpa.givenBack())
 		}
 	}

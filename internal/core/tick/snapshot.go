@@ -73,8 +73,8 @@ type HPA struct {
 	Writer decide.Writer
 	// Marked is set while it holds a saved minimum, Raised while that is not in force, and Spent once it is of no more use.
 	Marked, Raised, Spent bool
-	// Echoed is set where a sync has put back a minimum that Tidetable set earlier.
-	Echoed bool
+	// MayEcho is set where its tool's sync can put back a minimum that Tidetable set earlier, and Echoed where one has.
+	MayEcho, Echoed bool
 	// ByUtilization lists the resources whose request it divides by.
 	ByUtilization []string
 	// Spec is as its owner wrote it.

@@ -158,6 +158,24 @@ func TestAnEchoThatIsLeftStandingBecomesTidetablesOwn(t *testing.T) {
 	b.wantWrites(t, MoveMinimum)
 }
 
+func TestAnOptOutKeepsTheMarksUntilNoEchoCanCome(t *testing.T) {
+	b := newBench(t, "enabled=false")
+	b.HPAs = []HPA{{Name: "web", HPA: decide.HPA{Min: 2, Floor: 7, Max: 20}, Marked: true, Raised: true, MayEcho: true}}
+	b.wantWrites(t, MoveMinimum)
+	b.HPAs[0].Raised = false
+	b.wantWrites(t)
+	b.HPAs[0].Floor, b.HPAs[0].Echoed = 7, true
+	b.wantWrites(t, MoveMinimum)
+	if b.report.Done || b.HPAs[0].Floor != 2 {
+		t.Errorf("after an echo, the minimum is %d and Done is %t", b.HPAs[0].Floor, b.report.Done)
+	}
+	b.HPAs[0].Spent = true
+	b.wantWrites(t, GiveBack)
+	if !b.report.Done {
+		t.Error("it is not done with once no echo can come")
+	}
+}
+
 func TestPlaceholdersComeOneNodeStartBeforeThePods(t *testing.T) {
 	for _, c := range []struct {
 		after time.Duration
