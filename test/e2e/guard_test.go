@@ -13,9 +13,8 @@ import (
 	"github.com/tidetable/tidetable/test/internal/realcluster"
 )
 
-// Prometheus must scrape pods by their prometheus.io annotations.
+// Prometheus must scrape pods by their prometheus.io annotations. It joins no lane, since its pods request most of 2 cores.
 func TestOneGuardSuitsTwoServicesOnRealPods(t *testing.T) {
-	steadyLoads.join(t)
 	c := testCluster{realcluster.Connect(t), t}
 	const (
 		objective = 250 * time.Millisecond
