@@ -20,7 +20,9 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          # go.mod names the oldest Go that builds it, and a release needs the newest patches.
+          go-version: "1.26"
+          check-latest: true
       - uses: goreleaser/goreleaser-action@v6
         with:
           version: v2.11.2

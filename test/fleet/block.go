@@ -53,7 +53,7 @@ func (b *block) add(s *series) error {
 		}
 		for _, value := range values {
 			meta.MaxTime = at.time().UnixMilli()
-			appender.Append(meta.MaxTime, value)
+			appender.Append(0, meta.MaxTime, value)
 			at++
 		}
 		meta.Chunk.Compact()
