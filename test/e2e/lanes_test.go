@@ -8,8 +8,8 @@ import (
 	"github.com/tidetable/tidetable/test/internal/realcluster"
 )
 
-// A lane runs its tests one after another, beside those of the other lane. A node with 2 cores has room for no third.
-// Tests that join no lane run first, and alone.
+// A lane runs its tests one after another, beside those of the other lane. A node with 2 cores has room for no third,
+// and a test in a lane must request under 1 core. Tests that join no lane run first, and alone.
 type lane struct{ lastDone chan struct{} }
 
 var waves, steadyLoads lane

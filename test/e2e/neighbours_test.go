@@ -85,7 +85,7 @@ func TestANamespaceIsOptedInAndHandedBack(t *testing.T) {
 	// Each kind is named web, behind a Service of its own.
 	c.Deploy(webServer)
 	c.Apply(strings.NewReplacer("kind: Deployment", "kind: StatefulSet", "app: web", "app: set", "kind: Service\nmetadata: {name: web}", "kind: Service\nmetadata: {name: set}").
-		Replace(webServer.Manifest()))
+		Replace(realcluster.Server("web", 5*time.Millisecond, "50m", "500m").Manifest()))
 	c.Kubectl("scale", "deployment/web", "statefulset/web", "--replicas=5")
 	c.Kubectl("rollout", "status", "statefulset/web", "--timeout=3m")
 	c.StartLoad("web", steady(32), 30*time.Minute)
