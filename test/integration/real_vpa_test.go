@@ -94,9 +94,9 @@ func TestRealVPAKeepsItsResourceAndTidetableTheOther(t *testing.T) {
 	}
 	settle()
 
-	// The count goes by the request that the pods have: 2.4 cores fill nine of 400m to 70%.
-	setCPU(before, 2.4)
-	before.AwaitReplicas(9)
+	// The count goes by the request that the pods have: 1.35 cores need five of 400m at 70%, and four are outside the tolerance.
+	setCPU(before, 1.35)
+	before.AwaitReplicas(5)
 	before.Set("enabled", "")
 	awaitRequests(bed, before, "memory", "1Gi")
 	awaitRequests(bed, before, "cpu", "400m")
