@@ -60,7 +60,8 @@ func (a arm) run(t *testing.T, c *realcluster.Cluster) (r result) {
 		c.Kubectl("annotate", "deployment/web", "tidetable.io/guard="+a.guard)
 	}
 	if a.tidetable {
-		c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/scale-down-delay=0s")
+		// Like the HPA below, it may fall at once, and to one pod.
+		c.Kubectl("annotate", "deployment/web", "tidetable.io/enabled=true", "tidetable.io/scale-down-delay=0s", "tidetable.io/min-replicas=1")
 	}
 	began := time.Now()
 	requests := c.StartLoad("web", wave, 2*time.Hour)
