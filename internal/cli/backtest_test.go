@@ -150,6 +150,7 @@ func TestBacktestRefusesWithACauseAndAFix(t *testing.T) {
 		"- -A":                               "not both",
 		"-A --timeline t.csv":                "one workload",
 		"deployment/web --capacity 2":        "--capacity is for a file",
+		"deployment/web --start 2026-03-02":  "--start is for a file",
 	} {
 		stdout, stderr := runOffline(t, 1, surgeHistory(), append([]string{"backtest"}, strings.Fields(args)...)...)
 		if stdout != "" || !strings.Contains(stderr, want) {

@@ -80,6 +80,14 @@ func TestADoubtfulSettingIsWarnedOfWithAFileToo(t *testing.T) {
 	}
 }
 
+func TestRightsizeRefusesAFilesFlagForAWorkload(t *testing.T) {
+	for flag, value := range map[string]string{"--series": "app", "--requests": "cpu=1"} {
+		if _, stderr := runOffline(t, 1, "", "rightsize", "deployment/web", flag, value); !strings.Contains(stderr, flag+" is for a file") {
+			t.Errorf("%s: got %q", flag, stderr)
+		}
+	}
+}
+
 func TestASettingOfNoUseIsRefused(t *testing.T) {
 	for command, setting := range map[string]string{"forecast": "min-replicas=2", "backtest": "container=app"} {
 		var out bytes.Buffer

@@ -55,6 +55,7 @@ keeps its HPA. -o patch prints that plan as patches to commit.`,
   %[1]s backtest -A --core-hour-price 0.035 --gib-hour-price 0.004`, env.Program),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, env, args) },
 	}
+	f.files.own.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, or the most that it can do, in the file's unit (default: a twentieth of its high load)")
 	f.files.register(cmd)
 	f.set.register(cmd)
 	f.cluster.Register(cmd)
@@ -62,7 +63,6 @@ keeps its HPA. -o patch prints that plan as patches to commit.`,
 	f.cluster.RegisterConfig(cmd)
 	money.Register(cmd, &f.prices)
 	flags := cmd.Flags()
-	flags.Float64Var(&f.capacity, "capacity", 0, "the `load` that fills one replica's request, or the most that it can do, in the file's unit (default: a twentieth of its high load)")
 	flags.StringVar(&f.last, "last", "", "the `span` to score, at the end of the history (default 7d, or half of a shorter history)")
 	flags.StringVarP(&f.output, "output", "o", "table", "the format: `table|json|patch`")
 	flags.StringVar(&f.timeline, "timeline", "", "write each policy's replicas every 15 s to this CSV `file`")
@@ -89,10 +89,11 @@ func (f *backtestFlags) run(cmd *cobra.Command, env term.Env, args []string) err
 		return errors.New("-o patch is for a workload; name it as deployment/NAME")
 	case hasFile:
 		return f.runOnFile(cmd.Context(), env, args[0], last)
-	case f.capacity != 0:
-		return errors.New("--capacity is for a file; a workload's requests are read from its pods")
 	case f.timeline != "" && len(args) != 1:
 		return errors.New("--timeline takes one workload; name it as deployment/NAME")
+	}
+	if err := f.files.refuse(); err != nil {
+		return err
 	}
 	return f.runOnCluster(cmd.Context(), env, args, last)
 }

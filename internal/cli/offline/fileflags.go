@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tidetable/tidetable/internal/cli/term"
 	"github.com/tidetable/tidetable/internal/historyfile"
@@ -14,10 +15,14 @@ import (
 )
 
 // fileFlags settle what a history file leaves open.
-type fileFlags struct{ options historyfile.Options }
+type fileFlags struct {
+	options historyfile.Options
+	// own also holds those that a command adds before register.
+	own pflag.FlagSet
+}
 
 func (f *fileFlags) register(cmd *cobra.Command) {
-	flags, o := cmd.Flags(), &f.options
+	flags, o := &f.own, &f.options
 	flags.StringArrayVar(&o.Columns, "column", nil, "the file's column or series of values, by `name` or number; repeat it with --combine")
 	flags.StringVar(&o.Series, "series", "", "take only the file's columns, series or rows whose label contains this `text`")
 	flags.StringVar(&o.Combine, "combine", "", "take the `sum|mean|max` of the file's columns, series or rows for one time")
@@ -26,6 +31,17 @@ func (f *fileFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&o.Decimal, "decimal", "", "the decimal mark in the file: `point|comma`")
 	flags.StringVar(&o.Start, "start", "", "the `timestamp` that the file's offsets count from")
 	flags.DurationVar(&o.TimeUnit, "time-unit", 0, "the length of one unit of the file's offsets (default 1s)")
+	cmd.Flags().AddFlagSet(flags)
+}
+
+// refuse returns an error if any was given, as a workload has no use for them.
+func (f *fileFlags) refuse() (err error) {
+	f.own.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s is for a file; remove it, as a workload is read from the cluster", flag.Name)
+		}
+	})
+	return err
 }
 
 // read returns all the samples in a file, or in standard input for "-". The zone is for timestamps that name none.

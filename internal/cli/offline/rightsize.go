@@ -66,6 +66,9 @@ unless --set bounds the count, or it has a series for each pod and --combine is 
 			return errors.Join(f.print(env, all), err)
 		},
 	}
+	f.files.own.StringVar(&f.today, "requests", "", "a file's `requests` today, as cpu=500m,memory=1Gi")
+	f.files.own.StringVar(&f.cpuColumn, "cpu-column", "", "the file's column of CPU usage, by `name` or number; with --combine, all that contain the name")
+	f.files.own.StringVar(&f.memoryColumn, "memory-column", "", "the file's column of memory usage, by `name` or number, likewise")
 	f.files.register(cmd)
 	f.set.register(cmd)
 	f.cluster.Register(cmd)
@@ -73,9 +76,6 @@ unless --set bounds the count, or it has a series for each pod and --combine is 
 	f.cluster.RegisterConfig(cmd)
 	f.output.Register(cmd, "patch", "csv")
 	money.Register(cmd, &f.prices)
-	cmd.Flags().StringVar(&f.today, "requests", "", "a file's `requests` today, as cpu=500m,memory=1Gi")
-	cmd.Flags().StringVar(&f.cpuColumn, "cpu-column", "", "the file's column of CPU usage, by `name` or number; with --combine, all that contain the name")
-	cmd.Flags().StringVar(&f.memoryColumn, "memory-column", "", "the file's column of memory usage, by `name` or number, likewise")
 	return cmd
 }
 
@@ -86,8 +86,8 @@ var rightsizeKeys = []string{
 
 // sizeWorkloads goes on past one that fails.
 func (f *rightsizeFlags) sizeWorkloads(ctx context.Context, env term.Env, names []string) (all recommendations, err error) {
-	if f.today+f.cpuColumn+f.memoryColumn != "" {
-		return all, errors.New("--requests, --cpu-column and --memory-column are for a file; remove them, as a workload is read from the cluster")
+	if err := f.files.refuse(); err != nil {
+		return all, err
 	}
 	c, err := f.cluster.Connect()
 	if err != nil {
