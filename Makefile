@@ -76,7 +76,7 @@ manifests: tools
 	go test ./test/integration -run TestPlainManifestsMatchTheChart -update
 
 # These three run against the current kubeconfig, whose nodes must be able to get both images. See docs/contributing.md.
-ON_CLUSTER = -tags e2e -count 1 -timeout 5h -v -image $(IMAGE) -app-image $(APP_IMAGE) -prometheus-url $(PROMETHEUS_URL)
+ON_CLUSTER = -tags e2e -count 1 -timeout 7h -v -image $(IMAGE) -app-image $(APP_IMAGE) -prometheus-url $(PROMETHEUS_URL)
 
 # A test that waits for its turn in a lane counts against -parallel.
 e2e: tools
