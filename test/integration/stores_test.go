@@ -62,14 +62,8 @@ func inEachStore(t *testing.T, spec testbed.Spec, h testbed.History, options str
 			web := bed.Deploy(spec)
 			app := pastApp{t: t, store: &pastStore{pastEnd.Add(-time.Minute)}, end: pastEnd}
 			app.query = prom.Query{Ref: web.Ref, Measure: web.Workload().Measures(settings.Parse(nil, settings.Install{}))[0], Pods: web.Backfill(h)}
-			// VictoriaMetrics shows what it was sent a few seconds later.
-			bed.Eventually(func() error {
-				if app.Client, err = prom.NewVia(cfg, app.store); err == nil && len(app.live(app.store.at).Pods) < len(app.query.Pods) {
-					return errors.New("the store lacks some of the pods")
-				}
-				return err
-			})
-			app.Client, _ = prom.NewVia(cfg, app.store)
+			app.Client, err = prom.NewVia(cfg, app.store)
+			bed.Must(err)
 			check(t, app)
 		})
 	}
@@ -206,13 +200,7 @@ func TestTheWholeLoopOnVictoriaMetrics(t *testing.T) {
 	web := bed.Deploy(testbed.Spec{Name: "web", Settings: brisk("targets", "cpu=70%,memory=70%"), Model: testbed.Model{CPU: testbed.Flat(1.9), Memory: testbed.Flat(100 * mebibyte)}})
 	history.Stores = []string{address}
 	web.Backfill(history)
-	bed.Eventually(func() error {
-		bed.Plan().OK()
-		if !planOf(t, bed, web).Trusted {
-			return errors.New(planOf(t, bed, web).Why)
-		}
-		return nil
-	})
+	bed.Plan().OK()
 	wantFlatPlan(t, bed, web, 3)
 	bed.StartApplier()
 	web.AwaitEvent("Scheduled", "from 1 to 3")

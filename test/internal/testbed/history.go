@@ -107,6 +107,7 @@ func (a *App) Backfill(h History) (names []string) {
 		names = append(names, pod.pod)
 	}
 	shrinkTo(0, end.Add(time.Millisecond))
+	a.bed.flushVictoriaMetrics()
 	return names
 }
 

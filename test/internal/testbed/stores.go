@@ -1,6 +1,9 @@
 package testbed
 
-import "fmt"
+import (
+	"fmt"
+	"net/http"
+)
 
 // scrapeOwnPods is a job that takes this bed's series from the node, every second.
 func (b *Bed) scrapeOwnPods() string {
@@ -13,7 +16,18 @@ func (b *Bed) StartVictoriaMetrics() string {
 	address := FreeAddress()
 	b.StartProgram(Tool("victoria-metrics"), "http://"+address+"/health", nil, "-httpListenAddr="+address, "-storageDataPath="+b.t.TempDir(),
 		"-promscrape.config="+b.WriteFile("victoria.yaml", "scrape_configs: ["+b.scrapeOwnPods()+"]"), "-search.latencyOffset=2s", "-memory.allowedBytes=256MB")
-	return "http://" + address
+	b.victoriaMetrics = "http://" + address
+	return b.victoriaMetrics
+}
+
+// flushVictoriaMetrics makes all that was written readable. Otherwise it appears a month's partition at a time, and a
+// planner that runs in between caches a history that lacks the other month.
+func (b *Bed) flushVictoriaMetrics() {
+	b.t.Helper()
+	if b.victoriaMetrics != "" {
+		_, err := bodyOf(http.Get(b.victoriaMetrics + "/internal/force_flush"))
+		b.Must(err)
+	}
 }
 
 // StartReplica starts a further Prometheus with external labels, which scrapes the bed's pods, and returns its URL.

@@ -64,6 +64,8 @@ type Bed struct {
 	t     testing.TB
 	dir   string
 	alone bool
+	// victoriaMetrics is the URL of this bed's own, if it has one.
+	victoriaMetrics string
 
 	chart        string
 	config       []byte
